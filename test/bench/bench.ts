@@ -31,6 +31,7 @@ export function runNode(world, args) {
     cwd: world.repo,
     env: world.env,
     encoding: 'utf8',
+    maxBuffer: 2 ** 28,
   });
   if (status !== 0) throw new Error(`node ${args.join(' ')} exited with ${status}:\n${stdout}${stderr}`);
   return stdout;

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startEditor } from '../editor/editor';
 import { makeProbe } from '../editor/probe';
 import { eventually, SAMPLE, script, SOLVE, World } from '../support/world';
-import { addLooseRuns, addTasks } from './history';
+import { addLooseRuns, sampleTasks } from './history';
 
 const ROUNDS = 3;
 const RUNS = 10_000;
@@ -57,7 +57,7 @@ async function addRepository(world, name) {
 async function activation(world, { open }) {
   const [none, loose] = [await addRepository(world, 'none'), await addRepository(world, 'loose')];
   addLooseRuns(path.join(loose, 'runs'), RUNS);
-  await addTasks(world, RUNS / 10, 10);
+  (await sampleTasks(world))(RUNS / 10, 10, ['landed']);
   const windows = [];
   for (const folder of [none, loose, world.repo]) {
     const window = await open(folder);
@@ -93,7 +93,7 @@ globalThis.filled = {};
 new MutationObserver(() => {
   for (const tree of ['Tasks', 'Runs'])
     if (document.querySelector('[role=tree][aria-label=' + tree + '] [role=treeitem]')) filled[tree] ??= Date.now();
-  if (document.querySelector('[aria-label^="Done, 1001 tasks"]')) filled.all ??= Date.now();
+  if (document.querySelector('[aria-label^="Done, 1000 tasks"]')) filled.all ??= Date.now();
 }).observe(document, { childList: true, subtree: true });`;
 
 /** From the line in which the editor logs that it will load the extension, until the last of `trees` has rows. */
@@ -101,7 +101,7 @@ async function timeActivation(world, { window, trees, hasTasks }) {
   await untilQuiet();
   await window.reload();
   for (const tree of trees) await window.row(tree, '').waitFor();
-  if (hasTasks) await window.row('Tasks', 'Done, 1001 tasks').waitFor();
+  if (hasTasks) await window.row('Tasks', 'Done, 1000 tasks').waitFor();
   const filled = await window.page.evaluate('filled');
   const logs = world.path('../editor/data/logs');
   const starts = fs
