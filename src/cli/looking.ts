@@ -31,8 +31,11 @@ export function addLookingCommands(program: Command, output: Output): void {
       const { tasks, problems } = await listTasks(await currentRepository());
       for (const problem of problems) output.warn(problem);
       const shown = tasks.filter((task) => removed || !task.removed);
-      const text = shown.length > 0 ? renderTable(shown) : 'No tasks yet. Make one with "taskyard new".';
-      output.answer({ tasks: shown.map(taskJson) }, text);
+      if (output.isJson) return output.answer({ tasks: shown.map(taskJson) }, '');
+      output.answer(
+        {},
+        shown.length > 0 ? renderTable(shown) : 'No tasks yet. Make one with "taskyard new".',
+      );
     });
 
   program

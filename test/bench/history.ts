@@ -40,11 +40,16 @@ export async function sampleTasks(world) {
     addBranches(world, tasks.slice(0, older), 0);
     world.git('pack-refs', '--all');
     addBranches(world, tasks.slice(older), 1e6);
-    const listed = world.git('for-each-ref', '--format=%(refname:lstrip=2) %(objectname) %(tree)', 'refs/taskyard');
+    const listed = world.git(
+      'for-each-ref',
+      '--format=%(refname:lstrip=2) %(objectname) %(tree)',
+      'refs/taskyard',
+    );
     const work = new Map(listed.split('\n').map((line) => [line.split(' ')[0], line.split(' ').slice(1)]));
     const recorded = tasks.filter(({ kind }) => kind !== 'fetched');
     const runs = Math.ceil((count * runsEach) / recorded.length);
-    for (const task of recorded) addRecord(world, samples, task, work.get(taskId(task.name, task.file)), runs);
+    for (const task of recorded)
+      addRecord(world, samples, task, work.get(taskId(task.name, task.file)), runs);
   };
 }
 
@@ -92,7 +97,8 @@ function addRecord(world, samples, { number, name, kind, file }, [published, tre
     const id = runId(number * 100 + index);
     const dir = path.join(samples.run, '..', id);
     fs.mkdirSync(dir);
-    for (const it of ['run.json', 'prompt.md', 'cwd.txt']) fs.linkSync(path.join(samples.run, it), path.join(dir, it));
+    for (const it of ['run.json', 'prompt.md', 'cwd.txt'])
+      fs.linkSync(path.join(samples.run, it), path.join(dir, it));
     return { id, dir };
   });
   const sample = samples.records[kind];

@@ -19,8 +19,16 @@ export default async function list() {
     }
     const results = [];
     for (const flags of [[], ['--json']]) {
-      const [measured, baseline] = await medianTimes([...worlds.values()].map((it) => () => run(it, ...flags)));
-      results.push({ name: `${['list', ...flags].join(' ')}, 1,000 tasks`, measured, baseline, unit: 'ms', target: 3 });
+      const [measured, baseline] = await medianTimes(
+        [...worlds.values()].map((it) => () => run(it, ...flags)),
+      );
+      results.push({
+        name: `${['list', ...flags].join(' ')}, 1,000 tasks`,
+        measured,
+        baseline,
+        unit: 'ms',
+        target: 3,
+      });
     }
     return results;
   } finally {

@@ -10,7 +10,7 @@ export class Kept<T> {
   private values = new Map<string, { changedAt: number; value: T }>();
 
   /** Forgets all that are not among `files`, and each value for which `lasts` is false. */
-  read(files: string[], read: (file: string) => Promise<T>, lasts: (value: T) => boolean = () => true) {
+  read(files: string[], read: (file: string) => T | Promise<T>, lasts: (value: T) => boolean = () => true) {
     const before = this.values;
     this.values = new Map();
     return inBatches(files, async (file) => {
@@ -33,7 +33,7 @@ export function timeOfChange(file: string): number {
 }
 
 /** Thousands at once would hold up the event loop, and could use up the file descriptors. */
-export async function inBatches<T, U>(items: T[], action: (item: T) => Promise<U>): Promise<U[]> {
+export async function inBatches<T, U>(items: T[], action: (item: T) => U | Promise<U>): Promise<U[]> {
   const results: U[] = [];
   for (let start = 0; start < items.length; start += BATCH) {
     if (start > 0) await nextTurn();

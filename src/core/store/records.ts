@@ -1,11 +1,12 @@
+import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { writeFile } from 'atomically';
 import * as z from 'zod';
-import { TaskyardError, unlessMissing } from '../errors';
+import { hasCode, TaskyardError, unlessMissing } from '../errors';
 
 /** The version of every record that this release writes, and the newest that it reads. */
 const FORMAT = 1;
-const versioned = z.looseObject({ format: z.int() });
+const versioned = z.object({ format: z.int() });
 
 export class DamagedRecord extends TaskyardError {
   constructor(file: string, options?: ErrorOptions) {
@@ -15,12 +16,17 @@ export class DamagedRecord extends TaskyardError {
 
 export async function readRecord<T>(file: string, schema: z.ZodType<T>): Promise<T | undefined> {
   const text = await unlessMissing(readFile(file, 'utf8'));
-  if (text === undefined) return undefined;
-  const { format, ...fields } = parsed(file, () => versioned.parse(JSON.parse(text)));
-  if (format > FORMAT) {
-    throw new TaskyardError('state', `${file} was written by a newer Taskyard. Upgrade to open it.`);
+  return text === undefined ? undefined : parseRecord(file, text, schema);
+}
+
+/** For many small records in a row, where the call that waits costs several times as much as the reading. */
+export function readRecordSync<T>(file: string, schema: z.ZodType<T>): T | undefined {
+  try {
+    return parseRecord(file, readFileSync(file, 'utf8'), schema);
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return undefined;
+    throw error;
   }
-  return parsed(file, () => schema.parse(fields));
 }
 
 /** For a record that can be made again, where a damaged one is as good as none. */
@@ -35,6 +41,14 @@ export async function readRecordIfWhole<T>(file: string, schema: z.ZodType<T>): 
 
 export async function writeRecord(file: string, record: object): Promise<void> {
   await writeFile(file, `${JSON.stringify({ format: FORMAT, ...record }, null, 2)}\n`);
+}
+
+function parseRecord<T>(file: string, text: string, schema: z.ZodType<T>): T {
+  const fields = parsed(file, (): unknown => JSON.parse(text));
+  if (parsed(file, () => versioned.parse(fields)).format > FORMAT) {
+    throw new TaskyardError('state', `${file} was written by a newer Taskyard. Upgrade to open it.`);
+  }
+  return parsed(file, () => schema.parse(fields));
 }
 
 function parsed<T>(file: string, parse: () => T): T {

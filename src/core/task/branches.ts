@@ -1,7 +1,7 @@
+import { changesOfSteps, readBlobs } from '../git/batch';
 import { readCommits, trailerOf, type Commit } from '../git/commits';
 import { git } from '../git/git';
 import type { Repository } from '../git/repository';
-import { changedFiles, readBlob } from '../git/trees';
 import { requestsIn, START_COMMITS, TASKS_FOLDER, titleOf, TRAILERS } from './format';
 import { taskRecord } from './record';
 import { taskId, type Task } from './task';
@@ -51,28 +51,45 @@ export async function tasksInBranches(
     `${revisions.join('\n')}\n`,
   );
   const newest = new Map(starts.map((start) => [trailerOf(start.message, TRAILERS.start) ?? '', start]));
-  const tasks: Task[] = [];
-  for (const [name, start] of newest) {
+  const open = [...newest].flatMap(([name, start]) => {
     const tip = tips.get(name);
-    const task =
-      tip && !trailerOf(start.message, TRAILERS.landed) && (await describe(repository, name, start, tip));
-    if (task) tasks.push(task);
-  }
-  return tasks;
+    return tip && !trailerOf(start.message, TRAILERS.landed) ? { name, start, tip } : [];
+  });
+  return (await withTaskFiles(repository, open)).map((found) => describe(repository, found));
 }
 
-async function describe(
-  repository: Repository,
-  name: string,
-  start: Commit,
-  tip: Branch,
-): Promise<Task | undefined> {
-  const changes = start.parents[0] ? await changedFiles(repository, start.parents[0], start.id) : [];
-  const file = changes.find(({ path }) => path.startsWith(`${TASKS_FOLDER}/`))?.path;
-  if (!file) return undefined;
+interface Started {
+  name: string;
+  start: Commit;
+  tip: Branch;
+}
+
+interface TaskFile {
+  file: string;
+  content?: Buffer;
+}
+
+/** Leaves out those whose start commit has no task file. */
+async function withTaskFiles(repository: Repository, tasks: Started[]): Promise<(Started & TaskFile)[]> {
+  const steps = tasks.flatMap(({ start: { id, parents } }) =>
+    parents[0] ? { from: parents[0], to: id } : [],
+  );
+  const changes = await changesOfSteps(repository, steps, TASKS_FOLDER);
+  const filed = tasks.flatMap((task) => {
+    const change = changes.get(task.start.id)?.[0];
+    return change ? { ...task, file: change.path, blob: change.blob } : [];
+  });
+  const blobs = await readBlobs(
+    repository,
+    filed.map(({ blob }) => blob),
+  );
+  return filed.map((task) => ({ ...task, content: blobs.get(task.blob) }));
+}
+
+function describe(repository: Repository, { name, start, tip, file, content }: Started & TaskFile): Task {
   const record = taskRecord.parse({
     name,
-    title: titleOf(requestsIn(await readBlob(repository, start.id, file))[0] ?? ''),
+    title: titleOf(requestsIn(content)[0] ?? ''),
     file,
     base: trailerOf(start.message, TRAILERS.base),
     checkout: repository.root,

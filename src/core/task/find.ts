@@ -1,11 +1,16 @@
+import * as z from 'zod';
 import { asTaskyardError, TaskyardError } from '../errors';
 import { openRepository, type Repository } from '../git/repository';
 import { exists, listFolder } from '../store/files';
-import { Kept, timeOfChange } from '../store/kept';
-import { readRecord, DamagedRecord } from '../store/records';
+import { inBatches, timeOfChange, type Kept } from '../store/kept';
+import { DamagedRecord, readRecordSync } from '../store/records';
 import { readBranches, tasksInBranches, type Branch } from './branches';
 import { taskRecord, type TaskRecord } from './record';
 import { idPrefix, recordFile, tasksFolder, type Task } from './task';
+
+/** From this many records on, compiling their schema saves more than it costs. */
+const MANY = 300;
+let compiled: typeof taskRecord | undefined;
 
 export interface Found {
   /** Oldest first, removed ones included. */
@@ -22,15 +27,16 @@ export type KeptRecords = Kept<TaskRecord | TaskyardError | undefined>;
 export async function findTasks(
   repository: Repository,
   names?: string[],
-  kept: KeptRecords = new Kept(),
+  kept?: KeptRecords,
 ): Promise<Found> {
   const isNamed = (id: string) => names?.some((name) => id.startsWith(idPrefix(name))) ?? true;
   const ids = (await listFolder(tasksFolder(repository))).filter(isNamed);
   const files = ids.map((id) => recordFile({ repository, id }));
-  const read = (file: string) => readRecord(file, taskRecord).catch(asTaskyardError);
-  const [records, branches] = await Promise.all([
-    kept.read(files, read, (it) => !(it instanceof TaskyardError)),
+  const read = (file: string) =>
+    readTask(file, files.length < MANY ? taskRecord : (compiled ??= z.compile(taskRecord)));
+  const [branches, records] = await Promise.all([
     readBranches(repository),
+    kept?.read(files, read, (it) => !(it instanceof TaskyardError)) ?? inBatches(files, read),
   ]);
   const tasks: Task[] = [];
   const unreadable = new Map<string, TaskyardError>();
@@ -42,9 +48,10 @@ export async function findTasks(
 
   const recorded = new Set(tasks.filter(({ record }) => !record.removed).map(({ record }) => record.name));
   const isWanted = (name: string) => !recorded.has(name) && (names?.includes(name) ?? true);
+  const known = new Set(tasks.map(({ id }) => id));
   for (const task of await tasksInBranches(repository, branches, isWanted)) {
     const error = unreadable.get(task.id);
-    if (tasks.some(({ id }) => id === task.id) || (error && !(error instanceof DamagedRecord))) continue;
+    if (known.has(task.id) || (error && !(error instanceof DamagedRecord))) continue;
     if (error) {
       const message = `${error.message} The task and its work are kept; start it again to go on.`;
       Object.assign(task.record, { state: 'interrupted', problem: { category: 'state', message } });
@@ -61,19 +68,28 @@ export async function findRecentTasks(repository: Repository, count: number): Pr
   const folder = tasksFolder(repository);
   const ids = await listFolder(folder);
   if (ids.length <= count) return [];
-  const reading = ids
+  return ids
     .map((id) => ({ id, changedAt: timeOfChange(`${folder}/${id}`) || 0 }))
     .sort((a, b) => b.changedAt - a.changedAt)
     .slice(0, count)
-    .map(async ({ id }) => {
-      const record = await readRecord(recordFile({ repository, id }), taskRecord).catch(() => undefined);
-      return record ? [{ repository, id, record }] : [];
-    });
-  return (await Promise.all(reading)).flat().sort(byAge);
+    .flatMap(({ id }) => {
+      const record = readTask(recordFile({ repository, id }));
+      return record && !(record instanceof TaskyardError) ? { repository, id, record } : [];
+    })
+    .sort(byAge);
 }
 
-function byAge(a: Task, b: Task): number {
-  return a.record.createdAt.localeCompare(b.record.createdAt);
+function readTask(file: string, schema = taskRecord): TaskRecord | TaskyardError | undefined {
+  try {
+    return readRecordSync(file, schema);
+  } catch (error) {
+    return asTaskyardError(error);
+  }
+}
+
+/** These times sort as plain text, which spares loading a collator. */
+function byAge({ record: a }: Task, { record: b }: Task): number {
+  return Number(a.createdAt > b.createdAt) - Number(a.createdAt < b.createdAt);
 }
 
 /** The task on the branch `name`, for which the `agent/` in front may be left out. */

@@ -4,10 +4,11 @@ import type { Diffstat } from '../git/diffstat';
 import type { RunRef } from '../run/folder';
 import type { Flag } from '../verdict/flags';
 import type { Report, Verdict } from '../verdict/verdict';
+import { filesAt } from '../workspace/layout';
 import type { Branch } from './branches';
 import { INTERRUPTED, liveOwner } from './owner';
 import { isActive, settledState, type TaskRecord, type TaskState } from './record';
-import { branchRef, reloadTask, workspaceOf, type Task } from './task';
+import { branchRef, reloadTask, taskFolder, type Task } from './task';
 
 /** A task as the editor and the CLI show it. */
 export interface TaskView {
@@ -60,7 +61,7 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
   const report = record.report?.tree === tree ? record.report : undefined;
   const isInterrupted = isActive(record.state) && !isOwned;
   const isSettled = record.state === 'ready' || record.state === 'unverified';
-  const { files } = workspaceOf(task);
+  const files = filesAt(`${taskFolder(task)}/workspace`, record.checkout);
   return {
     id: task.id,
     name: record.name,

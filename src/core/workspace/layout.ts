@@ -20,7 +20,7 @@ export interface Workspace {
 }
 
 export function workspaceAt(dir: string, checkout: string): Workspace {
-  const files = path.join(dir, 'files', path.basename(checkout));
+  const files = filesAt(dir, checkout);
   const inside = (name: string) => path.join(dir, name);
   return {
     dir,
@@ -31,6 +31,10 @@ export function workspaceAt(dir: string, checkout: string): Workspace {
     temp: inside('tmp'),
     channel: inside('run'),
   };
+}
+
+export function filesAt(dir: string, checkout: string): string {
+  return path.join(dir, 'files', path.basename(checkout));
 }
 
 const workspaceState = z.object({
