@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, readdirSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import * as esbuild from 'esbuild';
 
 const shared = { bundle: true, outdir: 'dist', sourcemap: true, logLevel: 'warning', minifySyntax: true };
@@ -11,23 +12,58 @@ const commands = readdirSync('src/cli/bin').map((file) => [file.replace(/\.ts$/,
 const isQuick = ([name]) => ['agent-task', 'get-task', 'start-work'].includes(name);
 const forNode = { ...shared, platform: 'node', target: 'node20', format: 'cjs' };
 
+const withLibraries = {
+  ...forNode,
+  // jsonc-parser's CommonJS build loads its parts in a way that no bundler can follow.
+  mainFields: ['module', 'main'],
+  // sandbox-runtime is written as an ES module.
+  define: { 'import.meta.url': 'importMetaUrl' },
+  banner: { js: "const importMetaUrl = require('node:url').pathToFileURL(__filename).href;" },
+  // The CLI's loader gives a bundle `require` alone.
+  supported: { 'dynamic-import': false },
+  // Names are kept, for the stack in a supervisor's log.
+  minifyWhitespace: true,
+  lineLimit: 200,
+};
+
+// Large, and of no use to most commands. Each is a bundle of its own, which loads when an export is first used.
+const LAZY_LIBRARIES = {
+  execa: 'lib-execa',
+  undici: 'lib-undici',
+  yaml: 'lib-yaml',
+  'proxy-chain': 'lib-proxy-chain',
+  '@agentclientprotocol/sdk': 'lib-acp',
+};
+
+/** Puts a getter in the place of each export of those libraries. */
+const lazyLibraries = {
+  name: 'lazy-libraries',
+  setup(build) {
+    const filter = new RegExp(`^(${Object.keys(LAZY_LIBRARIES).join('|')})$`);
+    build.onResolve({ filter }, ({ path }) => ({ path, namespace: 'lazy' }));
+    build.onResolve({ filter: /./, namespace: 'lazy' }, ({ path }) => ({ path, external: true }));
+    build.onLoad({ filter, namespace: 'lazy' }, ({ path }) => {
+      const file = `${LAZY_LIBRARIES[path]}.js`;
+      const getters = Object.keys(createRequire(import.meta.url)(`./dist/${file}`)).map(
+        (name) => `get ${name}() { return require('./${file}').${name}; }`,
+      );
+      return { contents: `module.exports = { ${getters.join(', ')} };` };
+    });
+  },
+};
+
 const builds = [
   {
-    ...forNode,
+    ...withLibraries,
     entryPoints: {
-      cli: 'src/cli/main.ts',
+      taskyard: 'src/cli/main.ts',
       extension: 'src/extension/main.ts',
       ...Object.fromEntries(commands.filter((command) => !isQuick(command))),
     },
     external: ['vscode'],
-    // jsonc-parser's CommonJS build loads its parts in a way that no bundler can follow.
-    mainFields: ['module', 'main'],
-    // proxy-chain knows its own errors by their class's name.
-    keepNames: true,
-    // sandbox-runtime is written as an ES module.
-    define: { 'import.meta.url': 'importMetaUrl' },
-    banner: { js: "const importMetaUrl = require('node:url').pathToFileURL(__filename).href;" },
+    plugins: [lazyLibraries],
   },
+  { ...forNode, entryPoints: { cli: 'src/cli/loader.ts' } },
   { ...forNode, entryPoints: Object.fromEntries(commands.filter(isQuick)), minify: true },
   // Handed to Node as an argument, in a sandbox whose Node may be older.
   {
@@ -51,6 +87,15 @@ const builds = [
 cpSync('node_modules/@devcontainers/cli', 'dist/devcontainer', {
   recursive: true,
   filter: (file) => !file.endsWith('.md'),
+});
+
+rmSync('dist/cache', { recursive: true, force: true });
+
+await esbuild.build({
+  ...withLibraries,
+  entryPoints: Object.entries(LAZY_LIBRARIES).map(([name, out]) => ({ in: name, out })),
+  // proxy-chain knows its own errors by their class's name.
+  keepNames: true,
 });
 
 if (process.argv.includes('--watch')) {

@@ -23,7 +23,7 @@
               chmod -R u+rwX ${it.path}
             '') modules}
             ${node} esbuild.mjs
-            rm -f dist/*.map dist/extension.* dist/webview.*
+            rm -rf dist/cache dist/*.map dist/extension.* dist/webview.*
             mkdir $out
             cp -R dist media package.json $out
           '';
