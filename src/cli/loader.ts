@@ -9,7 +9,9 @@ import { Script } from 'node:vm';
 /** Beside the code, so that only one who could change the code can change this. */
 const CACHE = path.join(__dirname, 'cache');
 /** V8 compiles a function when it is first called, so each command has a cache of its own. */
-const COMMAND = /^[a-z-]{1,24}$/.exec(process.argv[2] ?? '')?.[0] ?? 'other';
+const COMMAND = process.argv.includes('--help')
+  ? 'help'
+  : (/^[a-z][a-z-]{0,24}$/.exec(process.argv[2] ?? '')?.[0] ?? 'other');
 
 const requireBuiltIn = createRequire(__filename);
 const bundles = new Map<string, unknown>();

@@ -1,3 +1,4 @@
+import './jitless';
 import { Command, CommanderError } from 'commander';
 import { version } from '../../package.json';
 import { TaskyardError } from '../core/errors';

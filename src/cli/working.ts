@@ -1,9 +1,10 @@
-import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import { SANDBOX_CHOICES, type SandboxChoice } from '../core/config/schema';
 import { checkWorkflows } from '../core/flows/brief';
 import { openShell } from '../core/flows/enter';
 import { loginWarning } from '../core/flows/login';
 import { cleanUpAfter } from '../core/flows/sandbox';
+import { startStandby, type Standby } from '../core/flows/standby';
 import {
   checkNewTask,
   followUp,
@@ -14,7 +15,7 @@ import {
   stopTask,
 } from '../core/flows/start';
 import { isAtWork } from '../core/flows/status';
-import { supervise, type Assignment } from '../core/flows/supervisor';
+import { supervise } from '../core/flows/supervisor';
 import type { Repository } from '../core/git/repository';
 import type { Choices } from '../core/task/record';
 import type { Task } from '../core/task/task';
@@ -54,12 +55,17 @@ export function addWorkingCommands(program: Command, output: Output): void {
       const repository = await currentRepository();
       const { clean, scope, devshell } = options;
       const request = { name, clean, choices: { ...choicesOf(options), scope, devshell } };
-      await checkNewTask(repository, { ...request, run: options.run });
-      const task = await withPrompt(options, async (prompt) =>
-        newTask(repository, { ...request, prompt: await withWarnings(output, repository, prompt) }),
-      );
-      if (options.run) await runTask(output, task, options.wait === true, () => start(output, task));
-      else await answerWithTask(output, task);
+      const early = options.run ? startStandby(repository) : undefined;
+      try {
+        await checkNewTask(repository, { ...request, run: options.run });
+        const task = await withPrompt(options, async (prompt) =>
+          newTask(repository, { ...request, prompt: await withWarnings(output, repository, prompt) }),
+        );
+        if (early) await runTask(output, task, options.wait === true, () => start(output, task, {}, early));
+        else await answerWithTask(output, task);
+      } finally {
+        early?.release();
+      }
     });
 
   withRequestOptions(program.command('follow-up'))
@@ -123,13 +129,7 @@ export function addWorkingCommands(program: Command, output: Output): void {
       cleanUpAfter(families, workspace, login),
     );
 
-  program
-    .command('supervise', { hidden: true })
-    .argument('<id>')
-    .addArgument(new Argument('<assignment>').choices(['run', 'check']))
-    .action(async (id: string, assignment: Assignment) =>
-      supervise(await currentRepository(), id, assignment),
-    );
+  program.command('supervise', { hidden: true }).action(async () => supervise(await currentRepository()));
 }
 
 async function withWarnings(output: Output, repository: Repository, prompt: string): Promise<string> {
@@ -137,8 +137,8 @@ async function withWarnings(output: Output, repository: Repository, prompt: stri
   return prompt;
 }
 
-async function start(output: Output, task: Task, choices?: Choices): Promise<void> {
-  await startTask(task, choices);
+async function start(output: Output, task: Task, choices: Choices, early?: Standby): Promise<void> {
+  await startTask(task, choices, early);
   const warning = await loginWarning(task);
   if (warning) output.warn(warning);
 }

@@ -40,9 +40,7 @@ export async function buildEnvironment(
     const own = ownFiles(launcher, environment, companions);
     await fill(draft, launcher, environment, own);
     const folder = path.join(store, await digestFolder(draft));
-    await rename(draft, folder).catch((error: unknown) => {
-      if (!hasCode(error, 'ENOTEMPTY', 'EEXIST')) throw error;
-    });
+    await publish(draft, folder);
     await utimes(folder, new Date(), new Date());
     await removeUnused(store);
     return {
@@ -53,6 +51,14 @@ export async function buildEnvironment(
   } finally {
     await removeFolder(draft);
   }
+}
+
+/** A folder that is there stays. A rename would replace an empty one, which a sandbox may just be mounting. */
+async function publish(draft: string, folder: string): Promise<void> {
+  const isEmpty = (await listFolder(draft)).length === 0;
+  await (isEmpty ? mkdir(folder) : rename(draft, folder)).catch((error: unknown) => {
+    if (!hasCode(error, 'ENOTEMPTY', 'EEXIST')) throw error;
+  });
 }
 
 type Files = Record<string, string | undefined>;

@@ -30,14 +30,18 @@ export interface Scene {
 }
 
 /** Runs the workflows in the sandbox, and notes their variables for the set-up of this and later workspaces. */
-export async function expandInSandbox(
-  { task, sandbox, signal }: Scene,
-  requests: string[],
-): Promise<Expansion> {
-  const workspace = workspaceOf(task);
-  const expansion = await expandRequests(requests, sandboxedWorkflows(workspace.files, sandbox, signal));
+export async function expandInSandbox(scene: Scene, requests: string[]): Promise<Expansion> {
+  const expansion = await expand(scene, requests);
+  await writeGetTask(workspaceOf(scene.task), taskText(expansion.requests), expansion.variables);
+  return expansion;
+}
+
+async function expand({ task, sandbox, signal }: Scene, requests: string[]): Promise<Expansion> {
+  const expansion = await expandRequests(
+    requests,
+    sandboxedWorkflows(workspaceOf(task).files, sandbox, signal),
+  );
   await updateTask(task, { variables: exportable(expansion.variables) });
-  await writeGetTask(workspace, taskText(expansion.requests), expansion.variables);
   return expansion;
 }
 
@@ -47,7 +51,7 @@ export async function briefAgent(
   typed: string[],
 ): Promise<Briefing & { hasPrograms: boolean }> {
   const { task, sandbox, signal } = scene;
-  const { requests, variables, diagnostics, hasPrograms } = await expandInSandbox(scene, typed);
+  const { requests, variables, diagnostics, hasPrograms } = await expand(scene, typed);
   await reportDiagnostics(task, diagnostics, typed.length - 1);
   // Once an agent has run, it may have written the workflows, and must not choose what this machine asks for.
   const index = await fetchResources(task, task.record.runs.length > 0 ? typed : requests, signal);

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { ApprovalNeeded, askApproval, unapproved } from '../config/approval';
 import { hostsIn } from '../network/hosts';
+import { downloadResources } from '../resources/download';
 import { addNote, beginStep, workspaceOf, type Task } from '../task/task';
 import { clip, counted } from '../text';
 import { parseLines } from '../workflow/lines';
@@ -25,7 +26,6 @@ export async function fetchResources(
   const mayReach = async (host: string) =>
     (!record.isFetched && named.includes(host)) ||
     (await unapproved(repository, [request(host)])).length === 0;
-  const { downloadResources } = await import('../resources/download');
   const folder = kitPath(workspaceOf(task), 'resources');
   const { index, failed, refused } = await downloadResources(prose, folder, { mayReach, signal });
   if (failed.length > 0)

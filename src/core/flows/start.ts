@@ -20,6 +20,7 @@ import { requireFolders } from '../workspace/scope';
 import { checkWorkflows } from './brief';
 import { collect } from './collect';
 import { crewOf, makePlan, pushBranch, refreshPlan, sandboxFor, scopeOf } from './plan';
+import type { Standby } from './standby';
 import { launchSupervisor } from './supervisor';
 
 // What sets a task going, and what halts it. None of these waits for the work itself.
@@ -38,10 +39,13 @@ export async function checkNewTask(
     if (choices.launcher) throw error;
   });
   if (launcher && run) await resolveEnvironment(launcher.layers);
-  await startingPoint(repository);
+  const [sandbox] = await Promise.all([
+    // A sandbox that cannot be set up is the machine's fault, and does not keep the task from being committed.
+    run && sandboxFor(repository, config, choices).catch(() => undefined),
+    startingPoint(repository),
+  ]);
   await checkChoices(repository, config, choices, run);
-  // A sandbox that cannot be set up is the machine's fault, and does not keep the task from being committed.
-  if (run && (await sandboxFor(repository, config, choices).catch(() => undefined)) === 'devcontainer') {
+  if (sandbox === 'devcontainer') {
     await examineDefinition(repository, config, choices.devcontainer ?? config.devcontainer.definition);
   }
 }
@@ -73,8 +77,8 @@ export async function newTask(repository: Repository, request: NewTask): Promise
 }
 
 /** Starts the agent, or lets it go on. A failure to start is also kept as the task's state. */
-export function startTask(task: Task, choices: Choices = {}): Promise<void> {
-  return whileOwning(task, () => launch(task, choices));
+export function startTask(task: Task, choices: Choices = {}, early?: Standby): Promise<void> {
+  return whileOwning(task, () => launch(task, choices, early));
 }
 
 /**
@@ -155,7 +159,7 @@ export async function stopTask(task: Task): Promise<boolean> {
 }
 
 /** Starts the agent on a task that this process owns. */
-export async function launch(task: Task, choices: Choices): Promise<void> {
+export async function launch(task: Task, choices: Choices, early?: Standby): Promise<void> {
   refuseLanded(task);
   try {
     const launcher = await findLauncher(
@@ -169,7 +173,7 @@ export async function launch(task: Task, choices: Choices): Promise<void> {
     // The supervisor does both again. Here, a refusal reaches the user at once.
     await crewOf(task);
     if (sandbox !== 'none') await requireFreeForSandbox(launcher.stateDir);
-    await launchSupervisor(task, 'run');
+    await launchSupervisor(task, 'run', early);
   } catch (error) {
     const { category, message, exitCode } = asTaskyardError(error);
     if (exitCode === 1) await updateTask(task, { state: 'failed', problem: { category, message } });

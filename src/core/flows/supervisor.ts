@@ -1,10 +1,8 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { closeSync, openSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import path from 'node:path';
 import { asTaskyardError, TaskyardError } from '../errors';
 import type { Repository } from '../git/repository';
-import { ownCommand } from '../process/host';
 import { identify } from '../process/identity';
 import { withSlot } from '../run/queue';
 import { readRecord } from '../store/records';
@@ -16,47 +14,40 @@ import { collect } from './collect';
 import { deliver } from './deliver';
 import { prepareDevShell } from './furnish';
 import { crewOf, planOf } from './plan';
+import { readOrder, startStandby, type Order, type Standby } from './standby';
 import { baselineCommit, measureBaseline } from './verify';
 import { checkWork, doTask } from './work';
 
-export type Assignment = 'run' | 'check';
+type Assignment = Order['assignment'];
 
-/** Hands a task that this process owns to a detached one, which outlives the editor or the terminal. */
-export async function launchSupervisor(task: Task, assignment: Assignment): Promise<void> {
-  const { repository } = task;
-  const log = await open(path.join(taskFolder(task), 'supervisor.log'), 'a');
-  const { argv, env } = ownCommand(['supervise', task.id, assignment]);
-  // The supervisor's first step takes this same lock, so it finds itself named as the owner.
-  const handOver = updateTask(task, async () => {
-    const child = spawn(process.execPath, argv.slice(1), {
-      cwd: repository.root,
-      env: { ...env, ...(process.env.RUNS_DIR && { RUNS_DIR: repository.runsDir }) },
-      stdio: ['ignore', log.fd, log.fd],
-      detached: true,
-      windowsHide: true,
-    });
-    await once(child, 'spawn');
-    child.unref();
-    const owner = { ...(await identify(child.pid ?? 0)), role: 'supervisor' as const };
-    return {
+/** Hands a task that this process owns to a supervisor: to `early`, or else to a new one. */
+export async function launchSupervisor(task: Task, assignment: Assignment, early?: Standby): Promise<void> {
+  const log = await open(logFile(task), 'a');
+  const supervisor = early ?? startStandby(task.repository, log.fd);
+  try {
+    await updateTask(task, {
       ...begun(),
-      owner,
+      owner: { ...(await identify(await supervisor.pid())), role: 'supervisor' },
       state: 'queued',
       step: undefined,
       problem: undefined,
       pushProblem: undefined,
-    };
-  });
-  await handOver.finally(() => log.close());
+    });
+    supervisor.release({ id: task.id, assignment });
+  } finally {
+    supervisor.release();
+    await log.close();
+  }
 }
 
 /** The life of a supervisor process. */
-export async function supervise(repository: Repository, id: string, assignment: Assignment): Promise<void> {
+export async function supervise(repository: Repository): Promise<void> {
+  const { id, assignment } = await readOrder();
+  redirectErrors(logFile({ repository, id }));
   const record = await readRecord(recordFile({ repository, id }), taskRecord);
   if (!record) throw new TaskyardError('usage', `There is no task with the id ${id}.`);
   const task = { repository, id, record };
-  await updateTask(task, {});
-  if (task.record.owner?.pid !== process.pid) return;
+  if (record.owner?.pid !== process.pid) return;
   for (const name of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(name, () => void requestStop(task));
   try {
     await withStopSignal(task, (signal) => work(task, assignment, signal));
@@ -67,6 +58,16 @@ export async function supervise(repository: Repository, id: string, assignment: 
     const state = category === 'stopped' ? 'stopped' : 'failed';
     await updateTask(task, { ...ended(), state, problem: { category, message } });
   }
+}
+
+function logFile(task: Omit<Task, 'record'>): string {
+  return path.join(taskFolder(task), 'supervisor.log');
+}
+
+/** Node has no dup2, but a file is opened under the lowest free number. Nothing else may be opening one. */
+function redirectErrors(file: string): void {
+  closeSync(2);
+  openSync(file, 'a');
 }
 
 async function work(task: Task, assignment: Assignment, signal: AbortSignal): Promise<void> {

@@ -69,8 +69,8 @@ export async function readCommits(
 }
 
 /** The line of commits that leads from `from` (left out) to `to`. */
-export function commitsBetween(repository: Repository, from: string, to: string): Promise<Commit[]> {
-  return readCommits(repository, ['--first-parent', `${from}..${to}`, '--']);
+export async function commitsBetween(repository: Repository, from: string, to: string): Promise<Commit[]> {
+  return from === to ? [] : readCommits(repository, ['--first-parent', `${from}..${to}`, '--']);
 }
 
 export type Trailer = [key: string, value: string | undefined];

@@ -9,6 +9,7 @@ export type Diffstat = z.infer<typeof diffstat>;
 
 /** A binary file counts as a file with no lines, and so does one that was only renamed. */
 export async function readDiffstat({ root }: Repository, { from, to }: Step): Promise<Diffstat> {
+  if (from === to) return { files: 0, added: 0, removed: 0 };
   const listed = await git(root, ['diff-tree', '-r', '-M', '--numstat', '--no-textconv', from, to]);
   const rows = listed.split('\n').flatMap((line) => (line ? [line.split('\t')] : []));
   const sum = (column: number) => rows.reduce((total, row) => total + (Number(row[column]) || 0), 0);

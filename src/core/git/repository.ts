@@ -58,6 +58,12 @@ export async function moveRef({ root }: Repository, ref: string, to: string, fro
   ]);
 }
 
+/** Makes all of `refs` at `commit`, or none if one of them exists. */
+export async function createRefs({ root }: Repository, refs: string[], commit: string): Promise<void> {
+  const input = refs.map((ref) => `create ${ref}\0${commit}\0`).join('');
+  await git(root, ['update-ref', '--create-reflog', '-m', 'taskyard', '-z', '--stdin'], { input });
+}
+
 export async function isAncestor({ root }: Repository, older: string, newer: string): Promise<boolean> {
   return older === newer || (await askGit(root, ['merge-base', '--is-ancestor', older, newer])) !== undefined;
 }

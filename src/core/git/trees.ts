@@ -23,6 +23,7 @@ export interface FileChange {
 const STATUSES: Record<string, FileChange['status']> = { A: 'added', D: 'deleted', R: 'renamed' };
 
 export async function changedFiles({ root }: Repository, from: string, to: string, renames = false) {
+  if (from === to) return [];
   const fields = await gitList(root, ['diff-tree', '-r', '-z', renames ? '-M' : '--no-renames', from, to]);
   const changes: FileChange[] = [];
   for (let next = 0; next < fields.length;) {
@@ -97,11 +98,25 @@ export type TreeEntry = Pick<FileChange, 'path' | 'mode' | 'blob'>;
 /** A tree like that of `revision`, with `entries` set. */
 export function editTree(repository: Repository, revision: string, entries: TreeEntry[]): Promise<string> {
   return withScratch(async (scratch) => {
-    const env = { GIT_INDEX_FILE: path.join(scratch, 'index') };
-    await git(repository.root, ['read-tree', revision], { env });
-    await setIndexEntries(repository, env.GIT_INDEX_FILE, entries);
-    return git(repository.root, ['write-tree'], { env });
+    return editIndex(repository, await indexOf(repository, revision, scratch), entries);
   });
+}
+
+/** Makes an index of `revision` in `scratch`. */
+export async function indexOf({ root }: Repository, revision: string, scratch: string): Promise<string> {
+  const index = path.join(scratch, 'index');
+  await git(root, ['read-tree', revision], { env: { GIT_INDEX_FILE: index } });
+  return index;
+}
+
+/** Sets `entries` in `index`, and gives its tree. */
+export async function editIndex(
+  repository: Repository,
+  index: string,
+  entries: TreeEntry[],
+): Promise<string> {
+  await setIndexEntries(repository, index, entries);
+  return git(repository.root, ['write-tree'], { env: { GIT_INDEX_FILE: index } });
 }
 
 export async function setIndexEntries(
@@ -121,11 +136,15 @@ export async function treeWithFile(
   content: string | Buffer,
 ) {
   const { root } = repository;
-  const blob = await git(root, ['hash-object', '-w', '--no-filters', '--stdin'], { input: content });
+  const blob = await writeBlob(repository, content);
   const mode = (await git(root, ['ls-tree', '-z', revision, '--', file])).startsWith('100755')
     ? '100755'
     : '100644';
   return editTree(repository, revision, [{ path: file, mode, blob }]);
+}
+
+export function writeBlob({ root }: Repository, content: string | Buffer): Promise<string> {
+  return git(root, ['hash-object', '-w', '--no-filters', '--stdin'], { input: content });
 }
 
 /** Writes a patch that `git apply` takes, whatever the user's diff settings are. */

@@ -40,11 +40,14 @@ export interface Launcher {
 }
 
 /** The configured launchers, then one for each agent on PATH. */
-export async function listLaunchers(config: Config): Promise<Launcher[]> {
-  const configured = Object.entries(config.launchers).map(([name, settings]) =>
-    resolve(config, name, settings),
+export async function listLaunchers(config: Config, only?: string): Promise<Launcher[]> {
+  const isWanted = (name: string) => only === undefined || name === only;
+  const configured = Object.entries(config.launchers)
+    .filter(([name]) => isWanted(name))
+    .map(([name, settings]) => resolve(config, name, settings));
+  const implicit = AGENT_NAMES.filter(
+    (name) => isWanted(name) && AGENTS[name].program && !(name in config.launchers),
   );
-  const implicit = AGENT_NAMES.filter((name) => AGENTS[name].program && !(name in config.launchers));
   const found = await Promise.all(implicit.map((name) => resolve(config, name, { agent: name })));
   return [...(await Promise.all(configured)), ...found.filter(({ installed }) => installed)];
 }
@@ -53,9 +56,10 @@ export const ANY = 'any';
 
 /** The launcher of that name, or for `any` one at random. With no name, the default one. */
 export async function findLauncher(config: Config, name = config.defaultLauncher): Promise<Launcher> {
-  const launchers = await listLaunchers(config);
   const isNamed = name !== undefined && name !== ANY;
-  const launcher = isNamed ? launchers.find((it) => it.name === name) : await pick(launchers, name === ANY);
+  const launcher = isNamed
+    ? (await listLaunchers(config, name))[0]
+    : await pick(await listLaunchers(config), name === ANY);
   if (launcher?.enabled === false) {
     throw new TaskyardError(
       'usage',
@@ -71,7 +75,7 @@ export async function findLauncher(config: Config, name = config.defaultLauncher
       `${isNamed ? '' : 'No launcher is ready, and '}${agent} is not on PATH. ${advice}`,
     );
   }
-  const known = launchers.map((it) => it.name).join(', ') || 'none';
+  const known = (await listLaunchers(config)).map((it) => it.name).join(', ') || 'none';
   throw new TaskyardError('usage', `There is no launcher "${name}". Choose one of: ${known}.`);
 }
 

@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
-import { createServer, type ServerHttp2Session, type ServerHttp2Stream } from 'node:http2';
+import type { Http2Server, ServerHttp2Session, ServerHttp2Stream } from 'node:http2';
 import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { allowedHosts } from '../config/approval';
@@ -9,14 +9,14 @@ import type { Repository } from '../git/repository';
 import { modelHosts, type Launcher } from '../launcher/launcher';
 import { bundledFile } from '../process/host';
 import { hostsIn, loopbackPort, matches, type Endpoint } from './hosts';
-import type { Permission } from './proxy';
+import { startProxy, type Permission } from './proxy';
 import { defaultRegistries, registrySettings } from './registries';
 import { splice } from './splice';
 
 /** A sandbox's one way out: a proxy that knows the allowed hosts, and the listed ports of this machine. */
 export interface Gateway {
-  /** The proxy's port on this machine. */
-  proxyPort: number;
+  /** The proxy's port on this machine. The proxy starts when this is first asked. */
+  proxyPort(): Promise<number>;
   /** Arguments that make Node the bridge. It says "ready" on stderr. */
   bridgeArgs: string[];
   /** Serves the bridge whose stdin and stdout are `link`. */
@@ -34,12 +34,14 @@ export interface GatewayRequest {
   onRefused(host: string): Promise<void>;
 }
 
+/** For each port in the sandbox, the port on this machine that it leads to. */
+type Routes = Map<number, () => Promise<number>>;
+
 export async function openGateway(request: GatewayRequest): Promise<Gateway> {
   const { boundary, launcher } = request;
-  const [registries, bridge, { startProxy }] = await Promise.all([
+  const [registries, bridge] = await Promise.all([
     registrySettings(),
     readFile(bundledFile('bridge.js'), 'utf8'),
-    import('./proxy'),
   ]);
   const named = [
     ...(launcher ? await modelHosts(launcher) : []),
@@ -47,30 +49,33 @@ export async function openGateway(request: GatewayRequest): Promise<Gateway> {
     ...(boundary.network === 'none' ? [] : hostsIn(Object.values(registries).join(' '))),
     ...(Array.isArray(boundary.network) ? boundary.network : []),
   ];
-  const proxy = await startProxy({
-    permission: (endpoint) => permission(request, named, endpoint),
-    refuse: (endpoint) => refuse(request, endpoint),
-  });
+  // Proxy and server are made on first use, so that they load while the command starts, and not before it.
+  let proxy: ReturnType<typeof startProxy> | undefined;
+  let server: Http2Server | undefined;
+  const proxyPort = async () => {
+    proxy ??= startProxy({
+      permission: (endpoint) => permission(request, named, endpoint),
+      refuse: (endpoint) => refuse(request, endpoint),
+    });
+    return (await proxy).port;
+  };
   // Above the ports that the kernel hands out. Two bridges in one container need different ones.
   const innerPort = randomInt(61000, 65000);
-  const routes = new Map([
-    ...named.flatMap(loopbackPort).map((port) => [port, port] as const),
-    [innerPort, proxy.port],
+  const routes: Routes = new Map([
+    ...named.flatMap(loopbackPort).map((port) => [port, () => Promise.resolve(port)] as const),
+    [innerPort, proxyPort],
   ]);
-  const server = createServer({ maxSessionMemory: 256 }).on('session', (session) =>
-    answerBridge(session, routes),
-  );
   return {
-    proxyPort: proxy.port,
+    proxyPort,
     bridgeArgs: ['-e', bridge, ...[...routes.keys()].map(String)],
     serve: (link) =>
-      server.emit(
+      (server ??= bridgeServer(routes)).emit(
         'connection',
         link.on('error', () => link.destroy()),
       ),
     proxyVariables: (neighbours = []) => proxyVariables(innerPort, neighbours),
     registries,
-    close: () => proxy.close(true),
+    close: async () => (await proxy)?.close(true),
   };
 }
 
@@ -95,8 +100,15 @@ async function refuse(request: GatewayRequest, { host, port }: Endpoint): Promis
   return `Taskyard's sandbox does not allow ${pattern}. Only the user can allow it.\n`;
 }
 
+function bridgeServer(routes: Routes): Http2Server {
+  return process
+    .getBuiltinModule('node:http2')
+    .createServer({ maxSessionMemory: 256 })
+    .on('session', (session) => answerBridge(session, routes));
+}
+
 /** `/PORT` opens a connection, and `/drop/STREAM` says that its other end is gone. */
-function answerBridge(session: ServerHttp2Session, routes: Map<number, number>): void {
+function answerBridge(session: ServerHttp2Session, routes: Routes): void {
   const open = new Map<string, ServerHttp2Stream>();
   session.on('stream', (stream, headers) => {
     const [, first, dropped = ''] = (headers[':path'] ?? '').split('/');
@@ -106,12 +118,15 @@ function answerBridge(session: ServerHttp2Session, routes: Map<number, number>):
       stream.on('error', () => stream.destroy()).on('close', () => open.delete(id)),
     );
     open.get(dropped)?.destroy();
-    forward(stream, routes.get(Number(first)));
+    const route = routes.get(Number(first));
+    if (!route) return stream.close();
+    route()
+      .then((port) => forward(stream, port))
+      .catch((error: unknown) => stream.destroy(error as Error));
   });
 }
 
-function forward(stream: ServerHttp2Stream, port: number | undefined): void {
-  if (port === undefined) return stream.close();
+function forward(stream: ServerHttp2Stream, port: number): void {
   stream.respond();
   const socket = connect({ host: 'localhost', port, allowHalfOpen: true, noDelay: true });
   splice(socket, stream, () => stream.destroy());

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { listFolder } from '../store/files';
-import { identify, readProcessStat, type ProcessIdentity } from './identity';
+import { identify, readProcessStat, startTicksOf, type ProcessIdentity } from './identity';
 
 /**
  * Agents put their tools in other process groups, and daemons leave their parent, so no signal reaches them
@@ -53,7 +53,7 @@ interface Listed {
 }
 
 async function findMembers(prefix: string, known: Listed[] = []): Promise<Listed[]> {
-  const all = (await listProcesses()).filter(({ pid }) => pid !== process.pid);
+  const all = (await listProcesses(prefix)).filter(({ pid }) => pid !== process.pid);
   const isKnown = ({ pid, program }: Listed) => known.some((it) => it.pid === pid && it.program === program);
   const members = new Set(
     all.filter((it) => it.environment.includes(`${FAMILY_VARIABLE}=${prefix}`) || isKnown(it)),
@@ -62,10 +62,11 @@ async function findMembers(prefix: string, known: Listed[] = []): Promise<Listed
   return [...members];
 }
 
-async function listProcesses(): Promise<Listed[]> {
+async function listProcesses(prefix: string): Promise<Listed[]> {
   if (process.platform === 'linux') {
     const pids = (await listFolder('/proc')).map(Number).filter(Number.isInteger);
-    return (await Promise.all(pids.map(describeLinuxProcess))).flat();
+    const since = startTicksOf(prefix.split('.')[1] ?? '');
+    return (await Promise.all(pids.map((pid) => describeLinuxProcess(pid, since)))).flat();
   }
   const { stdout } = await execa('ps', ['-axEww', '-o', 'pid=,ppid=,command='], {
     reject: false,
@@ -77,12 +78,10 @@ async function listProcesses(): Promise<Listed[]> {
   });
 }
 
-async function describeLinuxProcess(pid: number): Promise<Listed[]> {
-  const read = (name: string) => readFile(`/proc/${pid}/${name}`, 'latin1').catch(() => '');
-  const [stat, program, environment] = await Promise.all([
-    readProcessStat(pid),
-    read('comm'),
-    read('environ'),
-  ]);
-  return stat ? [{ pid, parent: stat.parent, program: program.trim(), environment }] : [];
+/** Leaves out one that started before `since`: no member of a family is older than its owner. */
+async function describeLinuxProcess(pid: number, since: number): Promise<Listed[]> {
+  const stat = readProcessStat(pid);
+  if (!stat || stat.startTicks < since) return [];
+  const environment = await readFile(`/proc/${pid}/environ`, 'latin1').catch(() => '');
+  return [{ pid, parent: stat.parent, program: stat.program, environment }];
 }

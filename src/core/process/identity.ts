@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
 import { execa } from 'execa';
 import * as z from 'zod';
 
@@ -14,20 +14,35 @@ export async function isAlive({ pid, started }: ProcessIdentity): Promise<boolea
   return (await startTime(pid)) === started;
 }
 
-/** The fields of `/proc/PID/stat` after the program's name, which can itself hold spaces. */
-export async function readProcessStat(pid: number) {
-  const stat = await readFile(`/proc/${pid}/stat`, 'latin1').catch(() => undefined);
-  const fields = stat?.slice(stat.lastIndexOf(')') + 2).split(' ');
-  return !fields || fields[0] === 'Z' ? undefined : { parent: Number(fields[1]), startTicks: fields[19] };
+/** Undefined for one that has ended. No disk is behind `/proc`, so it is read without a thread. */
+export function readProcessStat(pid: number) {
+  let stat: string;
+  try {
+    stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+  } catch {
+    return undefined;
+  }
+  // The program's name can itself hold spaces and brackets.
+  const end = stat.lastIndexOf(')');
+  const fields = stat.slice(end + 2).split(' ');
+  const program = stat.slice(stat.indexOf('(') + 1, end);
+  return fields[0] === 'Z'
+    ? undefined
+    : { program, parent: Number(fields[1]), startTicks: Number(fields[19]) };
 }
 
-let bootId: Promise<string> | undefined;
+/** The `startTicks` in an identity's `started`, or 0 where it has none. */
+export function startTicksOf(started: string): number {
+  return Number(/-(\d+)$/.exec(started)?.[1] ?? 0);
+}
+
+let bootId: string | undefined;
 
 async function startTime(pid: number): Promise<string | undefined> {
   if (process.platform === 'linux') {
-    const stat = await readProcessStat(pid);
-    bootId ??= readFile('/proc/sys/kernel/random/boot_id', 'latin1');
-    return stat && `${(await bootId).slice(0, 8)}-${stat.startTicks}`;
+    const stat = readProcessStat(pid);
+    bootId ??= readFileSync('/proc/sys/kernel/random/boot_id', 'utf8');
+    return stat && `${bootId.slice(0, 8)}-${stat.startTicks}`;
   }
   const options = { reject: false, stdin: 'ignore', env: { LC_ALL: 'C', TZ: 'UTC' } } as const;
   const { stdout } =

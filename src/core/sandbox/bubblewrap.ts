@@ -1,6 +1,6 @@
+import { execFile } from 'node:child_process';
 import { lstat, mkdir, readFile, readlink, realpath, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { execa } from 'execa';
 import { join } from 'shlex';
 import { isWithin, SYSTEM_FOLDERS } from '../home';
 import type { Gateway } from '../network/gateway';
@@ -47,20 +47,21 @@ const ISOLATION = [
   ...(IS_ROOT ? ['--uid', '1000', '--gid', '1000'] : []),
 ];
 
+/** One start asks more than once. */
+const PROBE_HOLDS_MS = 2000;
+let passedAt = -Infinity;
+
 async function probe(): Promise<string | undefined> {
+  if (performance.now() - passedAt < PROBE_HOLDS_MS) return undefined;
   if (process.platform !== 'linux') return 'The "os" sandbox needs Linux or macOS; on Windows, use WSL.';
   const bwrap = await findProgram('bwrap');
   if (!bwrap)
     return 'bubblewrap is not installed. Install it, for example with "sudo apt install bubblewrap".';
-  const { failed, stderr } = await execa(
-    bwrap,
-    [...ISOLATION, ...(await systemArgs()), '/bin/sh', '-c', ':'],
-    {
-      reject: false,
-      stdin: 'ignore',
-    },
-  );
-  if (!failed) return undefined;
+  const { failed, stderr } = await run(bwrap, [...ISOLATION, ...(await systemArgs()), '/bin/sh', '-c', ':']);
+  if (!failed) {
+    passedAt = performance.now();
+    return undefined;
+  }
   const restricted = await readFile('/proc/sys/kernel/apparmor_restrict_unprivileged_userns', 'utf8').catch(
     () => '',
   );
@@ -86,6 +87,7 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
     runtimePaths(),
     listedMounts(request.boundary),
     ownFolders(workspace),
+    rootSecrets(),
   ]);
   return {
     places,
@@ -209,9 +211,16 @@ let secretsOfRoot: Promise<string[]> | undefined;
 function rootSecrets(): Promise<string[]> {
   if (!IS_ROOT) return Promise.resolve([]);
   const search = ['/etc', '!', '-type', 'l', '!', '-perm', '-o=r', '-prune', '-print'];
-  return (secretsOfRoot ??= execa('find', search, { lines: true, reject: false }).then(
-    ({ stdout }) => stdout,
-  ));
+  return (secretsOfRoot ??= run('find', search).then(({ stdout }) => stdout.split('\n').filter(Boolean)));
+}
+
+/** Not through execa, which `taskyard new` would have to load for this alone. */
+function run(program: string, args: string[]): Promise<{ failed: boolean; stdout: string; stderr: string }> {
+  return new Promise((resolve) =>
+    execFile(program, args, { maxBuffer: Infinity }, (error, stdout, stderr) =>
+      resolve({ failed: error !== null, stdout, stderr }),
+    ),
+  );
 }
 
 async function ownFolders(workspace: Workspace): Promise<Mount[]> {

@@ -53,7 +53,7 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
         command: `TMPDIR=${join([workspace.temp])} exec ${join(command.argv)}`,
         commandId: 'taskyard',
         needsNetworkRestriction: true,
-        httpProxyPort: gateway?.proxyPort,
+        httpProxyPort: await gateway?.proxyPort(),
         allowLocalBinding: gateway !== undefined,
         allowPty: true,
         readConfig: {
@@ -76,7 +76,7 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
         },
         binShell: 'sh',
       });
-      const network = gateway && { ...gateway.registries, ...proxyVariables(gateway.proxyPort, []) };
+      const network = gateway && { ...gateway.registries, ...proxyVariables(await gateway.proxyPort(), []) };
       const env = {
         ...inherited,
         HOME: workspace.home,

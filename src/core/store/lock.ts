@@ -16,7 +16,7 @@ export async function withLock<T>(file: string, action: () => Promise<T>, signal
 }
 
 async function acquire(file: string, signal?: AbortSignal): Promise<() => Promise<void>> {
-  for (let delay = 10; ; delay = Math.min(delay * 1.5, 300)) {
+  for (let delay = 3; ; delay = Math.min(delay * 1.5, 300)) {
     try {
       return await lock(file, { realpath: false, onCompromised: ignoreLapse });
     } catch (error) {

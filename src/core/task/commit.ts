@@ -1,8 +1,8 @@
 import path from 'node:path';
 import { withTrailers, writeCommit } from '../git/commits';
-import { currentBranch, moveRef, publicRemoteUrl, treeOf } from '../git/repository';
+import { createRefs, currentBranch, publicRemoteUrl, treeOf } from '../git/repository';
 import type { Repository } from '../git/repository';
-import { readBlob, treeWithFile } from '../git/trees';
+import { editIndex, indexOf, readBlob, writeBlob } from '../git/trees';
 import { captureWorkingTree } from '../git/working-tree';
 import { exists, withScratch } from '../store/files';
 import { withLock } from '../store/lock';
@@ -21,16 +21,21 @@ export interface NewTask {
 }
 
 /** Writes a task's commits and its branch with plumbing alone, so the user's checkout stays as it is. */
-export async function commitTask(repository: Repository, request: NewTask): Promise<Task> {
+export function commitTask(repository: Repository, request: NewTask): Promise<Task> {
+  return withScratch((scratch) => commitIn(scratch, repository, request));
+}
+
+async function commitIn(scratch: string, repository: Repository, request: NewTask): Promise<Task> {
   const head = await startingPoint(repository);
-  const [headTree, base, remote] = await Promise.all([
+  const [captured, headTree, base, remote, blob] = await Promise.all([
+    request.clean ? undefined : captureWorkingTree(repository, scratch),
     treeOf(repository, head),
     currentBranch(repository),
     publicRemoteUrl(repository),
+    writeBlob(repository, request.prompt),
   ]);
-  const seen = request.clean
-    ? headTree
-    : await withScratch(async (scratch) => (await captureWorkingTree(repository, scratch)).tree);
+  const seen = captured?.tree ?? headTree;
+  const index = captured?.index ?? (await indexOf(repository, head, scratch));
   const title = titleOf(request.prompt);
 
   return withLock(path.join(repository.stateDir, 'names'), async () => {
@@ -47,7 +52,7 @@ export async function commitTask(repository: Repository, request: NewTask): Prom
       seen === headTree ? head : await writeCommit(repository, { tree: seen, message: snapshot }, [head]);
     const { devshell, scope } = request.choices;
     const message = startMessage(title, { name, remote, base, devshell, scope });
-    const tree = await treeWithFile(repository, seen, file, request.prompt);
+    const tree = await editIndex(repository, index, [{ path: file, mode: '100644', blob }]);
     const start = await writeCommit(repository, { tree, message }, [parent]);
 
     const facts = { name, title, file, base, checkout: repository.root, createdAt: new Date().toISOString() };
@@ -59,8 +64,7 @@ export async function commitTask(repository: Repository, request: NewTask): Prom
       tree,
     });
     const task = { repository, id: taskId(name, file), record };
-    await moveRef(repository, branchRef(task), start, '');
-    await moveRef(repository, workRef(task), start);
+    await createRefs(repository, [branchRef(task), workRef(task)], start);
     await updateTask(task, {});
     return task;
   });

@@ -19,7 +19,7 @@ export async function checkName(repository: Repository, name: string): Promise<v
       `"${name}" is not a valid branch name. Use up to 200 letters, digits, "-", "_" and "/".`,
     );
   }
-  const clash = clashOf(name, await branchNames(repository, 'refs/heads', 2));
+  const clash = clashOf(name, (await branchNames(repository)).local);
   if (clash) {
     const advice = clash === name ? `, or add to that task with "taskyard follow-up ${name}"` : '';
     throw new TaskyardError('usage', `The branch ${clash} already exists. Choose another name${advice}.`);
@@ -28,9 +28,8 @@ export async function checkName(repository: Repository, name: string): Promise<v
 
 /** `agent/<slug>`, with a number if a branch here or on a remote, or an earlier task, has that name. */
 export async function freeName(repository: Repository, title: string): Promise<string> {
-  const [local, remote, ids] = await Promise.all([
-    branchNames(repository, 'refs/heads', 2),
-    branchNames(repository, 'refs/remotes', 3),
+  const [{ local, remote }, ids] = await Promise.all([
+    branchNames(repository),
     listFolder(tasksFolder(repository)),
   ]);
   // git cannot have a branch "agent" beside branches below "agent/".
@@ -61,8 +60,11 @@ function clashOf(name: string, branches: string[]): string | undefined {
   );
 }
 
-async function branchNames({ root }: Repository, namespace: string, strip: number): Promise<string[]> {
-  return (await git(root, ['for-each-ref', `--format=%(refname:lstrip=${strip})`, namespace]))
-    .split('\n')
-    .filter(Boolean);
+/** Those of a remote are without its name. */
+async function branchNames({ root }: Repository): Promise<{ local: string[]; remote: string[] }> {
+  const refs = (await git(root, ['for-each-ref', '--format=%(refname)', 'refs/heads', 'refs/remotes'])).split(
+    '\n',
+  );
+  const matching = (pattern: RegExp) => refs.flatMap((ref) => pattern.exec(ref)?.[1] ?? []);
+  return { local: matching(/^refs\/heads\/(.+)/s), remote: matching(/^refs\/remotes\/[^/]+\/(.+)/s) };
 }

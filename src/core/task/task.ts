@@ -82,9 +82,12 @@ export function updateTask(
   update: Update | ((record: TaskRecord) => Update | Promise<Update>),
 ): Promise<void> {
   return withLock(recordFile(task), async () => {
-    const record = await reloadTask(task);
+    const stored = await readRecordIfWhole(recordFile(task), taskRecord);
+    const record = (task.record = stored ?? task.record);
+    const before = JSON.stringify(stored);
     const next = { ...record, ...(typeof update === 'function' ? await update(record) : update) };
-    await writeRecord(recordFile(task), next);
+    // A write waits for the disk.
+    if (JSON.stringify(next) !== before) await writeRecord(recordFile(task), next);
     task.record = next;
   });
 }

@@ -30,6 +30,7 @@ export async function findFlags(
   scope?: string[],
 ): Promise<Flag[]> {
   const changes = await changedFiles(repository, step.from, step.to, true);
+  if (changes.length === 0) return [];
   const flags = (await definitionEdits(repository, step, changes, checks, isTestCode)).map(
     ({ path, what }): Flag => ({
       kind: 'checks_edited',

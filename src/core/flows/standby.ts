@@ -1,0 +1,46 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
+import * as z from 'zod';
+import { TaskyardError } from '../errors';
+import type { Repository } from '../git/repository';
+import { ownCommand } from '../process/host';
+
+// A supervisor starts without a task, so that it can load while one is being committed. It gets that on its stdin.
+
+const order = z.object({ id: z.string(), assignment: z.enum(['run', 'check']) });
+export type Order = z.infer<typeof order>;
+
+export interface Standby {
+  pid(): Promise<number>;
+  /** With no order, it exits. So it does if this process dies first. Only the first call counts. */
+  release(order?: Order): void;
+}
+
+/** Starts a detached supervisor, which outlives the editor or the terminal. `log` is an open file. */
+export function startStandby(repository: Repository, log: number | 'ignore' = 'ignore'): Standby {
+  const { argv, env } = ownCommand(['supervise']);
+  const child = spawn(process.execPath, argv.slice(1), {
+    cwd: repository.root,
+    env: { ...env, ...(process.env.RUNS_DIR && { RUNS_DIR: repository.runsDir }) },
+    stdio: ['pipe', log, log],
+    detached: true,
+    windowsHide: true,
+  });
+  child.unref();
+  // `pid` reports a failure to start. One that dies later leaves its task interrupted.
+  const started = once(child, 'spawn');
+  started.catch(() => {});
+  const stdin = child.stdin?.on('error', () => {});
+  return {
+    pid: () => started.then(() => child.pid ?? 0),
+    release: (given) => void (stdin?.writable && stdin.end(given && JSON.stringify(given))),
+  };
+}
+
+/** In the supervisor: waits for its order. */
+export async function readOrder(): Promise<Order> {
+  const given = await text(process.stdin);
+  if (!given) throw new TaskyardError('usage', 'No task was handed over.');
+  return order.parse(JSON.parse(given));
+}
