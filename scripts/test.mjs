@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { availableParallelism } from 'node:os';
 
 // The longest suites come first, so that no core waits for one at the end.
-const SUITES = ['sandbox', 'editor', 'install', 'agents', 'compat', 'cli', 'core'].map(
+const SUITES = ['sandbox', 'editor', 'install', 'agents', 'compat', 'workspace', 'cli', 'core'].map(
   (name) => `test/${name}/**/*.test.ts`,
 );
 

@@ -21,16 +21,24 @@ export interface Editing {
   extension: string;
   /** Whole lines that the draft starts with, below an empty one. They are taken out again. */
   hint?: string;
+  /** Wraps the time for which the editor is open. */
+  around?: (typing: () => Promise<void>) => Promise<void>;
 }
 
 /** Gets the prompt from a flag, a file or the user's editor, and gives it to `store`. A typed one survives a failure. */
 export async function withPrompt<T>(
   options: PromptOptions,
   store: (prompt: string) => Promise<T>,
-  editing: Editing = { choose: chooseEditor, extension: 'md' },
+  how: Partial<Editing> = {},
 ): Promise<T> {
   if (options.prompt !== undefined) return store(options.prompt);
   if (options.promptFile !== undefined) return store(await readPromptFile(options.promptFile));
+  const editing = {
+    choose: chooseEditor,
+    extension: 'md',
+    around: (typing: () => Promise<void>) => typing(),
+    ...how,
+  };
   const editor = await editing.choose();
   const draft = path.join(
     stateHome(),
@@ -40,7 +48,7 @@ export async function withPrompt<T>(
   await mkdir(path.dirname(draft), { recursive: true });
   await writeFile(draft, editing.hint ? `\n${editing.hint}` : '');
   try {
-    await edit(editor, draft).finally(() => removeHint(draft, editing.hint));
+    await editing.around(() => edit(editor, draft)).finally(() => removeHint(draft, editing.hint));
     const stored = await store(await readPromptFile(draft));
     await rm(draft, { force: true });
     return stored;

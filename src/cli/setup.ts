@@ -1,10 +1,11 @@
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
 import * as z from 'zod';
 import { allowHosts, approve } from '../core/config/approval';
 import { loadConfig, openRequests } from '../core/config/config';
 import { configFile } from '../core/config/schema';
 import { TaskyardError } from '../core/errors';
 import { diagnose, type Finding } from '../core/flows/doctor';
+import { describeWarmth, warm } from '../core/flows/warm';
 import { bulleted, counted } from '../core/text';
 import { addCompletionCommands } from './compat/completion';
 import { runDemo, type DemoOptions } from './demo';
@@ -56,6 +57,15 @@ export function addSetupCommands(program: Command, output: Output): void {
         'setup',
         `${counted(problems.length, 'problem')} to mend before a task can run: ${names}.`,
       );
+    });
+
+  program
+    .command('warm')
+    .description('prepare a spare workspace, so that the next task starts at once')
+    .addOption(new Option('--background').hideHelp())
+    .action(async ({ background = false }: { background?: boolean }) => {
+      const warmth = await warm(await currentRepository(), { isAsked: !background });
+      output.answer(warmth, `Workspaces: ${describeWarmth(warmth)}`);
     });
 
   program

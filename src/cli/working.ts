@@ -16,6 +16,7 @@ import {
 } from '../core/flows/start';
 import { isAtWork } from '../core/flows/status';
 import { supervise } from '../core/flows/supervisor';
+import { whileWarm } from '../core/flows/warm';
 import type { Repository } from '../core/git/repository';
 import type { Choices } from '../core/task/record';
 import type { Task } from '../core/task/task';
@@ -58,9 +59,9 @@ export function addWorkingCommands(program: Command, output: Output): void {
       const early = options.run ? startStandby(repository) : undefined;
       try {
         await checkNewTask(repository, { ...request, run: options.run });
-        const task = await withPrompt(options, async (prompt) =>
-          newTask(repository, { ...request, prompt: await withWarnings(output, repository, prompt) }),
-        );
+        const commit = async (prompt: string) =>
+          newTask(repository, { ...request, prompt: await withWarnings(output, repository, prompt) });
+        const task = await withPrompt(options, commit, { around: (typing) => whileWarm(repository, typing) });
         if (early) await runTask(output, task, options.wait === true, () => start(output, task, {}, early));
         else await answerWithTask(output, task);
       } finally {

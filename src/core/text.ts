@@ -37,6 +37,13 @@ export function duration(ms: number): string {
   return minutes < 60 ? `${minutes}m ${seconds % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
 }
 
+/** In decimal units, as disks are sold: `820 kB`, `1.4 GB`. */
+export function byteSize(bytes: number): string {
+  const power = Math.min(4, Math.max(1, Math.floor(Math.log10(Math.max(bytes, 1)) / 3)));
+  const amount = Math.max(bytes, 0) / 1000 ** power;
+  return `${Number(amount.toFixed(amount < 10 ? 1 : 0))} ${' kMGT'.charAt(power)}B`;
+}
+
 export function digest(text: string, length: number): string {
   return createHash('sha256').update(text).digest('hex').slice(0, length);
 }

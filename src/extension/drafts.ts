@@ -2,6 +2,7 @@ import { appendFile, mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import * as vscode from 'vscode';
 import { TaskyardError } from '../core/errors';
+import { keepWarm } from '../core/flows/warm';
 import type { TaskView } from '../core/task/view';
 import { digest } from '../core/text';
 import { paragraphBreak } from '../core/workflow/quote';
@@ -25,6 +26,7 @@ export interface Draft {
 
 export async function openDraft(draft: Draft): Promise<vscode.TextEditor> {
   const uri = draftUri(draft);
+  warmFor(draft);
   await mkdir(path.dirname(uri.fsPath), { recursive: true });
   await appendFile(uri.fsPath, '', { mode: 0o600 });
   const document = await vscode.workspace.openTextDocument(uri);
@@ -110,6 +112,9 @@ export function registerDraftHelp(projects: Projects): vscode.Disposable {
     hint,
     vscode.window.onDidChangeVisibleTextEditors(showHints),
     vscode.workspace.onDidChangeTextDocument(showHints),
+    vscode.workspace.onDidChangeTextDocument(({ document }) => {
+      if (document.languageId === DRAFT_LANGUAGE) warmFor(draftAt(projects, document.uri));
+    }),
     vscode.languages.registerCodeLensProvider(DRAFT_LANGUAGE, {
       onDidChangeCodeLenses: onDidChangeChoices,
       async provideCodeLenses({ uri }) {
@@ -126,6 +131,11 @@ export function registerDraftHelp(projects: Projects): vscode.Disposable {
       },
     }),
   );
+}
+
+/** A follow-up has its workspace already. */
+function warmFor(draft?: Draft): void {
+  if (draft && !draft.view) keepWarm(draft.project.repository);
 }
 
 async function optionCommands({ project, view }: Draft, uri: vscode.Uri): Promise<vscode.Command[]> {

@@ -37,9 +37,14 @@ export function needSandbox(context) {
 /** A copy of an agent's CLI for the tests alone, installed on first use. The user's own is never run. */
 export function needAgent(context, name: keyof typeof AGENTS) {
   const [npmPackage, version] = AGENTS[name];
+  if (installPackage(name, npmPackage, version)) return agentPath(name);
+  return missing(context, `${npmPackage}, which npm could not install,`);
+}
+
+/** Gives the folder that holds it, unless npm failed. */
+export function installPackage(name, npmPackage, version) {
   const folder = path.join(TOOLS, `${name}-${version}`);
-  const program = agentPath(name);
-  if (fs.existsSync(program)) return program;
+  if (fs.existsSync(folder)) return folder;
   fs.mkdirSync(TOOLS, { recursive: true });
   // Renamed into place when whole, as two suites may ask at once.
   const partial = fs.mkdtempSync(`${folder}.`);
@@ -50,7 +55,7 @@ export function needAgent(context, name: keyof typeof AGENTS) {
   } catch {
     fs.rmSync(partial, { recursive: true, force: true });
   }
-  return fs.existsSync(program) ? program : missing(context, `${npmPackage}, which npm could not install,`);
+  return fs.existsSync(folder) ? folder : undefined;
 }
 
 export function agentPath(name: keyof typeof AGENTS) {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { execFile, execFileSync } from 'node:child_process';
+import { execFile, execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
@@ -209,8 +209,8 @@ export class World {
     return JSON.parse(this.read(this.recordFile(task))).owner.pid;
   }
 
-  /** Stops what still runs, and deletes everything. */
-  async dispose() {
+  /** Stops what still runs. */
+  async stop() {
     for (const repository of children(path.join(this.state, 'repositories'))) {
       for (const folder of children(path.join(repository, 'tasks'))) {
         const record = this.has(`${folder}/task.json`) ? this.read(`${folder}/task.json`) : '';
@@ -219,7 +219,12 @@ export class World {
         await this.run(['stop', name], { cwd: checkout });
       }
     }
-    execFileSync('chmod', ['-R', 'u+rwX', this.dir]);
+  }
+
+  async dispose() {
+    await this.stop();
+    // Files may vanish under it, as the trash is emptied in the background.
+    spawnSync('chmod', ['-R', 'u+rwX', this.dir]);
     fs.rmSync(this.dir, { recursive: true, force: true, maxRetries: 3 });
   }
 }

@@ -86,6 +86,12 @@ function layer(user: ConfigFile, shared: ConfigFile) {
       ...user.timeouts,
       ...shared.timeouts,
     },
+    workspace: {
+      leaveOut: [user, shared].flatMap((it) => it.workspace?.leaveOut ?? []),
+      provider: user.workspace?.provider ?? ('auto' as const),
+      spare: user.workspace?.spare !== false && shared.workspace?.spare !== false,
+      maxGigabytes: user.workspace?.maxGigabytes,
+    },
     scopes: { ...user.scopes, ...shared.scopes },
     delivery: { remote: 'origin', ...user.delivery, ...shared.delivery },
     launchers: { ...user.launchers, ...shared.launchers },

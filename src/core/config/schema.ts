@@ -92,6 +92,28 @@ export const scopeConfig = z.strictObject({
   instructions: z.string().optional().describe('Text for the prompt of each task in this scope.'),
 });
 
+export const PROVIDER_NAMES = ['btrfs', 'zfs', 'clone', 'copy'] as const;
+export type ProviderName = (typeof PROVIDER_NAMES)[number];
+
+const workspaceConfig = z.strictObject({
+  leaveOut: z
+    .array(z.string().regex(/^[^\s!#].*$/, 'must be a pattern as in .gitignore, such as target/ or /data'))
+    .max(200)
+    .describe('Ignored files and folders that workspaces go without, as patterns of .gitignore.'),
+  provider: z
+    .enum(['auto', ...PROVIDER_NAMES])
+    .describe('How workspaces are made. User config only. Default: auto.'),
+  spare: z.boolean().describe('Whether a spare workspace is kept ready. Default: true.'),
+  maxGigabytes: z
+    .number()
+    .positive()
+    .optional()
+    .describe('The space that all workspaces may take. User config only. Default: half of their disk.'),
+});
+
+export const workspaceSettings = z.object(workspaceConfig.shape);
+export type WorkspaceSettings = z.infer<typeof workspaceSettings>;
+
 export const configFile = z
   .strictObject({
     $schema: z.string(),
@@ -99,6 +121,7 @@ export const configFile = z
     setup: shellCommand.describe('A shell command that prepares each new workspace, in the sandbox.'),
     setupScripts: z.boolean().describe('Whether .agents/*-setup run in each new workspace. Default: true.'),
     scopes: z.record(fileName, scopeConfig).describe('Parts of a monorepo that a task can be limited to.'),
+    workspace: workspaceConfig.partial(),
     download: z
       .boolean()
       .describe('Whether to download what a task links to. Default: where "network" is "none".'),

@@ -12,12 +12,12 @@ import { checkPrompt, titleOf } from '../task/format';
 import { taskRecord, type Choices } from '../task/record';
 import { startingPoint } from '../task/start';
 import { beginStep, taskFolder, workspaceOf, type Task } from '../task/task';
-import { copyWorkspace, discardWorkspace, resetWorkspace } from '../workspace/workspace';
+import { discardWorkspace } from '../workspace/discard';
 import { askFor, askForText } from './answer';
 import { prepareDevShell } from './furnish';
 import { crewOf, planOf } from './plan';
 import { stageOf } from './runs';
-import { withSandbox } from './sandbox';
+import { withNewWorkspace } from './workspace';
 
 /** A question has a task's sandbox and runs, but no branch, and leaves nothing except its run folders. */
 export function newQuestion(repository: Repository, prompt: string, choices: Choices): Task {
@@ -69,15 +69,9 @@ export async function withWorkingCopy<T>(
   { launcher, signal }: { launcher?: Launcher; signal: AbortSignal },
   action: (sandbox: Sandbox) => Promise<T>,
 ): Promise<T> {
-  const { repository, record } = task;
-  const position = { branch: record.name, commit: await commitWorkingTree(repository) };
-  const workspace = workspaceOf(task);
+  const commit = await commitWorkingTree(task.repository);
   await prepareDevShell(task, signal);
-  await copyWorkspace(workspace, position, { repository, scope: (await planOf(task)).scope?.paths, signal });
-  return withSandbox(task, { launcher, signal }, async (sandbox) => {
-    await resetWorkspace(workspace, sandbox, position);
-    return action(sandbox);
-  });
+  return withNewWorkspace(task, { commit, launcher, signal }, action);
 }
 
 /** No ref leads to this commit, so git prunes it in time. */

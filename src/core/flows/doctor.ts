@@ -20,6 +20,7 @@ import { counted } from '../text';
 import { detectChecks } from '../verdict/detect';
 import { sandboxFor } from './plan';
 import { listTasks } from './status';
+import { describeWorkspaces } from './warm';
 
 export interface Finding {
   name: string;
@@ -81,6 +82,7 @@ export async function diagnose(folder: string): Promise<Finding[]> {
   for (const launcher of launchers.filter(({ enabled }) => enabled))
     await examine(`launcher ${launcher.name}`, 'warning', () => readiness(launcher), String);
   if (!repository) return findings;
+  await examine('workspaces', 'warning', () => describeWorkspaces(repository, config), String);
   await examine('checks', 'warning', () => checksOf(repository, config), String);
   await examine('tasks', 'warning', () => taskHealth(repository), String);
   return findings;

@@ -45,10 +45,10 @@ export async function planOf(task: Task): Promise<Plan> {
 }
 
 async function currentSettings({ repository, record: { name, choices } }: Task, config: Config) {
-  const { repairs, maxAgents, timeouts, boundary, delivery } = config;
+  const { repairs, maxAgents, timeouts, boundary, workspace, delivery } = config;
   const pushTo = choices.pushTo ?? delivery.pushTo;
   return {
-    ...{ repairs, maxAgents, timeouts, boundary },
+    ...{ repairs, maxAgents, timeouts, boundary, workspace },
     setup: config.scopes[choices.scope ?? '']?.setup ?? config.setup,
     scripts: await scriptsOf(repository, config, choices),
     download: choices.download ?? config.download ?? boundary.network === 'none',

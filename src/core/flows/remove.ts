@@ -1,14 +1,15 @@
-import { rename } from 'node:fs/promises';
 import path from 'node:path';
 import { TaskyardError } from '../errors';
 import { git } from '../git/git';
 import { checkoutOf, moveRef, resolveRef } from '../git/repository';
+import { runProgram } from '../process/program';
 import { removeContainer } from '../sandbox/devcontainer/container';
 import { tipOf } from '../task/history';
 import { whileOwning } from '../task/owner';
 import { addNote, branchRef, post, taskFolder, updateTask, workspaceOf, type Task } from '../task/task';
 import { compactTime } from '../text';
-import { discardWorkspace, workspaceExists } from '../workspace/workspace';
+import { discardWorkspace, sweepWorkspaces } from '../workspace/discard';
+import { workspaceExists } from '../workspace/workspace';
 import { collect } from './collect';
 import { refuseUncollected } from './fitness';
 import { stopTask } from './start';
@@ -39,6 +40,7 @@ export async function removeTask(task: Task, { force = false } = {}): Promise<vo
     await updateTask(task, { removed: true });
     for (const purpose of ['workspace', 'baseline', 'check'] as const)
       await discardWorkspace(workspaceOf(task, purpose));
+    await sweepWorkspaces();
     await post(task, 'PROGRESS', 'Removed. Its work can be restored.');
   });
 }
@@ -49,7 +51,13 @@ async function keepFiles(task: Task): Promise<void> {
   if (!(await workspaceExists(workspace))) return;
   const kept = path.join(taskFolder(task), `uncollected-${compactTime(new Date())}`);
   await removeContainer(workspace);
-  await rename(workspace.files, kept);
+  // Out of a snapshot, files cannot be renamed. `mv` then copies them.
+  const { ok, stderr } = await runProgram('mv', [workspace.files, kept]);
+  if (!ok)
+    throw new TaskyardError(
+      'disk',
+      `The files of ${task.record.name} could not be kept, so it stays:\n${stderr}`,
+    );
   await addNote(
     task,
     `Its latest work could not be collected, so Restore will lack that. Its files are in ${kept}`,

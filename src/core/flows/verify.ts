@@ -7,12 +7,12 @@ import { definitionFolder, post, workspaceOf, type Task } from '../task/task';
 import { baseline, type BaselineKey } from '../verdict/baseline';
 import { runCheck } from '../verdict/checks';
 import { LIFECYCLE_CHECK, type CheckResult } from '../verdict/verdict';
+import { discardWorkspace } from '../workspace/discard';
 import type { Workspace } from '../workspace/layout';
 import { runScript } from '../workspace/scripts';
-import { copyWorkspace, discardWorkspace, resetWorkspace } from '../workspace/workspace';
 import { planOf } from './plan';
-import { withSandbox } from './sandbox';
 import { hasSetup, runSetup } from './setup';
+import { withNewWorkspace } from './workspace';
 
 interface Measurement {
   commit: string;
@@ -31,15 +31,11 @@ export async function measure(
   task: Task,
   { commit, purpose, from, logFolder, signal }: Measurement,
 ): Promise<CheckResult[]> {
-  const { repository, record } = task;
   const plan = await planOf(task);
   if (plan.checks.length === 0) return [];
   const workspace = workspaceOf(task, purpose);
-  const position = { branch: record.name, commit };
   try {
-    await copyWorkspace(workspace, position, { repository, from, scope: plan.scope?.paths, signal });
-    return await withSandbox(task, { workspace, signal }, async (sandbox) => {
-      await resetWorkspace(workspace, sandbox, position);
+    return await withNewWorkspace(task, { workspace, commit, from, signal }, async (sandbox) => {
       await sandbox.prepare?.();
       const setup = await runSetup(task, sandbox, logFolder, signal);
       if (setup && !setup.ok) return [setup];
@@ -97,7 +93,13 @@ export function baselineCommit({ start }: History): string {
 export async function baselineKey(task: Task, commit: string): Promise<BaselineKey> {
   const plan = await planOf(task);
   const { checks, setup, scripts, scope, devshell } = plan;
-  const preparation = [scripts, hasSetup(plan) && task.record.variables, scope?.paths, devshell];
+  const preparation = [
+    scripts,
+    hasSetup(plan) && task.record.variables,
+    scope?.paths,
+    devshell,
+    ...plan.workspace.leaveOut,
+  ];
   const sandbox = JSON.stringify([
     plan.sandbox,
     plan.definition,

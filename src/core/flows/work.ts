@@ -6,10 +6,10 @@ import { readRun, RUN_FILES, updateRun, type RunRef } from '../run/folder';
 import type { Sandbox } from '../sandbox/sandbox';
 import { SETUP_MESSAGE, titleOf } from '../task/format';
 import { changeOf, lastRequest, readRequests, type History } from '../task/history';
-import { addNote, beginStep, post, updateTask, workspaceOf, type Task } from '../task/task';
+import { beginStep, post, updateTask, workspaceOf, type Task } from '../task/task';
 import { clip } from '../text';
 import { judge, VERDICT_TEXT, type CheckResult, type Report } from '../verdict/verdict';
-import { copyWorkspace, resetWorkspace, workspaceExists } from '../workspace/workspace';
+import { workspaceExists } from '../workspace/workspace';
 import { briefAgent } from './brief';
 import { collect } from './collect';
 import { companionHandler } from './companion';
@@ -19,6 +19,7 @@ import { runPatiently, stageOf, type Job as AgentJob, type Ran } from './runs';
 import { withSandbox } from './sandbox';
 import { hasSetup, setUp } from './setup';
 import { baselineCommit, measure, measureBaseline } from './verify';
+import { settleSpace, withNewWorkspace } from './workspace';
 
 /** The main job: workspace, sandbox, run, checks, and repairs. Throws if the agent fails or changes nothing. */
 export function doTask(task: Task, { launcher, config }: Crew, signal: AbortSignal): Promise<void> {
@@ -48,31 +49,19 @@ export async function withWorkspace<T>(
   { launcher, signal }: { launcher?: Launcher; signal: AbortSignal },
   action: (sandbox: Sandbox, history: History) => Promise<T>,
 ): Promise<T> {
-  const { repository, record } = task;
-  const workspace = workspaceOf(task);
-
-  if (await workspaceExists(workspace)) {
-    return withSandbox(task, { launcher, signal }, async (sandbox) =>
-      action(sandbox, await collect(task, { sandbox })),
-    );
+  try {
+    if (await workspaceExists(workspaceOf(task))) {
+      return await withSandbox(task, { launcher, signal }, async (sandbox) =>
+        action(sandbox, await collect(task, { sandbox })),
+      );
+    }
+    await beginStep(task, 'Making the workspace');
+    const history = await collect(task);
+    const options = { commit: history.tip.id, launcher, signal };
+    return await withNewWorkspace(task, options, (sandbox) => action(sandbox, history));
+  } finally {
+    await settleSpace(task);
   }
-  await beginStep(task, 'Making the workspace');
-  const history = await collect(task);
-  const position = { branch: record.name, commit: history.tip.id };
-  const unreadable = await copyWorkspace(workspace, position, {
-    repository,
-    scope: (await planOf(task)).scope?.paths,
-    signal,
-  });
-  if (unreadable.length > 0)
-    await addNote(
-      task,
-      `You may not read these, so the workspace lacks them: ${clip(unreadable.join(', '), 500)}`,
-    );
-  return withSandbox(task, { launcher, signal }, async (sandbox) => {
-    await resetWorkspace(workspace, sandbox, position);
-    return action(sandbox, history);
-  });
 }
 
 /** Runs the checks on the work as it was collected, and records their verdict. */

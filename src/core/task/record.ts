@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { problem, usage } from '../agent/events';
-import { boundary, sandboxChoice, scopeConfig } from '../config/schema';
+import { boundary, sandboxChoice, scopeConfig, workspaceSettings } from '../config/schema';
 import { diffstat } from '../git/diffstat';
 import { processIdentity } from '../process/identity';
 import { runRef } from '../run/folder';
@@ -41,6 +41,7 @@ const plan = z.object({
   /** Those of the project's set-up scripts that exist. */
   scripts: z.array(z.string()).default([]),
   scope: scopeConfig.pick({ paths: true, instructions: true }).optional(),
+  workspace: workspaceSettings.default({ leaveOut: [], provider: 'auto', spare: true }),
   devshell: devShell.optional(),
   download: z.boolean().default(false),
   delivery: z.object({ remote: z.string(), branch: z.string().optional() }).default({ remote: 'origin' }),

@@ -1,78 +1,81 @@
-import { mkdir, readdir } from 'node:fs/promises';
+import { chmod, lstat, mkdir, readdir, utimes } from 'node:fs/promises';
 import path from 'node:path';
-import { execa } from 'execa';
-import { TaskyardError } from '../errors';
+import { TaskyardError, unlessMissing } from '../errors';
+import { runProgram } from '../process/program';
 import { lastLines } from '../text';
 
 /** Such as the data of a database that runs in a container, under another user. */
 const UNREADABLE =
   /^cp: (?:cannot (?:open|access|stat) )?'?(?!cannot )([^/'].*?)'?(?: for reading)?: Permission denied$/;
 
-interface CopyOptions {
+export interface Copy {
+  source: string;
+  target: string;
   /** Paths below `source`. */
   leftOut: string[];
+  /** For `cp`, beside `-a`. */
+  flags?: string[];
   signal?: AbortSignal;
 }
 
 /**
- * Copies what is in `source`, but for `.git`, and gives what could not be read. Times are kept, so builds stay
- * incremental; links stay links.
+ * Copies what is in a folder, and gives what could not be read. Times are kept, so builds stay incremental; links
+ * stay links.
  */
-export async function copyFiles(
-  source: string,
-  target: string,
-  { leftOut, signal }: CopyOptions,
-): Promise<string[]> {
-  await mkdir(target, { recursive: true });
-  const whole: string[] = [];
-  const unreadable: string[] = [];
-  for (const entry of await readdir(source, { withFileTypes: true })) {
-    const { name } = entry;
-    if (name === '.git' || leftOut.includes(name)) continue;
-    const below = leftOut.flatMap((it) => (it.startsWith(`${name}/`) ? it.slice(name.length + 1) : []));
-    if (below.length === 0 || !entry.isDirectory()) whole.push(name);
-    else {
-      const found = await copyFiles(path.join(source, name), path.join(target, name), {
-        leftOut: below,
-        signal,
-      });
-      unreadable.push(...found.map((file) => `${name}/${file}`));
-    }
-  }
-  return [...unreadable, ...(await copyWhole(source, whole, target, signal))];
+export async function copyFiles(copy: Copy, folder = ''): Promise<string[]> {
+  await mkdir(path.join(copy.target, folder), { recursive: true });
+  const names = (await unlessMissing(readdir(path.join(copy.source, folder)))) ?? [];
+  const unreadable = await copyEntries(copy, folder, names);
+  await matchFolder(copy, folder);
+  return unreadable;
 }
 
-async function copyWhole(
-  source: string,
-  names: string[],
-  target: string,
-  signal?: AbortSignal,
-): Promise<string[]> {
+/** The same for some of the names in `folder`, none of which the target has. */
+export async function copyEntries(copy: Copy, folder: string, names: string[]): Promise<string[]> {
+  const whole: string[] = [];
   const unreadable: string[] = [];
-  // A command line has a limit, and a folder can hold more names than fit on one.
-  for (let start = 0; start < names.length; start += 1000) {
-    const { failed, stderr, shortMessage } = await execa(
-      'cp',
-      ['-a', '--', ...names.slice(start, start + 1000), target],
-      {
-        cwd: source,
-        env: { LC_ALL: 'C' },
-        stdin: 'ignore',
-        reject: false,
-        cancelSignal: signal,
-      },
-    );
-    signal?.throwIfAborted();
-    // A build or a dev server deletes its temporary files while they are being copied.
-    const lines = stderr.split('\n').filter((line) => !line.endsWith('No such file or directory'));
-    unreadable.push(...lines.flatMap((line) => UNREADABLE.exec(line)?.[1] ?? []));
-    const errors = lines.filter((line) => !UNREADABLE.test(line));
-    if (!failed || errors.length === 0) continue;
-    const cause = lastLines(errors.join('\n'), 5) || shortMessage;
-    throw new TaskyardError(
-      'disk',
-      `The workspace could not be made. Mend this, then start the task again:\n${cause}`,
-    );
+  for (const name of names) {
+    const file = path.join(folder, name);
+    if (copy.leftOut.includes(file)) continue;
+    const isPartial = copy.leftOut.some((it) => it.startsWith(`${file}/`));
+    if (isPartial && (await isFolder(path.join(copy.source, file))))
+      unreadable.push(...(await copyFiles(copy, file)));
+    else whole.push(name);
   }
+  // A command line has a limit, and a folder can hold more names than fit on one.
+  for (let start = 0; start < whole.length; start += 1000)
+    unreadable.push(...(await copyWhole(copy, folder, whole.slice(start, start + 1000))));
   return unreadable;
+}
+
+/** Gives a folder of the target the mode and times of the source's, since build tools look at those too. */
+export async function matchFolder({ source, target }: Copy, folder: string): Promise<void> {
+  const stat = await unlessMissing(lstat(path.join(source, folder)));
+  if (!stat?.isDirectory()) return;
+  await utimes(path.join(target, folder), stat.atimeMs / 1000, stat.mtimeMs / 1000);
+  if (folder) await chmod(path.join(target, folder), stat.mode);
+}
+
+/** False for a link to one. */
+export async function isFolder(file: string): Promise<boolean> {
+  return (await unlessMissing(lstat(file)))?.isDirectory() ?? false;
+}
+
+async function copyWhole(copy: Copy, folder: string, names: string[]): Promise<string[]> {
+  const { source, target, flags = [], signal } = copy;
+  const files = names.map((name) => path.join(folder, name));
+  const args = ['-a', ...flags, '--', ...files, path.join(target, folder)];
+  const { ok, stderr } = await runProgram('cp', args, { cwd: source, signal });
+  // A build or a dev server deletes its temporary files while they are being copied.
+  const lines = stderr.split('\n').filter((line) => !line.endsWith('No such file or directory'));
+  const errors = lines.filter((line) => !UNREADABLE.test(line));
+  if (ok || errors.length === 0) return lines.flatMap((line) => UNREADABLE.exec(line)?.[1] ?? []);
+  throw unmade(lastLines(errors.join('\n'), 5) || 'cp was ended.');
+}
+
+export function unmade(cause: string): TaskyardError {
+  return new TaskyardError(
+    'disk',
+    `The workspace could not be made. Mend this, then start the task again:\n${cause}`,
+  );
 }

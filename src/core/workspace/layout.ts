@@ -46,7 +46,7 @@ const workspaceState = z.object({
 });
 export type WorkspaceState = z.infer<typeof workspaceState>;
 
-export function stateFile({ dir }: Workspace): string {
+export function stateFile({ dir }: Pick<Workspace, 'dir'>): string {
   return path.join(dir, 'workspace.json');
 }
 

@@ -1,13 +1,11 @@
-import { mkdir, rm } from 'node:fs/promises';
+import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
-import { TaskyardError } from '../errors';
+import type { WorkspaceSettings } from '../config/schema';
 import type { Repository } from '../git/repository';
 import { captureWorkingTree } from '../git/working-tree';
-import { isWithin } from '../home';
-import { removeContainer } from '../sandbox/devcontainer/container';
 import type { Sandbox } from '../sandbox/sandbox';
-import { exists, removeFolder, withScratch } from '../store/files';
-import { copyFiles } from './copy';
+import { exists, withScratch } from '../store/files';
+import { discardWorkspace } from './discard';
 import {
   readWorkspaceState,
   stateFile,
@@ -15,43 +13,48 @@ import {
   type Workspace,
   type WorkspaceState,
 } from './layout';
+import { amendEntry } from './ledger';
+import { bytesSince } from './listing';
+import { provideFiles, type Provided, type Supply } from './provide';
+import { orderFor } from './providers/providers';
 import { moveHostRepository, writeRepositories, type Position } from './repositories';
 import { Cone } from './scope';
 import { runScript } from './scripts';
 
-export interface WorkspaceSource {
+export interface WorkspaceSource extends Omit<Supply, 'workspace' | 'outside'> {
   repository: Repository;
-  /** Copy this workspace, for the packages that its agent installed, in place of the user's checkout. */
-  from?: Workspace;
+  settings: WorkspaceSettings;
   /** The folders of a sparse workspace. */
   scope?: string[];
   signal?: AbortSignal;
 }
 
-/** The first half of making a workspace, on the host. `resetWorkspace` finishes it. Gives what could not be read. */
+/** The first half of making a workspace, on the host. `resetWorkspace` finishes it. */
 export async function copyWorkspace(
   workspace: Workspace,
   position: Position,
   source: WorkspaceSource,
-): Promise<string[]> {
-  const { repository, from, scope, signal } = source;
+): Promise<Provided> {
+  const { repository, settings, from, scope, signal } = source;
   const cone = scope && new Cone(scope);
-  if (isWithin(repository.root, workspace.dir)) {
-    throw new TaskyardError(
-      'config',
-      `Taskyard's state would be inside ${repository.root}. Set TASKYARD_HOME to a folder outside it.`,
-    );
-  }
-  await discardWorkspace(workspace);
+  const [order] = await Promise.all([orderFor(repository, settings, signal), discardWorkspace(workspace)]);
   await mkdir(workspace.channel, { recursive: true });
+  const outside = cone && !from ? await cone.foldersOutside(repository, position.commit) : [];
   return withScratch(async (scratch) => {
-    const index = from
-      ? path.join(from.hostGit, 'index')
-      : (await captureWorkingTree(repository, scratch)).index;
-    const leftOut = cone && !from ? await cone.foldersOutside(repository, position.commit) : [];
-    const unreadable = await copyFiles(from?.files ?? repository.root, workspace.files, { leftOut, signal });
-    await writeRepositories(repository, workspace, position, { index, cone });
-    return unreadable;
+    const providing = provideFiles(order, { ...source, workspace, outside });
+    const capturing = from
+      ? { index: path.join(from.hostGit, 'index') }
+      : captureWorkingTree(repository, scratch);
+    try {
+      await Promise.allSettled([providing, capturing]);
+      const [provided, { index }] = [await providing, await capturing];
+      await writeRepositories(repository, workspace, position, { index, cone });
+      return provided;
+    } catch (error) {
+      // Half a copy is of no use, and may be what filled the disk.
+      await discardWorkspace(workspace);
+      throw error;
+    }
   });
 }
 
@@ -90,11 +93,9 @@ export async function updateWorkspaceState(
   });
 }
 
-export async function discardWorkspace(workspace: Workspace): Promise<void> {
-  // First, or after a crash the files that are gone would be collected as the task's work.
-  await rm(stateFile(workspace), { force: true });
-  await removeContainer(workspace);
-  await removeFolder(workspace.dir);
+/** Enters in the ledger what builds and installs have added. */
+export async function noteGrowth({ dir }: Workspace): Promise<void> {
+  await amendEntry(dir, { grown: await bytesSince(dir, 'borrowed') });
 }
 
 /** False also for one that was left half-made, or deleted by hand. */

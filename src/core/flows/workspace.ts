@@ -1,0 +1,49 @@
+import type { Sandbox } from '../sandbox/sandbox';
+import { addNote, workspaceOf, type Task } from '../task/task';
+import { clip } from '../text';
+import { sweepWorkspaces } from '../workspace/discard';
+import type { Workspace } from '../workspace/layout';
+import { copyWorkspace, noteGrowth, resetWorkspace } from '../workspace/workspace';
+import { planOf } from './plan';
+import { withSandbox, type SandboxOptions } from './sandbox';
+import { warmInBackground } from './warm';
+
+interface NewWorkspace extends SandboxOptions {
+  commit: string;
+  /** Where the ignored files come from, if not from the user's checkout. */
+  from?: Workspace;
+}
+
+/** Makes a workspace that holds exactly `commit`, and opens its sandbox. By default it is the task's own. */
+export async function withNewWorkspace<T>(
+  task: Task,
+  { commit, from, ...options }: NewWorkspace,
+  action: (sandbox: Sandbox) => Promise<T>,
+): Promise<T> {
+  const { repository, record } = task;
+  const { workspace = workspaceOf(task), signal } = options;
+  const isOwn = options.workspace === undefined;
+  const position = { branch: record.name, commit };
+  const { scope, workspace: settings } = await planOf(task);
+  const { unreadable, wantsSpare } = await copyWorkspace(workspace, position, {
+    ...{ repository, settings, from, signal },
+    scope: scope?.paths,
+    kind: isOwn && !task.folder ? 'task' : 'passing',
+    isAwaited: isOwn,
+  });
+  if (isOwn && unreadable.length > 0)
+    await addNote(
+      task,
+      `You may not read these, so the workspace lacks them: ${clip(unreadable.join(', '), 500)}`,
+    );
+  return withSandbox(task, options, async (sandbox) => {
+    await resetWorkspace(workspace, sandbox, position);
+    if (wantsSpare) warmInBackground(repository, { afterSeconds: 2 });
+    return action(sandbox);
+  });
+}
+
+/** Keeps the account of the disk, once a task's work is over. A failure here must not hide how that went. */
+export async function settleSpace(task: Task): Promise<void> {
+  await Promise.allSettled([noteGrowth(workspaceOf(task)), sweepWorkspaces()]);
+}

@@ -1,0 +1,53 @@
+import { rm } from 'node:fs/promises';
+import { isAlive } from '../process/identity';
+import { removeContainer } from '../sandbox/devcontainer/container';
+import { exists } from '../store/files';
+import { stateFile, type Workspace } from './layout';
+import { changeLedger, readLedger, type Entry, type Ledger } from './ledger';
+import { destroySnapshot } from './providers/zfs';
+import { trashFolder } from './trash';
+
+const SPARE_LIFE_MS = 14 * 24 * 3600_000;
+
+/** Returns at once, however many files there are. */
+export async function discardWorkspace({ dir }: Pick<Workspace, 'dir'>): Promise<void> {
+  const entry = (await readLedger())[dir];
+  await release(dir, entry);
+  if (entry) await changeLedger((ledger) => delete ledger[dir]);
+}
+
+/** Discards what a killed process or a deletion by hand left behind, and spares: all, or those long unused. */
+export async function sweepWorkspaces({ spares = false } = {}): Promise<void> {
+  if ((await leftOver(await readLedger(), spares)).length === 0) return;
+  // Again under the lock, as a new workspace may have been made in the place of one.
+  await changeLedger(async (ledger) => {
+    for (const dir of await leftOver(ledger, spares)) {
+      // One that is in use stays in the ledger, for the next sweep.
+      await release(dir, ledger[dir]).then(
+        () => delete ledger[dir],
+        () => undefined,
+      );
+    }
+  });
+}
+
+async function leftOver(ledger: Ledger, spares: boolean): Promise<string[]> {
+  const found: string[] = [];
+  for (const [dir, entry] of Object.entries(ledger))
+    if ((spares && entry.kind === 'spare') || !(await isWanted(dir, entry))) found.push(dir);
+  return found;
+}
+
+async function isWanted(dir: string, { kind, checkout, madeAt, maker }: Entry): Promise<boolean> {
+  if (kind === 'passing') return isAlive(maker);
+  if (kind === 'task') return exists(dir);
+  return Date.now() - Date.parse(madeAt) < SPARE_LIFE_MS && (await exists(checkout)) && exists(dir);
+}
+
+async function release(dir: string, entry?: Entry): Promise<void> {
+  // First, or after a crash the files that are gone would be collected as the task's work.
+  await rm(stateFile({ dir }), { force: true });
+  await removeContainer({ dir });
+  if (entry?.snapshot) await destroySnapshot(entry.snapshot);
+  await trashFolder(dir);
+}

@@ -1,0 +1,64 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { runProgram } from '../process/program';
+
+/**
+ * One line for each file, link and folder of a tree. A line holds the inode and the ctime, which no program can set
+ * back, so it changes with every change to its entry. Empty where `find` cannot say that, as with BusyBox.
+ */
+export type Listing = string;
+
+export interface Size {
+  entries: number;
+  bytes: number;
+}
+
+/** No path holds two slashes in a row, while one can hold a line break. */
+const END = '//\n';
+const LINE = /^(?<kind>.)\S* \d+ (?<changed>[\d.]+) (?<blocks>\d+) \d+ \.\/?(?<file>.*)$/s;
+const PRINT =
+  process.platform === 'darwin'
+    ? ['-exec', 'stat', '-f', '%Sp %i %Fc %b %z %N//', '{}', '+']
+    : ['-printf', `%M %i %C@ %b %s %p${END}`];
+
+/** `find` does this in half the time that Node takes. What it may not read, it leaves out. */
+export async function listFiles(folder: string, leftOut: string[], signal?: AbortSignal): Promise<Listing> {
+  const { stdout } = await runProgram('find', ['.', ...pruning(leftOut), ...PRINT], { cwd: folder, signal });
+  return stdout;
+}
+
+/** The size of what has changed in `folder` since `file` was written. */
+export async function bytesSince(folder: string, file: string): Promise<number> {
+  return sizeOf((await runProgram('find', ['.', '-cnewer', file, ...PRINT], { cwd: folder })).stdout).bytes;
+}
+
+function pruning(files: string[]): string[] {
+  return files.flatMap((file) => ['-path', `./${file.replace(/[*?[\\]/g, '\\$&')}`, '-prune', '-o']);
+}
+
+export function linesOf(listing: Listing): string[] {
+  return listing.split(END).slice(0, -1);
+}
+
+/** `file` is empty for the tree's own folder. */
+export function entryOf(line: string): { file: string; isFolder: boolean } {
+  const { kind, file = '' } = LINE.exec(line)?.groups ?? {};
+  return { file, isFolder: kind === 'd' };
+}
+
+export function sizeOf(listing: Listing): Size {
+  const size = { entries: 0, bytes: 0 };
+  for (const [, blocks] of listing.matchAll(/ [\d.]+ (\d+) \d+ \.[^]*?\/\/\n/g)) {
+    size.entries++;
+    size.bytes += Number(blocks) * 512;
+  }
+  return size;
+}
+
+/**
+ * Waits until any further change must get a later ctime than `listing` has. Without that, a file that is written
+ * twice in one tick of the clock could be copied in between, and never be seen to differ.
+ */
+export function outwaitTick(listing: Listing, signal?: AbortSignal): Promise<void> {
+  const { changed = '' } = LINE.exec(listing.slice(0, listing.indexOf(END)))?.groups ?? {};
+  return sleep(/\.0*[1-9]/.test(changed) ? 20 : 2000, undefined, { signal });
+}

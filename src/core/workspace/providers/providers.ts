@@ -1,0 +1,55 @@
+import { mkdir } from 'node:fs/promises';
+import { PROVIDER_NAMES, type ProviderName, type WorkspaceSettings } from '../../config/schema';
+import { TaskyardError } from '../../errors';
+import { gitList } from '../../git/git';
+import type { Repository } from '../../git/repository';
+import { isWithin } from '../../home';
+import { btrfs } from './btrfs';
+import { clone, CLONE_FLAGS } from './clone';
+import type { Order, Provider } from './provider';
+import { zfs } from './zfs';
+
+const copy: Provider = { name: 'copy', probe: () => Promise.resolve(undefined) };
+
+const PROVIDERS: Record<ProviderName, Provider> = { btrfs, zfs, clone, copy };
+
+/** Takes the provider that the config names, or the first that can serve the checkout. */
+export async function orderFor(
+  repository: Repository,
+  settings: WorkspaceSettings,
+  signal?: AbortSignal,
+): Promise<Order> {
+  if (isWithin(repository.root, repository.stateDir)) {
+    throw new TaskyardError(
+      'config',
+      `Taskyard's state would be inside ${repository.root}. Set TASKYARD_HOME to a folder outside it.`,
+    );
+  }
+  await mkdir(repository.stateDir, { recursive: true });
+  const [leftOut, ...objections] = await Promise.all([
+    matching(repository, settings.leaveOut),
+    ...PROVIDER_NAMES.map((name) => PROVIDERS[name].probe(repository)),
+  ]);
+  const objectionTo = (name: ProviderName) => objections[PROVIDER_NAMES.indexOf(name)];
+  const name =
+    settings.provider === 'auto'
+      ? (PROVIDER_NAMES.find((it) => !objectionTo(it)) ?? 'copy')
+      : settings.provider;
+  if (objectionTo(name)) {
+    const advice = 'Mend that, or set "workspace.provider" to "auto".';
+    throw new TaskyardError(
+      'config',
+      `The workspace provider "${name}" cannot be used. ${objectionTo(name)} ${advice}`,
+    );
+  }
+  const flags = name === 'copy' || objectionTo('clone') ? [] : CLONE_FLAGS;
+  return { repository, settings, provider: PROVIDERS[name], flags, leftOut: ['.git', ...leftOut], signal };
+}
+
+/** The untracked paths that match. What git tracks is never left out. */
+async function matching({ root }: Repository, patterns: string[]): Promise<string[]> {
+  if (patterns.length === 0) return [];
+  const rules = patterns.map((pattern) => `--exclude=${pattern}`);
+  const found = await gitList(root, ['ls-files', '-z', '--others', '--ignored', '--directory', ...rules]);
+  return found.map((file) => file.replace(/\/$/, ''));
+}

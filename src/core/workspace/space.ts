@@ -1,0 +1,104 @@
+import { randomUUID } from 'node:crypto';
+import { statfs } from 'node:fs/promises';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { WorkspaceSettings } from '../config/schema';
+import { TaskyardError } from '../errors';
+import type { Repository } from '../git/repository';
+import { stateHome } from '../home';
+import { hold, letGo, liveHolders } from '../process/holders';
+import { identify } from '../process/identity';
+import { exists } from '../store/files';
+import { byteSize } from '../text';
+import { sweepWorkspaces } from './discard';
+import { changeLedger, type Entry, type Ledger } from './ledger';
+import { emptyTrash } from './trash';
+
+/** Left free for commits and logs, so that work can still be saved. */
+const MARGIN_BYTES = 100e6;
+const LEAVE_OUT = 'name large ignored folders in "workspace.leaveOut"';
+
+export interface Demand {
+  dir: string;
+  kind: Entry['kind'];
+  repository: Repository;
+  settings: WorkspaceSettings;
+  bytes: number;
+  /** Those of `bytes` that are on the disk already, as in a spare. */
+  present?: number;
+  signal?: AbortSignal;
+}
+
+/** Enters a folder in the ledger, and runs `fill` if there is room for it. Else refuses, before a file is copied. */
+export async function withSpace<T>(demand: Demand, fill: () => Promise<T>): Promise<T> {
+  const ticket = await reserve(demand);
+  try {
+    return await fill();
+  } finally {
+    await letGo(fillingFolder(), ticket);
+  }
+}
+
+export async function diskUse(ledger: Ledger, { maxGigabytes }: WorkspaceSettings) {
+  const { bsize, blocks, bavail } = await statfs(stateHome());
+  return {
+    used: Object.values(ledger).reduce((sum, { bytes, grown }) => sum + bytes + grown, 0),
+    limit: maxGigabytes ? maxGigabytes * 1e9 : (blocks * bsize) / 2,
+    free: bavail * bsize,
+  };
+}
+
+async function reserve(demand: Demand): Promise<string> {
+  for (let hasTidied = false; ;) {
+    const outcome = await changeLedger((ledger) => tryToReserve(ledger, demand));
+    if (typeof outcome === 'string') return outcome;
+    if (!outcome) await sleep(200, undefined, { signal: demand.signal });
+    else if (hasTidied) throw outcome;
+    else {
+      await sweepWorkspaces({ spares: demand.kind !== 'spare' });
+      await emptyTrash();
+      hasTidied = true;
+    }
+  }
+}
+
+/** Gives a ticket, or the refusal, or nothing if that depends on copies which are being made now. */
+async function tryToReserve(ledger: Ledger, demand: Demand): Promise<string | TaskyardError | undefined> {
+  const { dir, kind, repository, settings, bytes, present = 0 } = demand;
+  for (const [folder, entry] of Object.entries(ledger))
+    if (folder === dir || (entry.kind === 'spare' && !(await exists(folder)))) delete ledger[folder];
+  const { used, limit, free } = await diskUse(ledger, settings);
+  const needed = Math.max(0, bytes - present);
+  // Work that has begun must get its checks.
+  if (kind !== 'passing' && used + bytes > limit) return overLimit(bytes, used, limit);
+  if (needed + MARGIN_BYTES > free) return tooLittle(needed + MARGIN_BYTES, free);
+  const promised = (await liveHolders(fillingFolder())).reduce((sum, it) => sum + parseInt(it, 10), 0);
+  if (needed + MARGIN_BYTES + promised > free) return undefined;
+  const made = { madeAt: new Date().toISOString(), maker: await identify(process.pid) };
+  // A spare is passing until it is whole.
+  ledger[dir] = {
+    kind: kind === 'task' ? kind : 'passing',
+    checkout: repository.root,
+    bytes,
+    grown: 0,
+    ...made,
+  };
+  return hold(fillingFolder(), `${needed}-${randomUUID()}`);
+}
+
+function overLimit(bytes: number, used: number, limit: number): TaskyardError {
+  const cause = `Workspaces take ${byteSize(used)}, and with ${byteSize(bytes)} for another they would pass the limit of ${byteSize(limit)}.`;
+  const advice = `Remove finished tasks, ${LEAVE_OUT}, or raise "workspace.maxGigabytes" in your config.`;
+  return new TaskyardError('disk', `${cause} ${advice}`);
+}
+
+function tooLittle(needed: number, free: number): TaskyardError {
+  const cause = `A workspace needs ${byteSize(needed)}, and the disk of ${stateHome()} has ${byteSize(free)} free.`;
+  const advice = `Remove finished tasks, ${LEAVE_OUT}, or set TASKYARD_HOME to a folder on a larger disk.`;
+  return new TaskyardError('disk', `${cause} ${advice}`);
+}
+
+/** A file for each copy that is being made, whose name starts with the bytes that it will write. */
+function fillingFolder(): string {
+  return path.join(stateHome(), 'filling');
+}

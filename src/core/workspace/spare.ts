@@ -1,0 +1,117 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { uptime } from 'node:os';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as z from 'zod';
+import { unlessMissing } from '../errors';
+import type { Repository } from '../git/repository';
+import { exists, listFolder } from '../store/files';
+import { withLock } from '../store/lock';
+import { readRecordIfWhole, writeRecord } from '../store/records';
+import { digest } from '../text';
+import { copyFiles } from './copy';
+import { discardWorkspace } from './discard';
+import { workspaceAt } from './layout';
+import { changeLedger } from './ledger';
+import { outwaitTick, sizeOf, type Listing } from './listing';
+import { updateMirror, type Mirrored } from './mirror';
+import { bytesFor, type Order } from './providers/provider';
+import { withSpace } from './space';
+import { trashFolder } from './trash';
+
+// A spare is a copy of the checkout that no task has touched. Whoever renames its folder has it, so no two ever do.
+
+/** How long a task waits for a spare that is being brought up to date, before it makes a copy of its own. */
+const PATIENCE_MS = 2000;
+
+const spareRecord = z.object({
+  provider: z.string(),
+  madeAt: z.iso.datetime(),
+  bytes: z.number(),
+  unreadable: z.array(z.string()),
+});
+export type Spare = Mirrored & z.infer<typeof spareRecord>;
+
+/** The folder of the checkout's spare, whether or not there is one. */
+export function spareFolder({ stateDir, root }: Repository): string {
+  return path.join(stateDir, 'spares', digest(root, 10), 'ready');
+}
+
+export function hasSpare(repository: Repository): Promise<boolean> {
+  return exists(spareFolder(repository));
+}
+
+/** Moves the spare's files into the workspace at `dir`. They still have to be brought up to date. */
+export async function claimSpare(order: Order, dir: string): Promise<Spare | undefined> {
+  const taken = path.join(dir, 'spare');
+  for (const started = Date.now(); ; await sleep(20, undefined, { signal: order.signal })) {
+    const names = await listFolder(path.dirname(spareFolder(order.repository)));
+    const spare = await take(order, taken);
+    if (spare) await rename(path.join(taken, 'files'), path.join(dir, 'files'));
+    if (spare || !names.some((it) => it.startsWith('refreshing')) || Date.now() - started > PATIENCE_MS)
+      return spare;
+  }
+}
+
+/** Makes the spare match `listing`. `use` is then given its folder, while no other process keeps it. */
+export function keepSpare<T>(order: Order, listing: Listing, use: (dir: string, spare: Spare) => Promise<T>) {
+  const ready = spareFolder(order.repository);
+  const keep = async () => {
+    const known = await readSpare(order, ready);
+    return use(ready, known?.listing === listing ? known : await renew(order, listing, known !== undefined));
+  };
+  return withLock(path.dirname(ready), keep, order.signal);
+}
+
+async function renew(order: Order, listing: Listing, isRefresh: boolean): Promise<Spare> {
+  const { repository, settings, provider, signal } = order;
+  const ready = spareFolder(repository);
+  const dir = path.join(path.dirname(ready), `${isRefresh ? 'refreshing' : 'filling'}-${randomUUID()}`);
+  const copy = { ...order, source: repository.root, target: workspaceAt(dir, repository.root).files };
+  const bytes = bytesFor(order, sizeOf(listing));
+  await outwaitTick(listing, signal);
+  try {
+    const before = await take(order, dir);
+    return await withSpace(
+      { dir, kind: 'spare', repository, settings, bytes, present: before?.bytes, signal },
+      async () => {
+        await mkdir(dir, { recursive: true });
+        if (!before) await provider.makeVolume?.(path.dirname(copy.target));
+        const unreadable = await (before ? updateMirror(copy, before, listing) : copyFiles(copy));
+        const spare = { provider: provider.name, madeAt: new Date().toISOString(), bytes, unreadable };
+        await writeFile(path.join(dir, 'listing'), listing);
+        await writeRecord(path.join(dir, 'spare.json'), spare);
+        await publish(dir, ready);
+        return { ...spare, listing };
+      },
+    );
+  } finally {
+    await discardWorkspace({ dir });
+  }
+}
+
+function publish(dir: string, ready: string): Promise<void> {
+  return changeLedger(async (ledger) => {
+    await trashFolder(ready);
+    await rename(dir, ready);
+    if (ledger[dir]) ledger[ready] = { ...ledger[dir], kind: 'spare' };
+    delete ledger[dir];
+  });
+}
+
+async function take(order: Order, target: string): Promise<Spare | undefined> {
+  await unlessMissing(rename(spareFolder(order.repository), target));
+  const spare = await readSpare(order, target);
+  if (!spare) await trashFolder(target);
+  return spare;
+}
+
+async function readSpare({ provider }: Order, dir: string): Promise<Spare | undefined> {
+  const record = await readRecordIfWhole(path.join(dir, 'spare.json'), spareRecord);
+  // Its files may not have reached the disk before the machine went down.
+  const isOfThisBoot = record && Date.parse(record.madeAt) > Date.now() - uptime() * 1000;
+  if (!isOfThisBoot || record.provider !== provider.name) return undefined;
+  const listing = await unlessMissing(readFile(path.join(dir, 'listing'), 'utf8'));
+  return listing ? { ...record, listing } : undefined;
+}
