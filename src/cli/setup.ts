@@ -62,9 +62,9 @@ export function addSetupCommands(program: Command, output: Output): void {
   program
     .command('warm')
     .description('prepare a spare workspace, so that the next task starts at once')
-    .addOption(new Option('--background').hideHelp())
-    .action(async ({ background = false }: { background?: boolean }) => {
-      const warmth = await warm(await currentRepository(), { isAsked: !background });
+    .addOption(new Option('--if-large').hideHelp())
+    .action(async ({ ifLarge }: { ifLarge?: boolean }) => {
+      const warmth = await warm(await currentRepository(), { isAsked: !ifLarge });
       output.answer(warmth, `Workspaces: ${describeWarmth(warmth)}`);
     });
 

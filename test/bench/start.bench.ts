@@ -136,7 +136,7 @@ function sixteen(way) {
 async function tidy(world) {
   for (const { name } of (await world.ok('list')).tasks) await world.ok('remove', '--force', name);
   const quiet = () =>
-    eventually(() => requireNone(processesWith(`warm --background|${world.state}/trash`)), 600_000);
+    eventually(() => requireNone(processesWith(`${CLI[1]} warm|${world.state}/trash`)), 600_000);
   await quiet();
   world.configure({ ...CONFIG, workspace: { spare: false } });
   await world.ok('warm');

@@ -61,7 +61,7 @@ describe('a spare workspace', () => {
   it('is made unasked for a large checkout alone, and not where the config says so', async () => {
     const world = makeWorld(COPIES);
     const spare = async (...flags) => (await world.ok('warm', ...flags)).spare;
-    assert.equal(await spare('--background'), 'none');
+    assert.equal(await spare('--if-large'), 'none');
     for (let number = 0; number < 2000; number++) world.write(`ignored/${number}`, '');
     await world.ok(...request('large'));
     await eventually(() => spareOf(world));

@@ -42,10 +42,15 @@ export async function warm(repository: Repository, { isAsked = true } = {}): Pro
   return warmthOf(order);
 }
 
+/** Replaces a spare that a task has used up, or wished for. It lets that task's agent start first. */
+export function refillSpare(repository: Repository): void {
+  warmInBackground(repository, 'sleep 2; exec "$@"');
+}
+
 /** At a low priority, and with no word of a failure: a task that finds no spare makes a copy. */
-export function warmInBackground({ root }: Repository, { afterSeconds = 0 } = {}): void {
-  const { argv, env } = ownCommand(['warm', '--background']);
-  runInBackground(`sleep ${afterSeconds}; exec "$@"`, argv, { cwd: root, env });
+function warmInBackground({ root }: Repository, script = 'exec "$@" --if-large'): void {
+  const { argv, env } = ownCommand(['warm']);
+  runInBackground(script, argv, { cwd: root, env });
 }
 
 const refreshedAt = new Map<string, number>();

@@ -6,7 +6,7 @@ import type { Workspace } from '../workspace/layout';
 import { copyWorkspace, noteGrowth, resetWorkspace } from '../workspace/workspace';
 import { planOf } from './plan';
 import { withSandbox, type SandboxOptions } from './sandbox';
-import { warmInBackground } from './warm';
+import { refillSpare } from './warm';
 
 interface NewWorkspace extends SandboxOptions {
   commit: string;
@@ -38,7 +38,7 @@ export async function withNewWorkspace<T>(
     );
   return withSandbox(task, options, async (sandbox) => {
     await resetWorkspace(workspace, sandbox, position);
-    if (wantsSpare) warmInBackground(repository, { afterSeconds: 2 });
+    if (wantsSpare) refillSpare(repository);
     return action(sandbox);
   });
 }
