@@ -11,6 +11,9 @@ import { ownCommand } from '../process/host';
 const order = z.object({ id: z.string(), assignment: z.enum(['run', 'check']) });
 export type Order = z.infer<typeof order>;
 
+/** Left to itself, V8 lets the garbage from a loud agent's output grow to 100 MB, in each of 16 supervisors. */
+const SMALL_HEAP = ['--max-semi-space-size=2', '--heap-growing-percent=30'];
+
 export interface Standby {
   pid(): Promise<number>;
   /** With no order, it exits. So it does if this process dies first. Only the first call counts. */
@@ -20,7 +23,7 @@ export interface Standby {
 /** Starts a detached supervisor, which outlives the editor or the terminal. `log` is an open file. */
 export function startStandby(repository: Repository, log: number | 'ignore' = 'ignore'): Standby {
   const { argv, env } = ownCommand(['supervise']);
-  const child = spawn(process.execPath, argv.slice(1), {
+  const child = spawn(process.execPath, [...SMALL_HEAP, ...argv.slice(1)], {
     cwd: repository.root,
     env: { ...env, ...(process.env.RUNS_DIR && { RUNS_DIR: repository.runsDir }) },
     stdio: ['pipe', log, log],
