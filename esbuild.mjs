@@ -71,6 +71,7 @@ const builds = [
     entryPoints: { bridge: 'src/bridge/main.ts' },
     platform: 'node',
     target: 'node18',
+    supported: { 'dynamic-import': false },
     minify: true,
     sourcemap: false,
   },

@@ -1,6 +1,6 @@
 // Runs inside a sandbox, which has a loopback and no other network. It listens on the ports that it is given,
 // and carries each connection to the gateway over its own stdin and stdout, as one HTTP/2 stream.
-import { connect } from 'node:http2';
+import type { ClientHttp2Session } from 'node:http2';
 import { createServer } from 'node:net';
 import { Duplex } from 'node:stream';
 import { splice } from '../core/network/splice';
@@ -8,12 +8,19 @@ import { splice } from '../core/network/splice';
 // Agents like to end their dev servers with `pkill node`.
 process.title = 'taskyard-bridge';
 
-const link = Duplex.from({ readable: process.stdin, writable: process.stdout });
-const session = connect('http://gateway', { createConnection: () => link, maxSessionMemory: 256 });
-for (const event of ['close', 'error']) session.on(event, () => process.exit());
-process.stdin.on('end', () => process.exit());
+let opening: Promise<ClientHttp2Session> | undefined;
 
-function carry(socket: Duplex, port: number): void {
+async function openSession(): Promise<ClientHttp2Session> {
+  const { connect } = await import('node:http2');
+  const link = Duplex.from({ readable: process.stdin, writable: process.stdout });
+  const session = connect('http://gateway', { createConnection: () => link, maxSessionMemory: 256 });
+  for (const event of ['close', 'error']) session.on(event, () => process.exit());
+  process.stdin.on('end', () => process.exit());
+  return session;
+}
+
+async function carry(socket: Duplex, port: number): Promise<void> {
+  const session = await (opening ??= openSession());
   const stream = session.request({ ':method': 'POST', ':path': `/${port}` });
   // The gateway resets the stream, not this side: HTTP/2 ends a session whose client resets a thousand.
   splice(socket, stream, () =>
@@ -25,7 +32,7 @@ function carry(socket: Duplex, port: number): void {
 }
 
 function listen(port: number, host: string): Promise<void> {
-  const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => carry(socket, port));
+  const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => void carry(socket, port));
   return new Promise((resolve) => {
     server.listen(port, host, resolve).on('error', (error: NodeJS.ErrnoException) => {
       // A terminal's bridge shares a container with the agent's. Whichever stays longer takes the port over.
@@ -36,6 +43,8 @@ function listen(port: number, host: string): Promise<void> {
 }
 
 const ports = process.argv.slice(1).map(Number);
-void Promise.all(ports.flatMap((port) => ['127.0.0.1', '::1'].map((host) => listen(port, host)))).then(() =>
-  process.stderr.write('ready\n'),
-);
+void Promise.all(ports.flatMap((port) => ['127.0.0.1', '::1'].map((host) => listen(port, host)))).then(() => {
+  process.stderr.write('ready\n');
+  // Only now, as the command waits for that word.
+  opening ??= openSession();
+});

@@ -1,18 +1,8 @@
 import { constants } from 'node:fs';
-import {
-  cp,
-  lstat,
-  mkdir,
-  mkdtemp,
-  open,
-  readFile,
-  readlink,
-  rename,
-  type FileHandle,
-} from 'node:fs/promises';
+import { cp, mkdir, mkdtemp, open, readFile, readlink, rename, type FileHandle } from 'node:fs/promises';
 import path from 'node:path';
 import { unlessMissing } from '../errors';
-import { exists, listFolder, removeFolder } from '../store/files';
+import { entryAt, exists, listFolder, removeFolder } from '../store/files';
 
 // Reads and replaces what is in a login's folder, where a running agent can turn any name into a link at any time.
 // A name is relative to that folder, with forward slashes.
@@ -27,11 +17,8 @@ export function parentsOf(name: string): string[] {
 }
 
 /** The first thing on the way to `name` that is there, but is no folder. */
-export async function obstacleTo(base: string, name: string): Promise<string | undefined> {
-  for (const parent of parentsOf(name)) {
-    if ((await unlessMissing(lstat(path.join(base, parent))))?.isDirectory() === false) return parent;
-  }
-  return undefined;
+export function obstacleTo(base: string, name: string): string | undefined {
+  return parentsOf(name).find((parent) => entryAt(path.join(base, parent))?.isDirectory() === false);
 }
 
 /** The names at or below `name` that differ between two folders, but for those that are `skipped`. */
@@ -42,7 +29,7 @@ export async function differences(
 ): Promise<string[]> {
   if (skipped.includes(name)) return [];
   const [file, original] = [path.join(folders[0], name), path.join(folders[1], name)];
-  const [now, then] = await Promise.all([file, original].map((it) => unlessMissing(lstat(it))));
+  const [now, then] = [entryAt(file), entryAt(original)];
   // A folder that is new and empty makes no difference: agents make theirs at start-up.
   if (now?.isDirectory() && (!then || then.isDirectory())) {
     const found: string[] = [];
@@ -104,7 +91,7 @@ async function withinParent(stateDir: string, name: string, action: (target: str
 
 /** Empty for a missing file, and undefined for anything else that is not a file of a sensible size. */
 export async function readPlainFile(file: string): Promise<string | undefined> {
-  const stat = await unlessMissing(lstat(file));
+  const stat = entryAt(file);
   if (!stat) return '';
   return stat.isFile() && stat.size <= MAX_SETTINGS_BYTES
     ? (await readWithoutFollowing(file))?.toString()

@@ -1,11 +1,11 @@
-import { cp, lstat, mkdir, readdir, readFile, readlink, realpath, rm, writeFile } from 'node:fs/promises';
+import { cp, mkdir, readdir, readFile, readlink, realpath, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import * as z from 'zod';
 import { AGENTS } from '../agent/agents';
 import { MANIFEST } from '../environment/links';
 import { unlessMissing } from '../errors';
 import { isWithin } from '../home';
-import { listFolder, removeFolder } from '../store/files';
+import { entryAt, listFolder, removeFolder } from '../store/files';
 import { readRecord, writeRecord } from '../store/records';
 import { clip, compactTime, oneLine } from '../text';
 import { COPY, differences, obstacleTo, parentsOf, readPlainFile, replace } from './entries';
@@ -39,12 +39,13 @@ export async function takeSnapshot(login: Login): Promise<void> {
   const known = await knownEntries(stateDir);
   const wanted = [MANIFEST, ...known, ...(await namedEntries(stateDir, known))];
   // Where the user has made a folder on the way a link, that link is what is guarded.
-  const reachable = await Promise.all(wanted.map(async (name) => (await obstacleTo(stateDir, name)) ?? name));
-  const entries = [...new Set([...reachable, ...(await linksToScratch(stateDir))])];
+  const reachable = wanted.map((name) => obstacleTo(stateDir, name) ?? name);
+  const entries = [...new Set([...reachable, ...linksToScratch(stateDir)])];
   const uncopied = [...listed('data'), ...listed('scratch')].map((name) => path.join(stateDir, name));
   await removeFolder(copiesOf(login));
   for (const name of [...entries, ...mixedFiles().map(([file]) => file)]) {
     const source = path.join(stateDir, name);
+    if (!entryAt(source)) continue;
     const filter = (file: string) => file === source || !uncopied.includes(file);
     await unlessMissing(cp(source, path.join(copiesOf(login), name), { ...COPY, filter }));
   }
@@ -63,11 +64,10 @@ export async function dropSnapshot(login: Login): Promise<void> {
   const { stateDir } = login;
   if (!(await readRecord(recordOf(login), snapshotRecord))) return;
   for (const name of listed('scratch'))
-    if (!(await obstacleTo(stateDir, name))) await removeFolder(path.join(stateDir, name));
+    if (!obstacleTo(stateDir, name)) await removeFolder(path.join(stateDir, name));
   for (const name of listed('routine')) {
     const isChanged =
-      !(await obstacleTo(stateDir, name)) &&
-      (await differences([stateDir, copiesOf(login)], name, [])).length > 0;
+      !obstacleTo(stateDir, name) && (await differences([stateDir, copiesOf(login)], name, [])).length > 0;
     if (isChanged) await replace(stateDir, name, original(login, name));
   }
   await rm(recordOf(login));
@@ -92,10 +92,10 @@ export async function restoreSnapshot(login: Login): Promise<PutBack | undefined
   const entries = new Set([...record.entries, ...(await matchingEntries(stateDir))]);
   // A link in the place of a folder on the way would hide what is below it from all that follows.
   for (const name of entries) {
-    const obstacle = await obstacleTo(stateDir, name);
+    const obstacle = obstacleTo(stateDir, name);
     if (obstacle) await putBack(obstacle);
   }
-  for (const name of await linksToScratch(stateDir)) entries.add(name);
+  for (const name of linksToScratch(stateDir)) entries.add(name);
   const own = [
     ...listed('data'),
     ...listed('scratch'),
@@ -128,8 +128,7 @@ export async function readOriginal(login: Login, name: string): Promise<string> 
 
 function original(login: Login, name: string): (file: string) => Promise<unknown> {
   const copies = copiesOf(login);
-  return async (file) =>
-    (await obstacleTo(copies, name)) ?? unlessMissing(cp(path.join(copies, name), file, COPY));
+  return async (file) => obstacleTo(copies, name) ?? unlessMissing(cp(path.join(copies, name), file, COPY));
 }
 
 /** The settings files that differ in no more than what their agent stamps on them. */
@@ -149,12 +148,9 @@ async function onlyStamped(folders: string[]): Promise<string[]> {
 }
 
 /** The links that stand in the place of a folder on the way to scratch, which is never deleted through one. */
-async function linksToScratch(stateDir: string): Promise<string[]> {
-  const obstacles = await Promise.all(listed('scratch').map((name) => obstacleTo(stateDir, name)));
-  const links = obstacles.map(async (name) =>
-    name && (await lstat(path.join(stateDir, name))).isSymbolicLink() ? [name] : [],
-  );
-  return [...new Set((await Promise.all(links)).flat())];
+function linksToScratch(stateDir: string): string[] {
+  const obstacles = listed('scratch').flatMap((name) => obstacleTo(stateDir, name) ?? []);
+  return [...new Set(obstacles)].filter((name) => entryAt(path.join(stateDir, name))?.isSymbolicLink());
 }
 
 async function knownEntries(stateDir: string): Promise<string[]> {

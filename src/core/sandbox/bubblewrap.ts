@@ -1,12 +1,13 @@
 import { execFile } from 'node:child_process';
-import { lstat, mkdir, readFile, readlink, realpath, writeFile } from 'node:fs/promises';
+import { existsSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { join } from 'shlex';
 import { isWithin, SYSTEM_FOLDERS } from '../home';
 import type { Gateway } from '../network/gateway';
 import { endFamily } from '../process/family';
 import { findProgram } from '../process/host';
-import { exists } from '../store/files';
+import { entryAt, exists } from '../store/files';
 import type { Workspace } from '../workspace/layout';
 import type { PlacedRequest } from './in-place';
 import { environmentMounts, listedMounts, LOGIN, placedMounts, workspaceMounts, type Mount } from './mounts';
@@ -57,7 +58,7 @@ async function probe(): Promise<string | undefined> {
   const bwrap = await findProgram('bwrap');
   if (!bwrap)
     return 'bubblewrap is not installed. Install it, for example with "sudo apt install bubblewrap".';
-  const { failed, stderr } = await run(bwrap, [...ISOLATION, ...(await systemArgs()), '/bin/sh', '-c', ':']);
+  const { failed, stderr } = await run(bwrap, [...ISOLATION, ...systemArgs(), '/bin/sh', '-c', ':']);
   if (!failed) {
     passedAt = performance.now();
     return undefined;
@@ -80,9 +81,8 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
   const { mounts, places } = inPlace
     ? placedMounts(workspace, inPlace)
     : await workspaceMounts(workspace, repository.root);
-  const [bwrap, system, tools, runtime, listed, own] = await Promise.all([
+  const [bwrap, tools, runtime, listed, own] = await Promise.all([
     findProgram('bwrap'),
-    systemArgs(),
     toolchainPaths(),
     runtimePaths(),
     listedMounts(request.boundary),
@@ -105,7 +105,7 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
       );
       const args = [
         ...ISOLATION,
-        ...system,
+        ...systemArgs(),
         ...shown.flatMap(bind),
         ...(await hiddenArgs(request, shown)),
         ...[
@@ -166,7 +166,7 @@ function innerCommand(
   return ['/bin/sh', '-c', lines.join('\n'), 'sh', ...argv];
 }
 
-async function systemArgs(): Promise<string[]> {
+function systemArgs(): string[] {
   const args = [
     '--proc',
     '/proc',
@@ -181,7 +181,7 @@ async function systemArgs(): Promise<string[]> {
     '/sys',
   ];
   for (const folder of SYSTEM_FOLDERS) {
-    const target = await readlink(folder).catch(() => undefined);
+    const target = existsSync(folder) && entryAt(folder)?.isSymbolicLink() ? readlinkSync(folder) : undefined;
     args.push(
       ...(target?.includes('usr/') ? ['--symlink', target, folder] : ['--ro-bind-try', folder, folder]),
     );
@@ -198,9 +198,9 @@ async function hiddenArgs({ repository, launcher }: SandboxRequest, shown: Mount
     ...(launcher ? [launcher.stateDir] : []),
     ...(await rootSecrets()),
   ]) {
-    const file = await realpath(name).catch(() => undefined);
+    const file = existsSync(name) && realpathSync.native(name);
     if (!file || !visible.some((folder) => isWithin(folder, file))) continue;
-    args.push(...((await lstat(file)).isDirectory() ? ['--tmpfs', file] : ['--ro-bind', '/dev/null', file]));
+    args.push(...(statSync(file).isDirectory() ? ['--tmpfs', file] : ['--ro-bind', '/dev/null', file]));
   }
   return args;
 }

@@ -1,26 +1,26 @@
 import { execFile } from 'node:child_process';
-import {
-  access,
-  lstat,
-  mkdir,
-  mkdtemp,
-  open,
-  readdir,
-  readFile,
-  readlink,
-  rm,
-  writeFile,
-} from 'node:fs/promises';
+import { existsSync, lstatSync, type Stats } from 'node:fs';
+import { lstat, mkdir, mkdtemp, open, readdir, readFile, readlink, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { hasCode, TaskyardError, unlessMissing } from '../errors';
 import { digest } from '../text';
 
+// A start looks for hundreds of names that are not there. Through a thread, and with an error for an answer, each
+// look takes many times as long. So these two do not wait.
+
 export function exists(file: string): Promise<boolean> {
-  return access(file).then(
-    () => true,
-    () => false,
-  );
+  return Promise.resolve(existsSync(file));
+}
+
+/** What is at `file` itself, where that is a link. */
+export function entryAt(file: string): Stats | undefined {
+  try {
+    return lstatSync(file, { throwIfNoEntry: false });
+  } catch (error) {
+    if (hasCode(error, 'ENOTDIR')) return undefined;
+    throw error;
+  }
 }
 
 export async function listFolder(folder: string): Promise<string[]> {
