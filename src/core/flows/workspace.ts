@@ -37,7 +37,7 @@ export async function withNewWorkspace<T>(
       `You may not read these, so the workspace lacks them: ${clip(unreadable.join(', '), 500)}`,
     );
   return withSandbox(task, options, async (sandbox) => {
-    await resetWorkspace(workspace, sandbox, position);
+    await resetWorkspace(workspace, sandbox, position, { from });
     if (wantsSpare) refillSpare(repository);
     return action(sandbox);
   });

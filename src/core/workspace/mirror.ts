@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { chmod, readdir, rm } from 'node:fs/promises';
 import path from 'node:path';
+import { hasCode } from '../errors';
 import { inBatches } from '../store/kept';
 import { copyEntries, copyFiles, isFolder, matchFolder, type Copy } from './copy';
 import { entryOf, linesOf, type Listing } from './listing';
@@ -29,35 +30,30 @@ export async function updateMirror(copy: Copy, before: Mirrored, listing: Listin
     const unreadable = await inBatches(steps, (step) => takeStep(copy, step, dropped));
     // Last, and from the inside out, as a folder may become one that cannot be entered.
     for (const { folder } of steps.toReversed()) await matchFolder(copy, folder);
-    const still = before.unreadable.filter((it) => difference.files.has(it) && !difference.changed.has(it));
-    return [...still, ...unreadable.flat()];
+    return [...before.unreadable.filter((file) => !difference.changed.has(file)), ...unreadable.flat()];
   } finally {
     await trashFolder(dropped);
   }
 }
 
 interface Difference {
-  /** All that the source has now, each with whether it is a folder. */
-  files: Map<string, boolean>;
+  /** What was added, changed or deleted. */
   changed: Set<string>;
-  /** The folders in which something differs, each with all the names that it has now. Outer ones come first. */
-  folders: Map<string, string[]>;
+  /** Those that differ, or hold something that does. Outer ones come first. */
+  folders: string[];
+  /** How many the source has now. */
+  entries: number;
 }
 
 function compare(before: Listing, now: Listing): Difference {
-  const gone = new Set(linesOf(before));
-  const files = new Map<string, boolean>();
-  const changed = new Set<string>();
-  for (const line of linesOf(now)) {
-    const { file, isFolder } = entryOf(line);
-    files.set(file, isFolder);
-    if (!gone.delete(line)) changed.add(file);
-  }
-  const parents = [...changed, ...[...gone].map((line) => entryOf(line).file)].map(parentOf);
-  const touched = [...new Set([...changed, ...parents])].filter((file) => files.get(file)).sort();
-  const folders = new Map(touched.map((folder): [string, string[]] => [folder, []]));
-  for (const file of files.keys()) if (file) folders.get(parentOf(file))?.push(path.basename(file));
-  return { files, changed, folders };
+  const [gone, lines] = [new Set(linesOf(before)), linesOf(now)];
+  const differing = [...lines.filter((line) => !gone.delete(line)), ...gone].map(entryOf);
+  const folders = differing.flatMap(({ file, isFolder }) => [parentOf(file), ...(isFolder ? [file] : [])]);
+  return {
+    changed: new Set(differing.map(({ file }) => file)),
+    folders: [...new Set(folders)].sort(),
+    entries: lines.length,
+  };
 }
 
 /** What to do in one folder of the copy. A name can be in both lists. */
@@ -68,29 +64,39 @@ interface Step {
 }
 
 /** Goes by what each folder really holds, which may include a file that lived only while the copy was made. */
-async function planSteps({ target }: Copy, { files, changed, folders }: Difference): Promise<Step[]> {
+async function planSteps(copy: Copy, { changed, folders }: Difference): Promise<Step[]> {
   const steps: Step[] = [];
-  const added = new Set<string>();
-  for (const [folder, names] of folders) {
-    if (isInside(added, folder) || !(await isFolder(path.join(target, folder)))) continue;
-    await chmod(path.join(target, folder), 0o755);
-    const held = await readdir(path.join(target, folder), { withFileTypes: true });
-    const staying = held.filter((entry) => {
-      const file = path.join(folder, entry.name);
-      return files.get(file) === entry.isDirectory() && (entry.isDirectory() || !changed.has(file));
-    });
-    const stays = new Set(staying.map(({ name }) => name));
-    const add = names.filter((name) => !stays.has(name));
-    for (const name of add) added.add(path.join(folder, name));
-    steps.push({ folder, add, remove: held.map(({ name }) => name).filter((name) => !stays.has(name)) });
+  const replaced = new Set<string>();
+  for (const folder of folders) {
+    if (isInside(replaced, folder) || !(await isFolder(path.join(copy.target, folder)))) continue;
+    await chmod(path.join(copy.target, folder), 0o755);
+    const [wanted, held] = await Promise.all([kindsIn(copy.source, folder), kindsIn(copy.target, folder)]);
+    const differs = ([name, isFolder]: [string, boolean]) => {
+      const file = path.join(folder, name);
+      const isAlike = wanted.get(name) === held.get(name) && (isFolder || !changed.has(file));
+      return !isAlike || copy.leftOut.includes(file);
+    };
+    const [add = [], remove = []] = [wanted, held].map((kinds) =>
+      [...kinds].filter(differs).map(([name]) => name),
+    );
+    for (const name of [...add, ...remove]) replaced.add(path.join(folder, name));
+    steps.push({ folder, add, remove });
   }
   return steps;
 }
 
+/** Each name in a folder, with whether it is one too. None if it is gone, or may not be read. */
+async function kindsIn(root: string, folder: string): Promise<Map<string, boolean>> {
+  const entries = await readdir(path.join(root, folder), { withFileTypes: true }).catch((error: unknown) => {
+    if (!hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES')) throw error;
+  });
+  return new Map(entries?.map((entry) => [entry.name, entry.isDirectory()]));
+}
+
 /** Not if starting anew is quicker, nor if a name is no UTF-8, as Node cannot hand that to `cp`. */
-function isWorthwhile(steps: Step[], { files, folders }: Difference): boolean {
-  const names = [...folders.keys(), ...steps.flatMap(({ add, remove }) => [...add, ...remove])];
-  return steps.length < 100 + files.size / FILES_PER_PROCESS && !names.some((it) => it.includes('\uFFFD'));
+function isWorthwhile(steps: Step[], { changed, entries }: Difference): boolean {
+  const names = [...changed, ...steps.flatMap(({ add, remove }) => [...add, ...remove])];
+  return steps.length < 100 + entries / FILES_PER_PROCESS && !names.some((it) => it.includes('\uFFFD'));
 }
 
 async function takeStep(copy: Copy, { folder, remove, add }: Step, dropped: string): Promise<string[]> {

@@ -1,4 +1,5 @@
-import { cp, mkdir, readFile, stat, utimes, writeFile } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { cp, mkdir, readFile, rename, stat, utimes, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { unlessMissing } from '../errors';
@@ -80,14 +81,25 @@ export async function writeRepositories(
   }
 }
 
-/** Puts the host's repository at `position`. git runs inside the git folder, so it looks at no file of the agent's. */
-export async function moveHostRepository(
-  { dir, hostGit }: Workspace,
+/** Puts the host's repository at `position` once `filesMoved` has resolved, and gives what that gave. */
+export async function moveHostRepository<T>(
+  workspace: Workspace,
   { branch, commit }: Position,
-): Promise<void> {
-  const index = path.join(hostGit, 'index');
+  filesMoved: Promise<T>,
+): Promise<T> {
+  const { hostGit } = workspace;
+  const next = path.join(hostGit, `index-${randomUUID()}`);
+  const [result] = await Promise.all([filesMoved, writeIndex(workspace, commit, next)]);
+  await rename(next, path.join(hostGit, 'index'));
+  await writeFiles(hostGit, { HEAD: `ref: refs/heads/${branch}`, [`refs/heads/${branch}`]: commit });
+  return result;
+}
+
+/** git runs inside the git folder, so it looks at no file of the agent's. */
+async function writeIndex({ dir, hostGit }: Workspace, commit: string, index: string): Promise<void> {
+  await unlessMissing(cp(path.join(hostGit, 'index'), index, { preserveTimestamps: true }));
   const written = await unlessMissing(stat(index));
-  const options = { env: { GIT_DIR: '.' } };
+  const options = { env: { GIT_DIR: '.', GIT_INDEX_FILE: index } };
   await git(hostGit, ['read-tree', '--reset', '-i', commit], options);
   // `git status` would otherwise run git inside each submodule, with whatever config the agent left there.
   const entries = await gitList(hostGit, ['ls-files', '-z', '--stage'], options);
@@ -100,7 +112,6 @@ export async function moveHostRepository(
   await feedGit(hostGit, ['update-index', '-z', '--skip-worktree', '--stdin'], outside, options);
   // git trusts sizes and times only of files older than the index, and it has not looked at the files now.
   if (written) await utimes(index, written.atime, written.mtime);
-  await writeFiles(hostGit, { HEAD: `ref: refs/heads/${branch}`, [`refs/heads/${branch}`]: commit });
 }
 
 /** Keeps in a sparse workspace the folders of `files`, which would vanish from it once they are collected. */

@@ -25,8 +25,12 @@ own() {
 
 record_files() {
   own add --update --sparse
+  record_untracked
+}
+
+record_untracked() {
   own ls-files -z --others --exclude-standard > "$scratch/untracked"
-  own update-index -z --add --remove --replace --stdin < "$scratch/untracked"
+  [ ! -s "$scratch/untracked" ] || own update-index -z --add --remove --replace --stdin < "$scratch/untracked"
 }
 
 fingerprint_nested() {
@@ -51,14 +55,19 @@ move_agent_repository() {
 `;
 
 export const SCRIPTS = {
-  /** Makes a new copy hold exactly $COMMIT, beside the ignored files. Prints the nested repositories. */
+  /**
+   * Makes a new copy hold exactly $COMMIT, beside the ignored files. Prints the nested repositories. A file that an
+   * index which is $STALE does not know would be written anew, and then be newer than what was built from it.
+   */
   reset: String.raw`
-record_files
+if [ -n "$STALE" ]; then record_files; else record_untracked; fi
 rules=$(own diff-index --cached --name-only "$COMMIT" -- '*.gitignore')
 own read-tree --reset -u "$COMMIT"
 # What only the copied rules ignored would otherwise be collected as work.
 [ -z "$rules" ] || { record_files; own read-tree --reset -u "$COMMIT"; }
 move_agent_repository
+# With no submodule and nothing untracked there is nothing to find, and a large tree is spared a walk.
+[ -s "$scratch/untracked" ] || own ls-files --format='%(objectmode)' | grep -q 160000 || exit 0
 fingerprint_nested
 `,
 

@@ -63,9 +63,10 @@ export async function resetWorkspace(
   workspace: Workspace,
   sandbox: Sandbox,
   position: Position,
+  { from }: Pick<Supply, 'from'>,
 ): Promise<void> {
-  const nested = await runScript(sandbox, 'reset', { BRANCH: position.branch, COMMIT: position.commit });
-  await moveHostRepository(workspace, position);
+  const variables = { BRANCH: position.branch, COMMIT: position.commit, STALE: from ? 'yes' : '' };
+  const nested = await moveHostRepository(workspace, position, runScript(sandbox, 'reset', variables));
   await writeWorkspaceState(workspace, { commit: position.commit, nested, setUp: false });
 }
 
@@ -76,8 +77,8 @@ export async function advanceWorkspace(
   from: string,
   position: Position,
 ) {
-  await runScript(sandbox, 'advance', { FROM: from, BRANCH: position.branch, COMMIT: position.commit });
-  await moveHostRepository(workspace, position);
+  const variables = { FROM: from, BRANCH: position.branch, COMMIT: position.commit };
+  await moveHostRepository(workspace, position, runScript(sandbox, 'advance', variables));
   await updateWorkspaceState(workspace, { commit: position.commit });
 }
 
