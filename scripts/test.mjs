@@ -1,12 +1,33 @@
 // Runs the test suites: a tier, or the files and mocha flags that are given.
 import { spawnSync } from 'node:child_process';
-import { availableParallelism } from 'node:os';
+import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { availableParallelism, tmpdir } from 'node:os';
+import path from 'node:path';
 
-// The longest suites come first, so that no core waits for one at the end.
-const SUITES = ['sandbox', 'editor', 'install', 'agents', 'compat', 'workspace', 'cli', 'core'].map(
-  (name) => `test/${name}/**/*.test.ts`,
-);
+/** The test files in these folders, the largest first. */
+function filesIn(...folders) {
+  return folders
+    .flatMap((name) => readdirSync(`test/${name}`, { recursive: true }).map((file) => `test/${name}/${file}`))
+    .filter((file) => file.endsWith('.test.ts'))
+    .sort((a, b) => statSync(b).size - statSync(a).size);
+}
 
+/** Spreads each list evenly over the result. */
+function mingle(...lists) {
+  return lists
+    .flatMap((list) => list.map((file, index) => ({ file, place: index / list.length })))
+    .sort((a, b) => a.place - b.place)
+    .map(({ file }) => file);
+}
+
+// The longest suites come first, so that no core waits for one at the end. An editor alone can fill two cores, so
+// its suites take turns with those that use less than one.
+const SUITES = [
+  ...filesIn('sandbox', 'install'),
+  ...mingle(filesIn('editor'), filesIn('cli'), filesIn('agents')),
+  ...filesIn('compat', 'workspace'),
+  ...filesIn('core'),
+];
 const TIERS = {
   fast: ['test/core/**/*.test.ts', 'test/cli/main-job.test.ts'],
   standard: [...SUITES, '--fgrep', '@extended', '--invert'],
@@ -16,12 +37,14 @@ const TIERS = {
 const words = process.argv.length > 2 ? process.argv.slice(2) : ['standard'];
 const args = words.flatMap((word) => TIERS[word] ?? word);
 const files = args.some((word) => word.startsWith('test/')) ? [] : SUITES;
-const parallel = ['--parallel', '--jobs', String(Math.min(Math.max(availableParallelism(), 2), 6))];
+// One more than there are cores, as every suite also waits.
+const parallel = ['--parallel', '--jobs', String(Math.min(availableParallelism() + 1, 6))];
+// For what suites make once and share.
+const shared = mkdtempSync(path.join(tmpdir(), 'taskyard-shared-'));
 const { status } = spawnSync(
   process.execPath,
   ['node_modules/mocha/bin/mocha.js', ...parallel, ...files, ...args],
-  {
-    stdio: 'inherit',
-  },
+  { stdio: 'inherit', env: { ...process.env, TASKYARD_TEST_SHARED: shared } },
 );
+rmSync(shared, { recursive: true, force: true });
 process.exitCode = status ?? 1;

@@ -38,7 +38,11 @@ async function withEditor(measure) {
   try {
     const probe = await makeProbe(world);
     const context = { skip: () => assert.fail('This benchmark needs code-server and Chromium.') };
-    started = await startEditor(context, world, { standIns: [probe.vsix], settings: SETTINGS });
+    started = await startEditor(context, world, {
+      standIns: [probe.vsix],
+      settings: SETTINGS,
+      allBuiltIns: true,
+    });
     return await measure(world, started, probe);
   } finally {
     await started?.close();

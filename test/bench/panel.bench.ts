@@ -20,6 +20,7 @@ export default async function panel() {
     writeRuns(world);
     writeBuses(world);
     editor = await startEditor(undefined, world, {
+      allBuiltIns: true,
       settings: { 'files.watcherExclude': { '**/runs/**': true } },
     });
     const window = await editor.open(world.repo);

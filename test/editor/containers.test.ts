@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { IMAGE, useEngine } from '../support/engines';
 import { eventually, SAMPLE, script, SOLVE, World } from '../support/world';
-import { pack, startEditor } from './editor';
+import { startEditor } from './editor';
+import { pack } from './install';
 import { captureFailures } from './window';
 
 const ASKING_IMAGE = 'taskyard-test:asking';

@@ -6,7 +6,8 @@ import { promisify } from 'node:util';
 import { downloadAndUnzipVSCode, resolveCliPathFromVSCodeExecutablePath } from '@vscode/test-electron';
 import { _electron, chromium } from 'playwright-core';
 import { missing, needProgram, TOOLS } from '../support/tools';
-import { eventually, ROOT } from '../support/world';
+import { eventually } from '../support/world';
+import { installExtensions, linkBuiltIns } from './install';
 import { Window } from './window';
 
 const run = promisify(execFile);
@@ -31,6 +32,7 @@ const SETTINGS = {
   'workbench.secondarySideBar.defaultVisibility': 'hidden',
   'workbench.tips.enabled': false,
   'workbench.reduceMotion': 'on',
+  'editor.cursorBlinking': 'solid',
   'chat.disableAIFeatures': true,
   'terminal.integrated.gpuAcceleration': 'off',
   'security.workspace.trust.startupPrompt': 'never',
@@ -54,18 +56,13 @@ const SETTINGS = {
 export async function startEditor(
   context,
   world,
-  { settings = {}, env = {}, asksForTrust = false, standIns = [] } = {},
+  { settings = {}, env = {}, asksForTrust = false, standIns = [], allBuiltIns = false } = {},
 ) {
   world.write('../editor/data/User/settings.json', JSON.stringify({ ...SETTINGS, ...settings }));
-  const vsix = await pack(ROOT, world.path('../editor/taskyard.vsix'));
   const setup = {
-    installs: [vsix, ...standIns].flatMap((file) => ['--install-extension', file]),
-    folders: [
-      '--user-data-dir',
-      world.path('../editor/data'),
-      '--extensions-dir',
-      world.path('../editor/extensions'),
-    ],
+    folder: world.path('../editor'),
+    standIns,
+    allBuiltIns,
     flags: asksForTrust ? [] : ['--disable-workspace-trust'],
     env: { ...world.env, SHELL: '/bin/bash', ...env },
   };
@@ -73,29 +70,28 @@ export async function startEditor(
   return { close, open: async (target?) => new Window(await openPage(target)).loaded() };
 }
 
-export async function pack(folder, vsix) {
-  const flags = [
-    '--no-dependencies',
-    '--allow-missing-repository',
-    '--no-rewrite-relative-links',
-    '--skip-license',
-  ];
-  const vsce = path.join(ROOT, 'node_modules/@vscode/vsce/vsce');
-  await run(process.execPath, [vsce, 'package', ...flags, '--out', vsix], { cwd: folder });
-  return vsix;
-}
-
-async function startServer(context, { installs, folders, flags, env }) {
+async function startServer(context, { folder, standIns, allBuiltIns, flags, env }) {
   const executablePath = needProgram(context, 'chromium');
   const node = path.join(CODE_SERVER, 'bin/node');
-  const entry = [path.join(CODE_SERVER, 'share/code-server/out/node/entry.js'), ...folders];
+  const entry = [
+    path.join(CODE_SERVER, 'share/code-server/out/node/entry.js'),
+    '--user-data-dir',
+    `${folder}/data`,
+  ];
   // Without VSCODE_CLI the extension host takes its PATH from a login shell.
   const options = { env: { ...env, EXTENSIONS_GALLERY: '{}', VSCODE_CLI: '1' } };
-  await run(node, [...entry, ...installs], options);
+  await installExtensions(
+    (args) => run(node, [...entry, ...args], options),
+    `${folder}/extensions`,
+    standIns,
+  );
+  const builtIns = path.join(CODE_SERVER, 'share/code-server/lib/vscode/extensions');
   const quiet = ['telemetry', 'update-check', 'getting-started-override', 'proxy'].map(
     (it) => `--disable-${it}`,
   );
   const serving = [
+    ...['--extensions-dir', `${folder}/extensions`],
+    ...(allBuiltIns ? [] : ['--builtin-extensions-dir', linkBuiltIns(builtIns, `${folder}/built-ins`)]),
     '--bind-addr',
     '127.0.0.1:0',
     '--auth',
@@ -134,19 +130,24 @@ async function startServer(context, { installs, folders, flags, env }) {
   };
 }
 
-async function startDesktop(context, { installs, folders, flags, env }) {
+async function startDesktop(context, { folder, standIns, flags, env }) {
   const { DISPLAY, XAUTHORITY } = process.env;
   if (process.platform === 'linux' && !DISPLAY) missing(context, `A display, or ${CODE_SERVER},`);
   const executablePath = await downloadAndUnzipVSCode({ version: DESKTOP_VERSION, cachePath: TOOLS }).catch(
     () => missing(context, 'VS Code, which could not be downloaded,'),
   );
-  await run(resolveCliPathFromVSCodeExecutablePath(executablePath), [...folders, ...installs], { env });
+  const [cli, data] = [
+    resolveCliPathFromVSCodeExecutablePath(executablePath),
+    ['--user-data-dir', `${folder}/data`],
+  ];
+  await installExtensions((args) => run(cli, [...data, ...args], { env }), `${folder}/extensions`, standIns);
   let app;
   return {
     async openPage(target) {
       await app?.close();
       const args = [
-        ...folders,
+        ...data,
+        ...['--extensions-dir', `${folder}/extensions`],
         ...flags,
         '--no-sandbox',
         '--use-inmemory-secretstorage',

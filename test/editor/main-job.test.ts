@@ -47,7 +47,7 @@ describe('the main job in VS Code', function () {
     world = new World(FILES, { checks: ['node --test'], repairs: 2, defaultLauncher: 'claude' });
     world.link(claude, 'claude');
     world.write('README.md', EDIT);
-    editor = await startEditor(this, world, { env: model.env });
+    editor = await startEditor(this, world, { env: model.env, allBuiltIns: true });
     window = await editor.open(world.repo);
   });
 

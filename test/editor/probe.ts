@@ -1,5 +1,5 @@
 import { eventually } from '../support/world';
-import { pack } from './editor';
+import { pack } from './install';
 
 const SOURCE = `
 const children = require('node:child_process');
