@@ -13,7 +13,7 @@ export const BARE_IMAGE = 'taskyard-test:bare';
 
 const PROGRAMS =
   `sh bash env cat cp mv rm ln ls mkdir mktemp rmdir touch chmod chown stat id uname sleep echo printf test true false
-  head tail tr sort cksum cut tee wc date dirname basename readlink grep sed awk find cmp setsid getent git curl`.split(
+  head tail tr sort cksum cut tee wc date dirname basename readlink grep sed awk find cmp setsid getent git curl tar`.split(
     /\s+/,
   );
 

@@ -77,6 +77,7 @@ function layer(user: ConfigFile, shared: ConfigFile) {
     devcontainer: {
       ...user.devcontainer,
       definition: shared.devcontainer?.definition ?? user.devcontainer?.definition,
+      cacheSetup: shared.devcontainer?.cacheSetup ?? user.devcontainer?.cacheSetup,
     },
     timeouts: {
       agent: 7200,

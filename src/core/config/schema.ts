@@ -162,6 +162,9 @@ export const configFile = z
           .string()
           .min(1)
           .describe('Which definition to use: its folder under .devcontainer, or its path.'),
+        cacheSetup: z
+          .boolean()
+          .describe('Whether later tasks get a copy of what `setup` made. Default: true.'),
         engine: engineName.describe('User config only. Default: the first that answers.'),
         nodeImage: z
           .string()

@@ -37,7 +37,7 @@ export async function measure(
   try {
     return await withNewWorkspace(task, { workspace, commit, from, signal }, async (sandbox) => {
       await sandbox.prepare?.();
-      const setup = await runSetup(task, sandbox, logFolder, signal);
+      const setup = await runSetup({ task, sandbox, signal }, { commit, isUntouched: false }, logFolder);
       if (setup && !setup.ok) return [setup];
       const results: CheckResult[] = [];
       for (const [index, command] of plan.checks.entries()) {

@@ -39,6 +39,8 @@ export interface Sandbox {
   places: Places;
   /** Does now what the agent's first command would otherwise wait for, and could fail on. */
   prepare?(): Promise<void>;
+  /** Runs the set-up, unless it can give the workspace the result of an earlier one. */
+  cacheSetup?(job: SetupJob): Promise<void>;
   /** Whether it honours a command's `isReadOnly`. */
   canRefuseWrites?: boolean;
   /** The command line on the host that runs `command` inside, in the workspace. */
@@ -46,6 +48,19 @@ export interface Sandbox {
   /** Ends every process of one command. */
   end(family: string): Promise<void>;
   close(): Promise<void>;
+}
+
+export interface SetupJob {
+  /** The commit that the workspace holds. */
+  commit: string;
+  commands: string[];
+  /** Stands for all else in the task that decides the result. */
+  key: string;
+  /** Whether the files are the user's alone, so that other tasks may get the result. */
+  isUntouched: boolean;
+  /** Gives whether all of it went well. */
+  run(): Promise<boolean>;
+  say(text: string): Promise<void>;
 }
 
 /** Paths as a command inside sees them. */

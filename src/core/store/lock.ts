@@ -5,20 +5,24 @@ import { lock } from 'proper-lockfile';
 import { hasCode } from '../errors';
 
 /** Runs `action` while no other process holds the lock on `file`. A dead holder's lock lapses in 10 s. */
-export async function withLock<T>(file: string, action: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+export async function withLock<T>(
+  file: string,
+  action: (hasWaited: boolean) => Promise<T>,
+  signal?: AbortSignal,
+): Promise<T> {
   await mkdir(path.dirname(file), { recursive: true });
-  const release = await acquire(file, signal);
+  const { release, hasWaited } = await acquire(file, signal);
   try {
-    return await action();
+    return await action(hasWaited);
   } finally {
     await release().catch(ignoreLapse);
   }
 }
 
-async function acquire(file: string, signal?: AbortSignal): Promise<() => Promise<void>> {
-  for (let delay = 3; ; delay = Math.min(delay * 1.5, 300)) {
+async function acquire(file: string, signal?: AbortSignal) {
+  for (let delay = 3, hasWaited = false; ; delay = Math.min(delay * 1.5, 300), hasWaited = true) {
     try {
-      return await lock(file, { realpath: false, onCompromised: ignoreLapse });
+      return { release: await lock(file, { realpath: false, onCompromised: ignoreLapse }), hasWaited };
     } catch (error) {
       if (!hasCode(error, 'ELOCKED')) throw error;
     }

@@ -17,6 +17,7 @@ import { END_FAMILY, GIVE, SHARE_LOGIN } from './scripts';
 
 type Place = Pick<Workspace, 'dir'>;
 
+const BRIDGE_NODE_VERSION = 18;
 const LABELS = { home: 'taskyard.home', workspace: 'taskyard.workspace' };
 
 const containerRecord = z.object({
@@ -82,6 +83,11 @@ export function holdersOf({ dir }: Place): string {
 
 export function whileLocked<T>({ dir }: Place, action: () => Promise<T>, signal?: AbortSignal): Promise<T> {
   return withLock(path.join(dir, 'container'), action, signal);
+}
+
+/** Whether its own Node can run the network's bridge. */
+export function hasOwnBridge({ nodeVersion }: Container): boolean {
+  return nodeVersion >= BRIDGE_NODE_VERSION;
 }
 
 export async function isRunning({ engine, name }: Container): Promise<boolean | undefined> {

@@ -21,6 +21,7 @@ import type { Target } from './cache';
 import { runCli } from './cli';
 import {
   endFamilyInside,
+  hasOwnBridge,
   holdersOf,
   lendFiles,
   readContainer,
@@ -34,6 +35,7 @@ import { readFrozen, type Frozen } from './frozen';
 import { pullIfMissing } from './image';
 import { commandInside } from './programs';
 import { ENTER } from './scripts';
+import { setUpCached } from './setup/cached';
 import { startContainer, type Started } from './start';
 
 /** One container for each workspace, made by the devcontainer CLI. Commands go through the engine's own `exec`. */
@@ -46,7 +48,6 @@ export const devcontainer: SandboxProvider = {
   open,
 };
 
-const BRIDGE_NODE_VERSION = 18;
 const remoteEnvironment = z.object({ variables: z.record(z.string(), z.string()) });
 
 async function open(request: SandboxRequest): Promise<Sandbox> {
@@ -83,6 +84,11 @@ async function open(request: SandboxRequest): Promise<Sandbox> {
       async prepare() {
         await lendFiles(started.container);
         await (request.launcher ? agentCommand(request.launcher) : environment());
+      },
+      async cacheSetup(job) {
+        await environment();
+        await setUpCached(request, frozen, started, job);
+        await tidyFiles(started.container);
       },
       async wrap(command) {
         await lendFiles(started.container);
@@ -180,9 +186,10 @@ async function prepare(
 async function bridgeCommand(
   request: SandboxRequest,
   frozen: Frozen,
-  { container: { name, nodeVersion } }: Started,
+  { container }: Started,
 ): Promise<string[]> {
-  if (nodeVersion >= BRIDGE_NODE_VERSION)
+  const { name } = container;
+  if (hasOwnBridge(container))
     return ['exec', '--interactive', '--user', '0', '--workdir', '/', '--env', 'NODE_OPTIONS=', name, 'node'];
   const image = await pullIfMissing(request, frozen, frozen.nodeImage);
   return [

@@ -56,6 +56,7 @@ const frozenRecord = z.object({
   filesKey: z.string(),
   engine: engineName,
   nodeImage: z.string(),
+  cacheSetup: z.boolean().default(true),
   /** The repository's path in the container. */
   root: z.string(),
   main: z.string(),
@@ -138,6 +139,7 @@ export async function examineDefinition(
       variables,
     },
     nodeImage: config.devcontainer.nodeImage ?? 'node:22-slim',
+    cacheSetup: config.devcontainer.cacheSetup ?? true,
     imageSettings: pick(IMAGE_SETTINGS),
     settings: {
       ...pick(SETTINGS),

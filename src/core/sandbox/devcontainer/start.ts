@@ -32,6 +32,8 @@ export interface Started {
   images: Images;
   /** What points the CLI at it. */
   cliArgs: string[];
+  /** Whether it was made just now, as the workspace's first: no command has run on these files. */
+  isFirst?: boolean;
 }
 
 /** Gives the workspace's running container, made anew where it no longer fits. The caller holds it, and its lock. */
@@ -71,7 +73,13 @@ export async function startContainer(request: SandboxRequest, frozen: Frozen): P
     await writeFile(path.join(config, '../compose.json'), JSON.stringify(layout.compose, null, 2));
   const args = ['up', ...cliArgs, '--skip-post-create', '--no-lockfile'];
   const up = () => runCli(request, frozen, { step: 'Starting the container', args });
-  if (!fits) return { container: await create(request, frozen, { key, agent, layout }, up), images, cliArgs };
+  if (!fits)
+    return {
+      container: await create(request, frozen, { key, agent, layout }, up),
+      images,
+      cliArgs,
+      isFirst: !known,
+    };
   await (frozen.compose ? up() : runEngine(frozen.engine, ['start', known.name]));
   return { container: await writeContainer(workspace, { ...known, lifecycle: 'due' }), images, cliArgs };
 }
