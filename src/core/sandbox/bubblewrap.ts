@@ -9,6 +9,7 @@ import { endFamily } from '../process/family';
 import { findProgram } from '../process/host';
 import { entryAt, exists } from '../store/files';
 import type { Workspace } from '../workspace/layout';
+import { cargoHome } from './cargo';
 import type { PlacedRequest } from './in-place';
 import { environmentMounts, listedMounts, LOGIN, placedMounts, workspaceMounts, type Mount } from './mounts';
 import {
@@ -81,12 +82,13 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
   const { mounts, places } = inPlace
     ? placedMounts(workspace, inPlace)
     : await workspaceMounts(workspace, repository.root);
-  const [bwrap, tools, runtime, listed, own] = await Promise.all([
+  const [bwrap, tools, runtime, listed, own, cargo] = await Promise.all([
     findProgram('bwrap'),
     toolchainPaths(),
     runtimePaths(),
     listedMounts(request.boundary),
     ownFolders(workspace),
+    inPlace ? undefined : cargoHome(request),
     rootSecrets(),
   ]);
   return {
@@ -107,6 +109,8 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
         ...ISOLATION,
         ...systemArgs(),
         ...shown.flatMap(bind),
+        // Each command's own, so that no mount lies in a folder where an agent could have left a link.
+        ...(cargo && gateway ? ['--tmpfs', cargo.folder, ...cargo.mounts.flatMap(bind)] : []),
         ...(await hiddenArgs(request, shown)),
         ...[
           ...environmentMounts(agent),
@@ -123,6 +127,7 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
         ...inherited,
         HOME,
         TMPDIR: TEMP,
+        ...(cargo && { CARGO_HOME: cargo.folder }),
         ...roleEnvironment(request, command, {
           login: LOGIN,
           root: places.root,
