@@ -4,7 +4,13 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { effectsOf, fits } from '../../../src/core/sandbox/devcontainer/setup/effects';
 import { readInputs } from '../../../src/core/sandbox/devcontainer/setup/inputs';
-import { archiveOf, emptySetupCache, entriesFor, publish, setupCacheBytes } from '../../../src/core/sandbox/devcontainer/setup/store';
+import {
+  archiveOf,
+  emptySetupCache,
+  entriesFor,
+  publish,
+  setupCacheBytes,
+} from '../../../src/core/sandbox/devcontainer/setup/store';
 import { useWorlds } from '../../support/world';
 
 const INPUTS = {
@@ -16,8 +22,15 @@ const OTHER_SOURCES = { ...INPUTS, treeKey: 'other' };
 
 /** A listing with the tracked files, and `files` by their versions. */
 function listing(files = {}, read = [], processes = []) {
-  const made = { workspace: new Map(), outside: new Map([['/root', { isFolder: true }]]), gitConfig: '', processes };
-  const tracked = Object.fromEntries([...INPUTS.tracked, '.git/config', '.git/refs/heads/fix'].map((it) => [it, 1]));
+  const made = {
+    workspace: new Map(),
+    outside: new Map([['/root', { isFolder: true }]]),
+    gitConfig: '',
+    processes,
+  };
+  const tracked = Object.fromEntries(
+    [...INPUTS.tracked, '.git/config', '.git/refs/heads/fix'].map((it) => [it, 1]),
+  );
   for (const [file, version] of Object.entries({ ...tracked, ...files })) {
     const item = { size: 1, look: version, stamp: version, isRead: read.includes(file) };
     (file.startsWith('/') ? made.outside : made.workspace).set(file, item);
@@ -66,7 +79,12 @@ describe('what a setup did', () => {
     const { conditions } = effects(old, { ...old, data: 2, ...installed }, ['.env']);
     const serves = (files) => fits(conditions, listing(files), OTHER_SOURCES);
     assert.deepEqual([old, { ...old, log: 2 }, { ...old, data: 2 }].map(serves), [true, true, true]);
-    for (const files of [{ ...old, '.env': 2 }, { ...old, '.npmrc': 1 }, { ...old, data: 3 }, { '.env': 1, data: 1 }])
+    for (const files of [
+      { ...old, '.env': 2 },
+      { ...old, '.npmrc': 1 },
+      { ...old, data: 3 },
+      { '.env': 1, data: 1 },
+    ])
       assert.ok(!serves(files), JSON.stringify(files));
   });
 
@@ -83,7 +101,8 @@ describe("the key of a setup's result", () => {
 
   it('changes with a named script, or a lock file anywhere, and not with a source or a task', async () => {
     const world = makeWorld();
-    const read = () => readInputs({ root: world.repo }, 'HEAD', ['sh "./tools/install.sh"&&make -f Makefile']);
+    const read = () =>
+      readInputs({ root: world.repo }, 'HEAD', ['sh "./tools/install.sh"&&make -f Makefile']);
     let last = await read();
     for (const [file, changes] of Object.entries({
       'tools/install.sh': [true, true],
@@ -120,7 +139,10 @@ describe('the store of setups', () => {
 
   it('shows an entry only when it is whole, and keeps nothing of one that failed', async () => {
     await add('a', async () => assert.deepEqual(await entriesFor(''), []));
-    await assert.rejects(add('b', () => Promise.reject(new Error('Disk full'))), /Disk full/);
+    await assert.rejects(
+      add('b', () => Promise.reject(new Error('Disk full'))),
+      /Disk full/,
+    );
     assert.equal(Math.floor((await setupCacheBytes()) / 10_000), 1);
     await emptySetupCache();
     assert.equal(await setupCacheBytes(), 0);
