@@ -64,6 +64,7 @@ describe('the cache of setup on Docker', function () {
     assert.equal(world.runFile(second, 'agent-stdout.txt'), `${first.join('\n')}\ndep\n`);
     assert.equal(world.runFile(second, 'check-1.log'), `${first.join('\n')}\n`);
     assert.match(world.bus(second), /cached for tasks with these lock files.*restored from the cache/s);
+    assert.ok((await world.ok('warm')).disk.setups > 0);
 
     world.write('package-lock.json', '"two"\n');
     const [stamp, , , version] = await seen(world, 'third', `${STAMPS}; cat node_modules/dep/version`);

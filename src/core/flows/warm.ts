@@ -4,6 +4,7 @@ import { TaskyardError } from '../errors';
 import type { Repository } from '../git/repository';
 import { ownCommand } from '../process/host';
 import { runInBackground } from '../process/program';
+import { setupCacheBytes } from '../sandbox/devcontainer/setup/store';
 import { byteSize, counted } from '../text';
 import { discardWorkspace, sweepWorkspaces } from '../workspace/discard';
 import { readLedger } from '../workspace/ledger';
@@ -23,7 +24,7 @@ export interface Warmth {
   provider: ProviderName;
   spare: 'ready' | 'none' | 'not_needed' | 'off';
   /** Of this machine, in bytes. */
-  disk: { workspaces: number; spares: number; used: number; limit: number; free: number };
+  disk: { workspaces: number; spares: number; used: number; limit: number; free: number; setups: number };
 }
 
 /** Returns when the next task can start at once. Unless `isAsked`, a small checkout gets no spare. */
@@ -93,6 +94,7 @@ export function describeWarmth({ provider, spare, disk }: Warmth): string {
   return [
     `${provider} (${PROVIDER_TEXT[provider]}); ${SPARE_TEXT[spare]}`,
     `${held} take about ${byteSize(disk.used)} of at most ${byteSize(disk.limit)}; ${byteSize(disk.free)} are free`,
+    ...(disk.setups > 0 ? [`Cached set-ups take ${byteSize(disk.setups)} more`] : []),
   ].join('\n');
 }
 
@@ -106,6 +108,7 @@ async function warmthOf(order: Order): Promise<Warmth> {
       workspaces: Object.keys(ledger).length - spares,
       spares,
       ...(await diskUse(ledger, order.settings)),
+      setups: await setupCacheBytes(),
     },
   };
 }

@@ -6,7 +6,6 @@ import { effectsOf, fits } from '../../../src/core/sandbox/devcontainer/setup/ef
 import { readInputs } from '../../../src/core/sandbox/devcontainer/setup/inputs';
 import {
   archiveOf,
-  emptySetupCache,
   entriesFor,
   publish,
   setupCacheBytes,
@@ -144,8 +143,6 @@ describe('the store of setups', () => {
       /Disk full/,
     );
     assert.equal(Math.floor((await setupCacheBytes()) / 10_000), 1);
-    await emptySetupCache();
-    assert.equal(await setupCacheBytes(), 0);
   });
 
   it('keeps the newest eight, for a week', async () => {

@@ -35,11 +35,6 @@ export async function setupCacheBytes(): Promise<number> {
   return bytes;
 }
 
-/** Safe while tasks run: one that loses its entry runs the set-up itself. */
-export async function emptySetupCache(): Promise<void> {
-  for (const folder of await entryFolders()) await removeFolder(folder);
-}
-
 export function archiveOf(folder: string): string {
   return path.join(folder, 'files.tar');
 }
