@@ -24,6 +24,7 @@ const EXIT_CODES = {
   usage: 2,
   config: 2,
   approval: 3,
+  question: 3,
   occupied: 3,
   conflict: 3,
   checkout_conflict: 3,

@@ -241,6 +241,17 @@ export function useWorlds() {
   };
 }
 
+/** For tests that call the core in their own process: each gets an empty state folder. */
+export function useStateHome() {
+  const { TASKYARD_HOME } = process.env;
+  beforeEach(() => (process.env.TASKYARD_HOME = fs.mkdtempSync(path.join(tmpdir(), 'taskyard-test-'))));
+  afterEach(() => {
+    fs.rmSync(process.env.TASKYARD_HOME, { recursive: true });
+    if (TASKYARD_HOME) process.env.TASKYARD_HOME = TASKYARD_HOME;
+    else delete process.env.TASKYARD_HOME;
+  });
+}
+
 /** Tries `attempt` until it stops throwing. */
 export async function eventually(attempt, timeoutMs = 60_000) {
   for (const started = Date.now(); ; await sleep(250)) {

@@ -5,7 +5,7 @@ import { launcherSecrets, loginSecrets } from '../launcher/secrets';
 import { createRunFolder, type RunRef } from '../run/folder';
 import { runAgent, type RunOutcome, type RunRequest, type Stage } from '../run/run';
 import type { Sandbox } from '../sandbox/sandbox';
-import { beginStep, updateTask, workspaceOf, type Task } from '../task/task';
+import { beginStep, post, updateTask, workspaceOf, type Task } from '../task/task';
 import { planOf } from './plan';
 import { afterRateLimit } from './prompts';
 
@@ -21,7 +21,10 @@ export interface Job {
   signal: AbortSignal;
 }
 
-export interface Turn extends Pick<RunRequest, 'reason' | 'requests' | 'session' | 'tools' | 'onStart'> {
+export interface Turn extends Pick<
+  RunRequest,
+  'reason' | 'requests' | 'session' | 'tools' | 'role' | 'onStart'
+> {
   /** Shown with the task's step. */
   label?: string;
   /** Where `session` cannot be resumed, the prompt has to say all. */
@@ -73,7 +76,9 @@ async function runOrRestart(job: Job, turn: Turn): Promise<Ran> {
 async function runOnce({ task, stage, signal }: Job, turn: Turn): Promise<Ran> {
   const run = await createRunFolder(task.repository.runsDir);
   const step = `Running ${stage.launcher.name}${turn.label ? ` (${turn.label})` : ''}`;
-  await beginStep(task, step, { state: 'running', runs: [...task.record.runs, run] });
+  // Under the record's lock, as several runs of one task can start at once.
+  await updateTask(task, ({ runs }) => ({ state: 'running', step, runs: [...runs, run] }));
+  await post(task, 'PROGRESS', step);
   const prompt = turn.prompt(turn.session !== undefined);
   return { run, outcome: await runForTask(task, stage, run, { ...turn, prompt, signal }) };
 }

@@ -1,14 +1,14 @@
 import { closeSync, openSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import path from 'node:path';
-import { asTaskyardError, TaskyardError } from '../errors';
+import { asTaskyardError, TaskyardError, type Category } from '../errors';
 import type { Repository } from '../git/repository';
 import { identify } from '../process/identity';
 import { withSlot } from '../run/queue';
 import { readRecord } from '../store/records';
 import { changeOf } from '../task/history';
 import { requestStop, withStopSignal } from '../task/owner';
-import { settledState, taskRecord, type TaskRecord } from '../task/record';
+import { settledState, taskRecord, type TaskRecord, type TaskState } from '../task/record';
 import { beginStep, newLogFolder, post, recordFile, taskFolder, updateTask, type Task } from '../task/task';
 import { collect } from './collect';
 import { deliver } from './deliver';
@@ -19,6 +19,8 @@ import { baselineCommit, measureBaseline } from './verify';
 import { checkWork, doTask } from './work';
 
 type Assignment = Order['assignment'];
+
+const ENDINGS: Partial<Record<Category, TaskState>> = { stopped: 'stopped', question: 'needs_input' };
 
 /** Hands a task that this process owns to a supervisor: to `early`, or else to a new one. */
 export async function launchSupervisor(task: Task, assignment: Assignment, early?: Standby): Promise<void> {
@@ -54,8 +56,8 @@ export async function supervise(repository: Repository): Promise<void> {
   } catch (error) {
     const { category, message, cause } = asTaskyardError(error);
     if (category === 'internal') console.error(cause);
-    await post(task, category === 'stopped' ? 'PROGRESS' : 'ERROR', message).catch(console.error);
-    const state = category === 'stopped' ? 'stopped' : 'failed';
+    const state = ENDINGS[category] ?? 'failed';
+    await post(task, state === 'failed' ? 'ERROR' : 'PROGRESS', message).catch(console.error);
     await updateTask(task, { ...ended(), state, problem: { category, message } });
   }
 }
@@ -75,12 +77,12 @@ async function work(task: Task, assignment: Assignment, signal: AbortSignal): Pr
   // Read before the wait in the queue, during which the user's checkout can change.
   let crew = assignment === 'run' ? await crewOf(task) : undefined;
   const onWait = () => beginStep(task, `Waiting for a place among the ${maxAgents} that run at once`);
-  await withSlot(maxAgents, signal, onWait, async () => {
+  await withSlot(maxAgents, signal, onWait, async (slot) => {
     await updateTask(task, { ...begun(), state: assignment === 'run' ? 'running' : 'checking' });
     await prepareDevShell(task, signal);
-    if (crew) await doTask(task, crew, signal);
+    if (crew) await doTask(task, crew, { slot, signal });
     else await checkTask(task, signal);
-    while (!(await finish(task, signal))) await doTask(task, (crew ??= await crewOf(task)), signal);
+    while (!(await finish(task, signal))) await doTask(task, (crew ??= await crewOf(task)), { slot, signal });
   });
 }
 

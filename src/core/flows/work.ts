@@ -3,6 +3,7 @@ import { TaskyardError } from '../errors';
 import { writePatch } from '../git/trees';
 import type { Launcher } from '../launcher/launcher';
 import { readRun, RUN_FILES, updateRun, type RunRef } from '../run/folder';
+import type { Slot } from '../run/queue';
 import type { Sandbox } from '../sandbox/sandbox';
 import { SETUP_MESSAGE, titleOf } from '../task/format';
 import { changeOf, lastRequest, readRequests, type History } from '../task/history';
@@ -21,8 +22,14 @@ import { hasSetup, setUp } from './setup';
 import { baselineCommit, measure, measureBaseline } from './verify';
 import { settleSpace, withNewWorkspace } from './workspace';
 
+/** What a supervisor holds while it works. */
+export interface Shift {
+  slot: Slot;
+  signal: AbortSignal;
+}
+
 /** The main job: workspace, sandbox, run, checks, and repairs. Throws if the agent fails or changes nothing. */
-export function doTask(task: Task, { launcher, config }: Crew, signal: AbortSignal): Promise<void> {
+export function doTask(task: Task, { launcher, config }: Crew, { signal }: Shift): Promise<void> {
   return withWorkspace(task, { launcher, signal }, async (sandbox, collected) => {
     const stage = await stageOf(task, sandbox, launcher);
     stage.handlers = { companion: companionHandler(task, config, stage) };

@@ -36,6 +36,8 @@ const runRecord = z.object({
   /** For a run of run-agent.sh, which belongs to no task: the process that attends it, and the run that asked for it. */
   runner: processIdentity.optional(),
   parent: z.string().optional(),
+  /** With a number, as in `review-2`. The agent's name on the bus ends with it. */
+  role: z.string().optional(),
   startedAt: z.string(),
   endedAt: z.string().optional(),
   exitCode: z.int().optional(),

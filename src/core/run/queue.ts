@@ -4,25 +4,67 @@ import { stateHome } from '../home';
 import { hold, letGo, liveHolders } from '../process/holders';
 import { withLock } from '../store/lock';
 
-/** Waits for a place among the `limit` that run at once on this machine, and holds it during `action`. */
-export async function withSlot<T>(
+const TICK_MS = 150;
+
+export interface Wait {
+  signal: AbortSignal;
+  onWait(): Promise<void>;
+  /** Whether whoever holds the shared slot is waiting, and so can lend it. Default: always. */
+  isIdle?(): boolean;
+}
+
+/** A place among those that run at once on this machine. */
+export class Slot {
+  private isLent = false;
+
+  constructor(private readonly limit: number) {}
+
+  /**
+   * Runs work that the holder has asked for: in this slot, lent to one at a time, or else in the next free one. So
+   * holders that wait for such work can fill the machine, and it still gets done.
+   */
+  async share<T>(wait: Wait, action: (slot: Slot) => Promise<T>): Promise<T> {
+    let isBorrowed = false;
+    const borrow = () => !this.isLent && wait.isIdle?.() !== false && (this.isLent = isBorrowed = true);
+    try {
+      return await whenFree(this.limit, wait, action, borrow);
+    } finally {
+      if (isBorrowed) this.isLent = false;
+    }
+  }
+}
+
+/** Waits for a slot among the `limit` of this machine, and holds it during `action`. */
+export function withSlot<T>(
   limit: number,
   signal: AbortSignal,
   onWait: () => Promise<void>,
-  action: () => Promise<T>,
-) {
+  action: (slot: Slot) => Promise<T>,
+): Promise<T> {
+  return whenFree(limit, { signal, onWait }, action);
+}
+
+async function whenFree<T>(
+  limit: number,
+  wait: Wait,
+  action: (slot: Slot) => Promise<T>,
+  borrow?: () => boolean,
+): Promise<T> {
+  if (borrow?.()) return action(new Slot(limit));
   const folder = path.join(stateHome(), 'queue');
   const ticket = await takeTicket(folder);
   const countAhead = async () => (await liveHolders(folder, ticket)).length;
   try {
     let ahead = await countAhead();
-    if (ahead >= limit) await onWait();
-    while (ahead >= limit) {
+    if (ahead >= limit) await wait.onWait();
+    while (ahead >= limit && !borrow?.()) {
       // Those far back look less often, so that a long queue costs little.
-      await sleep(Math.min(150 * (ahead - limit + 1), 3000), undefined, { signal });
+      const pauseMs = borrow ? TICK_MS : Math.min(TICK_MS * (ahead - limit + 1), 3000);
+      await sleep(pauseMs, undefined, { signal: wait.signal });
       ahead = await countAhead();
     }
-    return await action();
+    if (ahead >= limit) await letGo(folder, ticket);
+    return await action(new Slot(limit));
   } finally {
     await letGo(folder, ticket);
   }

@@ -42,7 +42,10 @@ export interface Stage {
 
 export type ToolPolicy = 'all' | 'read-only';
 
-export interface RunRequest extends Pick<RunRecord, 'task' | 'reason' | 'requests' | 'session' | 'parent'> {
+export interface RunRequest extends Pick<
+  RunRecord,
+  'task' | 'reason' | 'requests' | 'session' | 'parent' | 'role'
+> {
   prompt: string;
   /** Default: all. */
   tools?: ToolPolicy;
@@ -57,13 +60,14 @@ export type RunOutcome = Pick<RunRecord, 'session' | 'usage' | 'problem' | 'summ
 export async function runAgent(stage: Stage, run: RunRef, asked: RunRequest): Promise<RunOutcome> {
   const briefing = !asked.session && stage.launcher.equipment?.briefing;
   const request = briefing ? { ...asked, prompt: `${asked.prompt}\n${briefing}` } : asked;
-  const { task, reason, requests, parent } = request;
+  const { task, reason, requests, parent, role } = request;
   await writeRun(run, {
     task,
     launcher: stage.launcher.name,
     reason,
     requests,
     parent,
+    role,
     startedAt: new Date().toISOString(),
   });
   const outcome: RunOutcome = {};
@@ -106,7 +110,7 @@ async function invoke(
     await writeFile(path.join(workspace.channel, name), text, { flag: 'wx' });
 
   const stamp = {
-    agent: `${launcher.agentName}-implementation-1`,
+    agent: `${launcher.agentName}-${request.role ?? 'implementation-1'}`,
     runId: run.id,
     taskId: busTaskId(request.task),
   };

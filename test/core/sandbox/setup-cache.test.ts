@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
-import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { effectsOf, fits } from '../../../src/core/sandbox/devcontainer/setup/effects';
 import { readInputs } from '../../../src/core/sandbox/devcontainer/setup/inputs';
@@ -10,7 +9,7 @@ import {
   publish,
   setupCacheBytes,
 } from '../../../src/core/sandbox/devcontainer/setup/store';
-import { useWorlds } from '../../support/world';
+import { useStateHome, useWorlds } from '../../support/world';
 
 const INPUTS = {
   tracked: new Set(['package.json', 'Makefile', 'src/main.c', '.agents/tasks/fix']),
@@ -122,13 +121,7 @@ describe("the key of a setup's result", () => {
 });
 
 describe('the store of setups', () => {
-  const { TASKYARD_HOME } = process.env;
-  beforeEach(() => (process.env.TASKYARD_HOME = fs.mkdtempSync(path.join(tmpdir(), 'taskyard-test-'))));
-  afterEach(() => {
-    fs.rmSync(process.env.TASKYARD_HOME, { recursive: true });
-    if (TASKYARD_HOME) process.env.TASKYARD_HOME = TASKYARD_HOME;
-    else delete process.env.TASKYARD_HOME;
-  });
+  useStateHome();
   const add = (key, meanwhile = async () => {}) =>
     publish(key, async (folder) => {
       fs.writeFileSync(archiveOf(folder), Buffer.alloc(10_000));
