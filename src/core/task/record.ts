@@ -56,6 +56,15 @@ const plan = z.object({
 });
 export type Plan = z.infer<typeof plan>;
 
+/** One of several tasks that try the same request side by side. At most one of a group is meant to land. */
+const attempt = z.object({
+  /** The name that was given to them all. No two groups of a repository share one. */
+  group: z.string(),
+  /** Whether the user chose this one. */
+  picked: z.boolean().optional(),
+});
+export type Attempt = z.infer<typeof attempt>;
+
 /** What git does not know about a task. Without it the task still lists, starts and lands. */
 export const taskRecord = z.object({
   name: z.string(),
@@ -68,6 +77,7 @@ export const taskRecord = z.object({
   checkout: z.string(),
   createdAt: z.string(),
   choices: choices.default({}),
+  attempt: attempt.optional(),
   plan: plan.optional(),
   /** Whether it came through git, and so may be someone else's. */
   isFetched: z.boolean().default(false),

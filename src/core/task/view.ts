@@ -7,7 +7,7 @@ import type { Report, Verdict } from '../verdict/verdict';
 import { filesAt } from '../workspace/layout';
 import type { Branch } from './branches';
 import { INTERRUPTED, liveOwner } from './owner';
-import { isActive, settledState, type TaskRecord, type TaskState } from './record';
+import { isActive, settledState, type Attempt, type TaskRecord, type TaskState } from './record';
 import { branchRef, reloadTask, taskFolder, type Task } from './task';
 
 /** A task as the editor and the CLI show it. */
@@ -19,6 +19,7 @@ export interface TaskView {
   file: string;
   base?: string;
   createdAt: string;
+  attempt?: Attempt;
   /** Of its latest spell of work. One that is under way, or was interrupted, has no end. */
   startedAt?: string;
   endedAt?: string;
@@ -69,6 +70,7 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
     file: record.file,
     base: record.base,
     createdAt: record.createdAt,
+    attempt: record.attempt,
     startedAt: record.startedAt,
     endedAt: record.endedAt,
     diffstat: tree === record.tree ? record.diffstat : undefined,
