@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { environmentConfig, fileName } from '../environment/schema';
 import { HOST_PATTERN } from '../network/hosts';
+import { teamConfig } from './team';
 
 export const SANDBOX_CHOICES = ['auto', 'devcontainer', 'os', 'none'] as const;
 export const AGENT_NAMES = [
@@ -183,6 +184,7 @@ export const configFile = z
         check: seconds.describe('Seconds for one check, and for setup. Default: 1800.'),
       })
       .partial(),
+    team: teamConfig.describe('How "taskyard team" works.'),
     defaultLauncher: fileName.describe('The launcher for a task that names none.'),
     environments: z
       .record(fileName, environmentConfig)

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { loadConfig, type Config } from '../config/config';
+import { teamSettings } from '../config/team';
 import { equip } from '../environment/equip';
 import { TaskyardError } from '../errors';
 import type { Repository } from '../git/repository';
@@ -44,11 +45,14 @@ export async function planOf(task: Task): Promise<Plan> {
   return task.record.plan ?? makePlan(task);
 }
 
-async function currentSettings({ repository, record: { name, choices } }: Task, config: Config) {
+async function currentSettings({ repository, record }: Task, config: Config) {
+  const { name, choices } = record;
+  const team = record.team && teamSettings.parse(config.team);
   const { repairs, maxAgents, timeouts, boundary, workspace, delivery } = config;
   const pushTo = choices.pushTo ?? delivery.pushTo;
   return {
     ...{ repairs, maxAgents, timeouts, boundary, workspace },
+    ...(team && { team, timeouts: { ...timeouts, stall: team.stall } }),
     setup: config.scopes[choices.scope ?? '']?.setup ?? config.setup,
     scripts: await scriptsOf(repository, config, choices),
     download: choices.download ?? config.download ?? boundary.network === 'none',

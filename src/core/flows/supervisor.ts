@@ -15,6 +15,7 @@ import { deliver } from './deliver';
 import { prepareDevShell } from './furnish';
 import { crewOf, planOf } from './plan';
 import { readOrder, startStandby, type Order, type Standby } from './standby';
+import { doTeamTask } from './team/flow';
 import { baselineCommit, measureBaseline } from './verify';
 import { checkWork, doTask } from './work';
 
@@ -75,14 +76,15 @@ function redirectErrors(file: string): void {
 async function work(task: Task, assignment: Assignment, signal: AbortSignal): Promise<void> {
   const { maxAgents } = await planOf(task);
   // Read before the wait in the queue, during which the user's checkout can change.
+  const job = task.record.team ? doTeamTask : doTask;
   let crew = assignment === 'run' ? await crewOf(task) : undefined;
   const onWait = () => beginStep(task, `Waiting for a place among the ${maxAgents} that run at once`);
   await withSlot(maxAgents, signal, onWait, async (slot) => {
     await updateTask(task, { ...begun(), state: assignment === 'run' ? 'running' : 'checking' });
     await prepareDevShell(task, signal);
-    if (crew) await doTask(task, crew, { slot, signal });
+    if (crew) await job(task, crew, { slot, signal });
     else await checkTask(task, signal);
-    while (!(await finish(task, signal))) await doTask(task, (crew ??= await crewOf(task)), { slot, signal });
+    while (!(await finish(task, signal))) await job(task, (crew ??= await crewOf(task)), { slot, signal });
   });
 }
 

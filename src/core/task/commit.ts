@@ -8,7 +8,7 @@ import { exists, withScratch } from '../store/files';
 import { withLock } from '../store/lock';
 import { titleOf, TRAILERS } from './format';
 import { checkName, freeName } from './names';
-import { taskRecord, type Choices } from './record';
+import { taskRecord, type Choices, type TaskRecord } from './record';
 import { freeTaskFile, startingPoint, startMessage } from './start';
 import { branchRef, taskFolder, taskId, updateTask, workRef, type Task } from './task';
 
@@ -18,6 +18,8 @@ export interface NewTask {
   /** Start from HEAD, without the uncommitted work. */
   clean?: boolean;
   choices: Choices;
+  /** What its record holds from the first write on. */
+  facts?: Partial<TaskRecord>;
 }
 
 /** Writes a task's commits and its branch with plumbing alone, so the user's checkout stays as it is. */
@@ -58,6 +60,7 @@ async function commitIn(scratch: string, repository: Repository, request: NewTas
     const facts = { name, title, file, base, checkout: repository.root, createdAt: new Date().toISOString() };
     const record = taskRecord.parse({
       ...facts,
+      ...request.facts,
       choices: request.choices,
       state: 'created',
       published: start,

@@ -1,10 +1,12 @@
 import * as z from 'zod';
 import { problem, usage } from '../agent/events';
 import { boundary, sandboxChoice, scopeConfig, workspaceSettings } from '../config/schema';
+import { teamSettings } from '../config/team';
 import { diffstat } from '../git/diffstat';
 import { processIdentity } from '../process/identity';
 import { runRef } from '../run/folder';
 import { devShell } from '../sandbox/devshell';
+import { isApproved, teamRecord } from '../team/record';
 import { flag } from '../verdict/flags';
 import { isPassing, report } from '../verdict/verdict';
 
@@ -45,6 +47,7 @@ const plan = z.object({
   devshell: devShell.optional(),
   download: z.boolean().default(false),
   delivery: z.object({ remote: z.string(), branch: z.string().optional() }).default({ remote: 'origin' }),
+  team: teamSettings.optional(),
   repairs: z.int(),
   maxAgents: z.int(),
   timeouts: z.object({
@@ -112,6 +115,10 @@ export const taskRecord = z.object({
   pushed: z.object({ branch: z.string(), commit: z.string(), tip: z.string() }).optional(),
   /** Why it was not pushed when it became ready. */
   pushProblem: problem.optional(),
+  /** Set for a task that a team does. */
+  team: teamRecord.optional(),
+  /** For the share of one of a team's implementers: the name of the team's task. */
+  partOf: z.string().optional(),
   removed: z.boolean().default(false),
 });
 export type TaskRecord = z.infer<typeof taskRecord>;
@@ -120,10 +127,11 @@ export function isActive(current: TaskState): boolean {
   return current === 'queued' || current === 'running' || current === 'checking';
 }
 
-/** The state of a task whose agent has finished, if its work is `tree`. A verdict holds for its own tree alone. */
+/** The state of a task whose agent has finished, if its work is `tree`. A verdict, and an approval, hold for one tree. */
 export function settledState(
-  { choices: { verify }, report: last }: TaskRecord,
+  { choices: { verify }, report: last, team }: TaskRecord,
   tree: string | undefined,
 ): TaskState {
+  if (!isApproved(team, tree)) return 'unverified';
   return verify === false || (last && last.tree === tree && isPassing(last.verdict)) ? 'ready' : 'unverified';
 }

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Problem, Usage } from '../agent/events';
 import type { Diffstat } from '../git/diffstat';
 import type { RunRef } from '../run/folder';
+import { viewTeam, type TeamView } from '../team/view';
 import type { Flag } from '../verdict/flags';
 import type { Report, Verdict } from '../verdict/verdict';
 import { filesAt } from '../workspace/layout';
@@ -47,6 +48,9 @@ export interface TaskView {
   usage?: Usage;
   queuedFollowUps: number;
   landed?: { branch: string; commit: string };
+  team?: TeamView;
+  /** The team's task that it is a part of. */
+  partOf?: string;
   removed: boolean;
 }
 
@@ -92,6 +96,8 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
     usage: record.usage,
     queuedFollowUps: record.followUps.length,
     landed: record.landed,
+    team: record.team && viewTeam(record.team, tree, isActive(record.state) && isOwned),
+    partOf: record.partOf,
     removed: record.removed,
   };
 }

@@ -1,0 +1,35 @@
+import { loadConfig } from '../../config/config';
+import type { Repository } from '../../git/repository';
+import { findLauncher } from '../../launcher/launcher';
+import type { NewTask } from '../../task/commit';
+import type { Task } from '../../task/task';
+import { teamRecord } from '../../team/record';
+import { checkNewTask, newTask } from '../start';
+
+export interface NewTeamTask extends Omit<NewTask, 'facts'> {
+  /** The first leads. With none, the config decides, or else what is ready. */
+  launchers: string[];
+}
+
+/** Refuses what `newTeamTask` would, before the user has typed a prompt. */
+export async function checkNewTeamTask(
+  repository: Repository,
+  request: Omit<NewTeamTask, 'prompt'> & { run?: boolean },
+): Promise<void> {
+  const { lead } = await castOf(repository, request.launchers);
+  await checkNewTask(repository, { ...request, choices: { ...request.choices, launcher: lead } });
+}
+
+/** Commits a task that a team will do. `startTask`, with no launcher among its choices, sets it going. */
+export async function newTeamTask(repository: Repository, request: NewTeamTask): Promise<Task> {
+  const { lead, launchers } = await castOf(repository, request.launchers);
+  const choices = { ...request.choices, launcher: lead };
+  return newTask(repository, { ...request, choices, facts: { team: teamRecord.parse({ launchers }) } });
+}
+
+async function castOf(repository: Repository, named: string[]) {
+  const config = await loadConfig(repository);
+  const wanted = named.length > 0 ? named : (config.team.launchers ?? []);
+  const names = await Promise.all(wanted.map(async (name) => (await findLauncher(config, name)).name));
+  return { lead: names[0], launchers: named.length > 0 ? [...new Set(names)] : [] };
+}

@@ -1,0 +1,127 @@
+import { asTaskyardError, TaskyardError } from '../../errors';
+import { readHistory, readRequests, type History } from '../../task/history';
+import { beginStep, post, reloadTask, type Task } from '../../task/task';
+import {
+  isFinished,
+  STAGE_IDS,
+  STAGE_TITLES,
+  stageIn,
+  type StageId,
+  type StageRecord,
+  type TeamRecord,
+} from '../../team/record';
+import { clip, counted, oneLine } from '../../text';
+import { collect } from '../collect';
+import type { Crew } from '../plan';
+import type { Shift } from '../work';
+import { assemble } from './members';
+import { notApplicable, teamOf, updateTeam, type Outcome, type Team } from './stage';
+import { STAGES } from './stages';
+
+const MAX_NOTE_LENGTH = 300;
+const MAX_MEND_LENGTH = 64 * 1024;
+
+/** A team task's job, in place of `doTask`: each stage that is not finished, in order. */
+export async function doTeamTask(task: Task, crew: Crew, shift: Shift): Promise<void> {
+  const team = await assemble(task, crew, shift);
+  let next = await nextStage(task, await collect(task));
+  while (next) {
+    await runStage(team, next);
+    const hasFollowUps = (await reloadTask(task)).followUps.length > 0;
+    next =
+      (await nextStage(task, await (hasFollowUps ? collect(task) : readHistory(task)))) ??
+      // A person may have edited the workspace meanwhile.
+      (await nextStage(task, await collect(task)));
+  }
+}
+
+/** First reopens the stages that a follow-up, or a change to the work, has outdated. */
+async function nextStage(task: Task, { tip }: History): Promise<StageId | undefined> {
+  const requests = (await readRequests(task, tip.id)).length;
+  await updateTeam(task, (team) => {
+    if (requests !== team.requests) {
+      const stages = reopened(team, ['prepare', ...stagesFrom('plan')]);
+      return { stages, requests, round: 0, mend: undefined };
+    }
+    const isChanged = isFinished(stageIn(team, 'implement')) && team.tree !== tip.tree;
+    return isChanged ? { stages: reopened(team, stagesFrom('gate')), tree: tip.tree } : {};
+  });
+  return STAGE_IDS.find((id) => !isFinished(stageIn(teamOf(task), id)));
+}
+
+async function runStage(team: Team, id: StageId): Promise<void> {
+  const { task, signal } = team;
+  signal.throwIfAborted();
+  const startedAt = new Date().toISOString();
+  await updateTeam(task, (now) => withStage(task, now, id, { state: 'running', startedAt }));
+  await beginStep(task, nameOf(id), { state: 'running' });
+  const history = await readHistory(task);
+  let outcome: Outcome;
+  try {
+    outcome = (await STAGES[id]?.(team, history)) ?? notApplicable('');
+  } catch (error) {
+    const end = signal.aborted
+      ? ended('pending', 'Stopped.')
+      : ended('failed', asTaskyardError(error).message);
+    await updateTeam(task, (now) => withStage(task, now, id, end));
+    throw error;
+  }
+  if (outcome.state === 'failed') return goBack(team, id, outcome);
+  await updateTeam(task, (now) => withStage(task, now, id, ended(outcome.state, outcome.note)));
+  await post(
+    task,
+    'FACT',
+    `${nameOf(id)}${outcome.state === 'done' ? '' : ', not applicable'}. ${outcome.note}`,
+  );
+}
+
+async function goBack({ task, settings }: Team, from: StageId, outcome: { note: string; mend: string }) {
+  const end = ended('failed', outcome.note);
+  const { name } = task.record;
+  const round = teamOf(task).round + 1;
+  if (round > settings.rounds) {
+    // To start the task again is the user's word for as many more.
+    await updateTeam(task, (now) => ({ ...withStage(task, now, from, end), round: 0 }));
+    const cause = `${nameOf(from)} still fails after ${counted(settings.rounds, 'round')} of mending. ${outcome.note}`;
+    const advice = `Say how to go on with "taskyard follow-up ${name}", or allow more rounds with "taskyard start ${name}".`;
+    throw new TaskyardError('question', `${cause}\n${advice}`);
+  }
+  const mend = { from, text: clip(outcome.mend, MAX_MEND_LENGTH), tree: (await readHistory(task)).tip.tree };
+  // In one write, so that no crash leaves a mend with no stage to do it.
+  await updateTeam(task, (now) => {
+    const stages = reopened(
+      now,
+      stagesFrom('implement').filter((id) => id !== from),
+    );
+    return { ...withStage(task, { ...now, stages }, from, end), round, mend, approved: undefined };
+  });
+  const decision = `Back to the implementation, round ${round} of ${settings.rounds}.`;
+  await post(task, 'DECISION', `${nameOf(from)}. ${outcome.note} ${decision}`);
+}
+
+/** The stage also gets the task's runs that no stage has yet, which covers those from before a crash. */
+function withStage({ record }: Task, team: TeamRecord, id: StageId, change: Partial<StageRecord>) {
+  const stage = stageIn(team, id);
+  const known = new Set(Object.values(team.stages).flatMap(({ runs }) => runs));
+  const runs = [...stage.runs, ...record.runs.map((run) => run.id).filter((run) => !known.has(run))];
+  const next = { state: stage.state, startedAt: stage.startedAt, runs, ...change };
+  return { stages: { ...team.stages, [id]: next } };
+}
+
+function ended(state: StageRecord['state'], note: string): Partial<StageRecord> {
+  return { state, note: clip(oneLine(note), MAX_NOTE_LENGTH), endedAt: new Date().toISOString() };
+}
+
+function reopened(team: TeamRecord, ids: StageId[]): TeamRecord['stages'] {
+  const stages = { ...team.stages };
+  for (const id of ids) stages[id] = { state: 'pending', runs: stageIn(team, id).runs };
+  return stages;
+}
+
+function stagesFrom(first: StageId): StageId[] {
+  return STAGE_IDS.slice(STAGE_IDS.indexOf(first));
+}
+
+function nameOf(id: StageId): string {
+  return `Stage ${STAGE_IDS.indexOf(id)}: ${STAGE_TITLES[id]}`;
+}
