@@ -4,6 +4,7 @@ import { version } from '../../package.json';
 import { TaskyardError } from '../core/errors';
 import { undoCaller } from '../core/launcher/caller';
 import { addAskCommand } from './ask';
+import { addBusCommands } from './bus';
 import { addLandingCommands } from './landing';
 import { addLauncherCommands } from './launchers';
 import { addLookingCommands } from './looking';
@@ -39,6 +40,7 @@ async function main(args: string[]): Promise<void> {
   for (const add of [
     addWorkingCommands,
     addLookingCommands,
+    addBusCommands,
     addHistoryCommands,
     addLandingCommands,
     addLauncherCommands,

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { TaskyardError } from '../errors';
 import { clip, compactTime, oneLine, plainText } from '../text';
 
 export const ENTRY_TYPES = [
@@ -44,6 +45,30 @@ export const HEADER_KEYS = [
   ...['messageId', 'type', 'agent', 'timestamp', 'runId', 'taskId'],
   ...['relatesTo', 'files', 'artifacts'],
 ] as (keyof Entry)[];
+
+export function busTaskId(name: string): string {
+  return `TASK-${name}`;
+}
+
+/** Checks what was given to `bus post`, or typed in its place. */
+export function postOf(given: Post): Post {
+  const type = typeOf(given.type);
+  if (!plainText(given.body).trim())
+    throw new TaskyardError('usage', 'The message is empty. Write what to post.');
+  if (given.body.length > MAX_BODY_LENGTH)
+    throw new TaskyardError(
+      'input',
+      `The message is over the limit of ${MAX_BODY_LENGTH} characters. Put the bulk in a file that it names.`,
+    );
+  return { ...given, type };
+}
+
+export function typeOf(word: string): string {
+  const type = word.trim().toUpperCase();
+  if (ENTRY_TYPES.includes(type)) return type;
+  const problem = `"${clip(oneLine(word), 40)}" is no type of entry.`;
+  throw new TaskyardError('usage', `${problem} Use one of ${ENTRY_TYPES.join(', ')}.`);
+}
 
 export function stampPost({ type, body, relatesTo, files, artifacts }: Post, stamp: Stamp): Entry {
   const now = new Date();

@@ -3,16 +3,11 @@ import path from 'node:path';
 import { TaskyardError, unlessMissing } from '../errors';
 import { writePlain } from '../run/plain';
 import { BUS_NAME } from './bus';
-import { formatEntry, MAX_BODY_LENGTH, stampPost, type Post } from './entry';
+import { formatEntry, postOf, stampPost, type Entry, type Post } from './entry';
 
 /** Appends the user's own entry to a bus. Each running agent's relay then hands it on. */
-export async function postAsUser(file: string, post: Post, taskId = ''): Promise<void> {
-  if (!post.body.trim()) throw new TaskyardError('usage', 'The message is empty. Write what to post.');
-  if (post.body.length > MAX_BODY_LENGTH)
-    throw new TaskyardError(
-      'input',
-      `The message is over the limit of ${MAX_BODY_LENGTH} characters. Put the bulk in a file that it names.`,
-    );
+export async function postAsUser(file: string, post: Post, taskId = ''): Promise<Entry> {
+  const entry = stampPost(postOf(post), { agent: 'user', runId: 'N/A', taskId });
   await mkdir(path.dirname(file), { recursive: true });
   // One bus is often a link to another, but an agent that works in place could aim that link at any file.
   const real =
@@ -22,7 +17,7 @@ export async function postAsUser(file: string, post: Post, taskId = ''): Promise
       'disk',
       `${file} is a link to ${real}, which is no message bus. Remove the link.`,
     );
-  const entry = stampPost(post, { agent: 'user', runId: 'N/A', taskId });
   // A bus that is kept by hand may not end with a line break.
   await writePlain(real, `\n${formatEntry(entry)}`, 'append');
+  return entry;
 }

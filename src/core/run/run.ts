@@ -4,6 +4,7 @@ import path from 'node:path';
 import type { Agent, Call } from '../agent/agent';
 import { usageSince, type AgentEvent } from '../agent/events';
 import { BUS_NAME, busFile } from '../bus/bus';
+import { busTaskId } from '../bus/entry';
 import { Relay } from '../bus/relay';
 import { asTaskyardError, TaskyardError } from '../errors';
 import type { Repository } from '../git/repository';
@@ -145,9 +146,7 @@ async function invoke(
   }
 }
 
-export function busTaskId(name: string): string {
-  return `TASK-${name}`;
-}
+export { busTaskId };
 
 function callOf({ launcher, sandbox }: Stage, { session, tools }: RunRequest): Call {
   const isReadOnly = tools === 'read-only';

@@ -1,0 +1,69 @@
+import { Option, type Command } from 'commander';
+import { busFile } from '../core/bus/bus';
+import { busTaskId, ENTRY_TYPES, MAX_BODY_LENGTH, postOf } from '../core/bus/entry';
+import { postAsUser } from '../core/bus/post';
+import { busPages, entryJson, entryText, queryOf, readBus, type QueryWords } from '../core/bus/query';
+import { TaskyardError } from '../core/errors';
+import { decodeUserText } from '../core/store/files';
+import type { Output } from './output';
+import { currentRepository, namedTask } from './tasks';
+
+interface PostOptions {
+  type: string;
+  task?: string;
+  relatesTo?: string;
+}
+
+export function addBusCommands(program: Command, output: Output): void {
+  const bus = program.command('bus').description('post to the message bus, or read it');
+  bus
+    .command('post')
+    .description('add an entry, which running agents get within a second')
+    .argument('[text...]', 'the message (default, or -: stdin)')
+    .addOption(new Option('--type <type>', ENTRY_TYPES.join(', ')).default('FACT'))
+    .option('--task <name>', 'the task that it is about (default: all)')
+    .option('--relates-to <id>', 'the entry that it replies to')
+    .action((words: string[], options: PostOptions) => post(output, words, options));
+
+  bus
+    .command('read')
+    .description('print the entries, oldest first')
+    .option('--task <name>', 'only those about this task, or about all tasks')
+    .option('--type <types>', 'only these types, with commas between them')
+    .option('--cursor <n>', 'only what came after the read that gave this cursor')
+    .option('-n, --last <n>', 'only the newest n')
+    .option('-f, --follow', 'go on printing new entries')
+    .action((options: QueryWords & { follow?: boolean }) => read(output, options));
+}
+
+async function post(output: Output, words: string[], { task, ...options }: PostOptions): Promise<void> {
+  const taskId = task === undefined ? '' : busTaskId((await namedTask(task)).record.name);
+  const message = postOf({ ...options, body: await messageOf(words) });
+  const entry = await postAsUser(busFile(await currentRepository()), message, taskId);
+  output.answer({ entry: entryJson(entry) }, entry.messageId);
+}
+
+async function read(output: Output, { follow, ...words }: QueryWords & { follow?: boolean }): Promise<void> {
+  if (follow && output.isJson)
+    throw new TaskyardError('usage', '--follow never ends, so it has no JSON. Read again with --cursor.');
+  const task = words.task === undefined ? undefined : (await namedTask(words.task, 'allow')).record.name;
+  const query = queryOf({ ...words, task });
+  const file = busFile(await currentRepository());
+  if (output.isJson) {
+    const { entries, cursor, hasMore } = await readBus(file, query);
+    return output.answer({ entries: entries.map(entryJson), cursor, has_more: hasMore }, '');
+  }
+  let { cursor } = query;
+  for await (const page of busPages(file, query, follow ? new AbortController().signal : undefined)) {
+    if (!(await output.stream(page.entries.map(entryText).join('')))) return;
+    cursor = page.cursor;
+  }
+  if (words.cursor !== undefined) output.progress(`Next: --cursor ${cursor}`, 'dim');
+}
+
+async function messageOf(words: string[]): Promise<string> {
+  const text = words.join(' ');
+  if (text !== '-' && (words.length > 0 || process.stdin.isTTY)) return text;
+  // A character takes up to four bytes.
+  return decodeUserText(process.stdin, 'The message on stdin', 4 * MAX_BODY_LENGTH);
+}

@@ -1,0 +1,135 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { TaskyardError } from '../errors';
+import { oneLine, plainText } from '../text';
+import { busEnd, readEntries } from './bus';
+import { busTaskId, typeOf } from './entry';
+import type { FoundEntry } from './parse';
+import { passes } from './threads';
+
+// `bus read`, for whoever offers it: from the words that were typed to the text or JSON that answers them.
+
+/** One answer is held in memory. */
+export const MAX_READ_ENTRIES = 10_000;
+const MAX_READ_LENGTH = 8 * 1024 * 1024;
+const PAGE_BYTES = 128 * 1024;
+const POLL_MS = 200;
+
+export interface QueryWords {
+  /** A task's name. */
+  task?: string;
+  /** Types, with commas between them. */
+  type?: string;
+  cursor?: string | number;
+  last?: string | number;
+}
+
+export interface Query {
+  taskId: string;
+  /** Empty for all. */
+  types: string[];
+  /** A byte offset in the bus. */
+  cursor: number;
+  last?: number;
+}
+
+export interface Page {
+  entries: FoundEntry[];
+  /** Where the next read goes on. */
+  cursor: number;
+}
+
+export function queryOf({ task, type, cursor, last }: QueryWords): Query {
+  const count = last === undefined ? undefined : wholeNumber('--last', last);
+  if (count !== undefined && count > MAX_READ_ENTRIES)
+    throw new TaskyardError('usage', `--last is at most ${MAX_READ_ENTRIES}. Leave it out to read them all.`);
+  return {
+    taskId: task === undefined ? '' : busTaskId(task),
+    types: type?.split(',').map(typeOf) ?? [],
+    cursor: wholeNumber('--cursor', cursor ?? 0),
+    last: count,
+  };
+}
+
+/** One answer of bounded size. If `hasMore`, another read from its cursor gives the rest. */
+export async function readBus(file: string, query: Query): Promise<Page & { hasMore: boolean }> {
+  const found = { entries: [] as FoundEntry[], cursor: query.cursor, hasMore: false };
+  let length = 0;
+  for await (const { entries, cursor } of busPages(file, query)) {
+    if (entries.length > 0 && (found.entries.length >= MAX_READ_ENTRIES || length >= MAX_READ_LENGTH))
+      return { ...found, hasMore: true };
+    found.entries.push(...entries);
+    found.cursor = cursor;
+    length += entries.reduce((sum, { body }) => sum + body.length, 0);
+  }
+  return found;
+}
+
+/** What the query finds, a page at a time. With `until`, it goes on with new entries until that fires. */
+export async function* busPages(file: string, query: Query, until?: AbortSignal): AsyncGenerator<Page> {
+  let { cursor } = query;
+  if (cursor > (await busEnd(file)))
+    throw new TaskyardError('usage', `The bus ends before ${cursor}. Give a cursor that a read gave, or 0.`);
+  if (query.last !== undefined) {
+    let entries: FoundEntry[] = [];
+    for await (const page of pagesFrom(file, query, cursor)) {
+      entries = query.last > 0 ? [...entries, ...page.entries].slice(-query.last) : [];
+      cursor = page.cursor;
+    }
+    yield { entries, cursor };
+    if (!until) return;
+  }
+  do {
+    for await (const page of pagesFrom(file, query, cursor)) {
+      cursor = page.cursor;
+      yield page;
+    }
+  } while (until && (await sleep(POLL_MS, true, { signal: until }).catch(() => false)));
+}
+
+async function* pagesFrom(file: string, { taskId, types }: Query, from: number): AsyncGenerator<Page> {
+  const isWanted = (entry: FoundEntry) =>
+    passes(entry, { taskId, type: '', runId: '', text: '' }) &&
+    (types.length === 0 || types.includes(entry.type));
+  for (let cursor = from; ;) {
+    const { entries, next } = await readEntries(file, cursor, PAGE_BYTES);
+    if (next <= cursor) return;
+    cursor = next;
+    yield { entries: entries.filter(isWanted), cursor };
+  }
+}
+
+/** With its line break. Only a heading starts at the margin, so no body can pass for an entry. */
+export function entryText({
+  timestamp,
+  type,
+  agent,
+  taskId,
+  messageId,
+  relatesTo,
+  body,
+}: FoundEntry): string {
+  const heading = [timestamp, type, agent, taskId, messageId, relatesTo && `re ${relatesTo}`];
+  const lines = plainText(body).replace(/^(?=.)/gm, '    ');
+  return `${heading.flatMap((field) => (field ? oneLine(field) : [])).join('  ')}\n${lines}\n`;
+}
+
+/** These fields are a public contract. */
+export function entryJson(entry: FoundEntry) {
+  return {
+    id: entry.messageId,
+    type: entry.type,
+    agent: entry.agent,
+    timestamp: entry.timestamp,
+    run_id: entry.runId,
+    task_id: entry.taskId,
+    relates_to: entry.relatesTo,
+    files: entry.files,
+    artifacts: entry.artifacts,
+    body: entry.body,
+  };
+}
+
+function wholeNumber(flag: string, value: string | number): number {
+  if (/^\d{1,15}$/.test(String(value))) return Number(value);
+  throw new TaskyardError('usage', `${flag} is "${oneLine(String(value))}". Give a whole number from 0 up.`);
+}
