@@ -58,7 +58,8 @@ export function addWorkingCommands(program: Command, output: Output): void {
       const request = { name, clean, choices: { ...choicesOf(options), scope, devshell } };
       const early = options.run ? startStandby(repository) : undefined;
       try {
-        await checkNewTask(repository, { ...request, run: options.run });
+        const isWritten = (options.prompt ?? options.promptFile ?? '-') !== '-';
+        await checkNewTask(repository, { ...request, run: options.run, isWritten });
         const commit = async (prompt: string) =>
           newTask(repository, { ...request, prompt: await withWarnings(output, repository, prompt) });
         const task = await withPrompt(options, commit, { around: (typing) => whileWarm(repository, typing) });

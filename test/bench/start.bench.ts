@@ -11,7 +11,8 @@ const SCALE = Number(process.env.FILES ?? 1);
 const ROUNDS = SCALE > 1 ? 1 : 5;
 const CONFIG = {
   defaultLauncher: 'clock',
-  launchers: { clock: { agent: 'command', command: ['date', '+%s%3N'] } },
+  // It then waits, as for a model, so that the end of one task is not timed with the start of another.
+  launchers: { clock: { agent: 'command', command: ['sh', '-c', 'date +%s%3N; exec sleep 600'] } },
 };
 
 // A run of sandcastle with the same agent, on a branch of its own and with the ignored files.

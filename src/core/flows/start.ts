@@ -27,12 +27,12 @@ import { launchSupervisor } from './supervisor';
 
 const STOP_PATIENCE_MS = 60_000;
 
-/** Refuses what `newTask` would, before the user has typed a prompt. */
+/** Refuses a task before it is committed. Unless it `isWritten`, also for what `newTask` would refuse it for. */
 export async function checkNewTask(
   repository: Repository,
-  { name, choices, run = true }: Omit<NewTask, 'prompt'> & { run?: boolean },
+  { name, choices, run = true, isWritten }: Omit<NewTask, 'prompt'> & { run?: boolean; isWritten?: boolean },
 ): Promise<void> {
-  if (name !== undefined) await checkName(repository, name);
+  if (name !== undefined && !isWritten) await checkName(repository, name);
   const config = await loadConfig(repository);
   // A missing agent is no reason to lose the task, but a wrong name or a broken environment is.
   const launcher = await findLauncher(config, choices.launcher).catch((error: unknown) => {
@@ -42,7 +42,7 @@ export async function checkNewTask(
   const [sandbox] = await Promise.all([
     // A sandbox that cannot be set up is the machine's fault, and does not keep the task from being committed.
     run && sandboxFor(repository, config, choices).catch(() => undefined),
-    startingPoint(repository),
+    (!isWritten || choices.scope) && startingPoint(repository),
   ]);
   await checkChoices(repository, config, choices, run);
   if (sandbox === 'devcontainer') {

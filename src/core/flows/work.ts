@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { TaskyardError } from '../errors';
 import { writePatch } from '../git/trees';
 import type { Launcher } from '../launcher/launcher';
@@ -21,6 +22,9 @@ import { withSandbox } from './sandbox';
 import { hasSetup, setUp } from './setup';
 import { baselineCommit, measure, measureBaseline } from './verify';
 import { settleSpace, withNewWorkspace } from './workspace';
+
+/** The agent has the machine for this long, before the baseline is measured beside it. */
+const HEAD_START_MS = 500;
 
 /** What a supervisor holds while it works. */
 export interface Shift {
@@ -97,7 +101,7 @@ export async function checkWork(
 
 interface Job extends AgentJob {
   briefing: Briefing;
-  baseline(): Promise<CheckResult[]>;
+  baseline(delayMs?: number): Promise<CheckResult[]>;
 }
 
 async function runAndRepair(job: Job): Promise<void> {
@@ -156,7 +160,7 @@ async function invokeAgent(job: Job, repair?: Repair): Promise<Ran> {
     session: earlier?.session,
     prompt: (isResumed) =>
       promptFor(briefing, { known: isResumed ? (earlier?.requests ?? 0) : 0, failure: repair?.report }),
-    onStart: () => void (isVerified && job.baseline()),
+    onStart: () => void (isVerified && job.baseline(HEAD_START_MS)),
   });
 }
 
@@ -173,12 +177,12 @@ function lazyBaseline(task: Task, history: History, signal: AbortSignal) {
   const unneeded = new AbortController();
   let measuring: Promise<CheckResult[]> | undefined;
   return {
-    get: () =>
-      (measuring ??= measureBaseline(
-        task,
-        baselineCommit(history),
-        AbortSignal.any([signal, unneeded.signal]),
-      )),
+    async get(delayMs = 0) {
+      if (delayMs > 0) await sleep(delayMs, undefined, { ref: false });
+      if (unneeded.signal.aborted) return [];
+      const either = AbortSignal.any([signal, unneeded.signal]);
+      return (measuring ??= measureBaseline(task, baselineCommit(history), either));
+    },
     async cancel() {
       unneeded.abort();
       await measuring;

@@ -1,5 +1,5 @@
 import type { Sandbox } from '../sandbox/sandbox';
-import { addNote, workspaceOf, type Task } from '../task/task';
+import { addNote, seenIndexFile, workspaceOf, type Task } from '../task/task';
 import { clip } from '../text';
 import { sweepWorkspaces } from '../workspace/discard';
 import type { Workspace } from '../workspace/layout';
@@ -25,19 +25,21 @@ export async function withNewWorkspace<T>(
   const isOwn = options.workspace === undefined;
   const position = { branch: record.name, commit };
   const { scope, workspace: settings } = await planOf(task);
-  const { unreadable, wantsSpare } = await copyWorkspace(workspace, position, {
+  const copied = await copyWorkspace(workspace, position, {
     ...{ repository, settings, from, signal },
     scope: scope?.paths,
     kind: isOwn && !task.folder ? 'task' : 'passing',
     isAwaited: isOwn,
+    seenIndex: isOwn ? seenIndexFile(task) : undefined,
   });
+  const { unreadable, wantsSpare } = copied;
   if (isOwn && unreadable.length > 0)
     await addNote(
       task,
       `You may not read these, so the workspace lacks them: ${clip(unreadable.join(', '), 500)}`,
     );
   return withSandbox(task, options, async (sandbox) => {
-    await resetWorkspace(workspace, sandbox, position, { from });
+    await resetWorkspace(workspace, sandbox, position, copied);
     if (wantsSpare) refillSpare(repository);
     return action(sandbox);
   });

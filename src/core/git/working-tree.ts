@@ -1,7 +1,8 @@
 import { cp, lstat } from 'node:fs/promises';
 import path from 'node:path';
 import { TaskyardError, unlessMissing } from '../errors';
-import { feedGit, git, gitList } from './git';
+import { exists } from '../store/files';
+import { feedGit, git, gitList, runGit } from './git';
 import type { Repository } from './repository';
 
 const MAX_UNTRACKED_BYTES = 1024 ** 3;
@@ -40,6 +41,15 @@ export async function captureWorkingTree(repository: Repository, scratch: string
     options,
   );
   return { tree: await git(root, ['write-tree'], options), index };
+}
+
+/** Whether no file that `index` knows has been touched since it was written. */
+export async function isUntouched({ root }: Repository, index: string): Promise<boolean> {
+  if (!(await exists(index))) return false;
+  const strict = ['-c', 'core.trustCtime=true', '-c', 'core.checkStat=default'];
+  const args = [...strict, 'diff-files', '--name-only', '--ignore-submodules'];
+  const { exitCode, stdout } = await runGit(root, args, { env: { GIT_INDEX_FILE: index } });
+  return exitCode === 0 && stdout.length === 0;
 }
 
 /** The copy keeps its time, which is how git spots files that changed in the second that it was written. */

@@ -75,7 +75,7 @@ export function writeRun({ dir }: RunRef, record: RunRecord): Promise<void> {
   // Under a name of its own first: a record is written through a link, while a rename replaces one.
   return inFolder(dir, async (folder) => {
     const draft = path.join(folder, `.${randomUUID()}`);
-    await writeRecord(draft, record);
+    await writeRecord(draft, record, { canBeLost: !record.endedAt });
     await rename(draft, path.join(folder, 'run.json'));
   });
 }

@@ -39,8 +39,13 @@ export async function readRecordIfWhole<T>(file: string, schema: z.ZodType<T>): 
   }
 }
 
-export async function writeRecord(file: string, record: object): Promise<void> {
-  await writeFile(file, `${JSON.stringify({ format: FORMAT, ...record }, null, 2)}\n`);
+/**
+ * A record that `canBeLost` is sent to the disk, but not waited for. A power cut in that moment can leave it damaged,
+ * so its readers must get by without it.
+ */
+export async function writeRecord(file: string, record: object, { canBeLost = false } = {}): Promise<void> {
+  const text = `${JSON.stringify({ format: FORMAT, ...record }, null, 2)}\n`;
+  await writeFile(file, text, { fsyncWait: !canBeLost });
 }
 
 function parseRecord<T>(file: string, text: string, schema: z.ZodType<T>): T {

@@ -1,3 +1,4 @@
+import { cp } from 'node:fs/promises';
 import path from 'node:path';
 import { withTrailers, writeCommit } from '../git/commits';
 import { createRefs, currentBranch, publicRemoteUrl, treeOf } from '../git/repository';
@@ -10,7 +11,7 @@ import { titleOf, TRAILERS } from './format';
 import { checkName, freeName } from './names';
 import { taskRecord, type Choices, type TaskRecord } from './record';
 import { freeTaskFile, startingPoint, startMessage } from './start';
-import { branchRef, taskFolder, taskId, updateTask, workRef, type Task } from './task';
+import { branchRef, seenIndexFile, taskFolder, taskId, updateTask, workRef, type Task } from './task';
 
 export interface NewTask {
   prompt: string;
@@ -37,7 +38,8 @@ async function commitIn(scratch: string, repository: Repository, request: NewTas
     writeBlob(repository, request.prompt),
   ]);
   const seen = captured?.tree ?? headTree;
-  const index = captured?.index ?? (await indexOf(repository, head, scratch));
+  const index = captured ? path.join(scratch, 'task-index') : await indexOf(repository, head, scratch);
+  if (captured) await cp(captured.index, index, { preserveTimestamps: true });
   const title = titleOf(request.prompt);
 
   return withLock(path.join(repository.stateDir, 'names'), async () => {
@@ -69,6 +71,7 @@ async function commitIn(scratch: string, repository: Repository, request: NewTas
     const task = { repository, id: taskId(name, file), record };
     await createRefs(repository, [branchRef(task), workRef(task)], start);
     await updateTask(task, {});
+    if (captured) await cp(captured.index, seenIndexFile(task), { preserveTimestamps: true });
     return task;
   });
 }

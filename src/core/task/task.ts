@@ -47,6 +47,11 @@ export function definitionFolder(task: Task): string {
   return path.join(taskFolder(task), 'definition');
 }
 
+/** The user's files as they were when the task was committed, which saves its first workspace a look at each. */
+export function seenIndexFile(task: Omit<Task, 'record'>): string {
+  return path.join(taskFolder(task), 'seen-index');
+}
+
 /** For the output of commands that belong to no run. */
 export function newLogFolder(task: Task, label: string): string {
   return path.join(taskFolder(task), 'logs', `${compactTime(new Date())}-${label}`);
@@ -86,8 +91,9 @@ export function updateTask(
     const record = (task.record = stored ?? task.record);
     const before = JSON.stringify(stored);
     const next = { ...record, ...(typeof update === 'function' ? await update(record) : update) };
-    // A write waits for the disk.
-    if (JSON.stringify(next) !== before) await writeRecord(recordFile(task), next);
+    // Until an agent has run, git holds all of a task but the follow-ups that wait.
+    const canBeLost = next.runs.length === 0 && next.followUps.length === 0;
+    if (JSON.stringify(next) !== before) await writeRecord(recordFile(task), next, { canBeLost });
     task.record = next;
   });
 }

@@ -8,6 +8,9 @@ import { lastLines } from '../text';
 const UNREADABLE =
   /^cp: (?:cannot (?:open|access|stat) )?'?(?!cannot )([^/'].*?)'?(?: for reading)?: Permission denied$/;
 
+/** One `cp` keeps one core busy, so the folders at the top are shared among several. */
+const COPIERS = 4;
+
 export interface Copy {
   source: string;
   target: string;
@@ -43,9 +46,24 @@ export async function copyEntries(copy: Copy, folder: string, names: string[]): 
     else whole.push(name);
   }
   // A command line has a limit, and a folder can hold more names than fit on one.
-  for (let start = 0; start < whole.length; start += 1000)
-    unreadable.push(...(await copyWhole(copy, folder, whole.slice(start, start + 1000))));
+  for (let start = 0; start < whole.length; start += 1000) {
+    const some = whole.slice(start, start + 1000);
+    const shares = folder ? [some] : await sharesOf(copy, some);
+    const copying = shares.map((share) => copyWhole(copy, folder, share));
+    await Promise.allSettled(copying);
+    unreadable.push(...(await Promise.all(copying)).flat());
+  }
   return unreadable;
+}
+
+/** Plain files are quickly copied, and are not worth a process of their own. */
+async function sharesOf({ source }: Copy, names: string[]): Promise<string[][]> {
+  const areFolders = await Promise.all(names.map((name) => isFolder(path.join(source, name))));
+  const shares: string[][] = [];
+  let folders = 0;
+  for (const [index, name] of names.entries())
+    (shares[areFolders[index] ? folders++ % COPIERS : 0] ??= []).push(name);
+  return shares;
 }
 
 /** Gives a folder of the target the mode and times of the source's, since build tools look at those too. */

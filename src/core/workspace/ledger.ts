@@ -35,7 +35,7 @@ export function changeLedger<T>(change: (folders: Ledger) => T | Promise<T>): Pr
     const folders = await readLedger();
     const before = JSON.stringify(folders);
     const result = await change(folders);
-    if (JSON.stringify(folders) !== before) await writeRecord(ledgerFile(), { folders });
+    if (JSON.stringify(folders) !== before) await writeRecord(ledgerFile(), { folders }, { canBeLost: true });
     return result;
   });
 }

@@ -39,6 +39,29 @@ export function linesOf(listing: Listing): string[] {
   return listing.split(END).slice(0, -1);
 }
 
+/** Both, less the lines that they begin and end with alike. That is nearly all, and is far quicker than to split them. */
+export function differingParts(one: Listing, other: Listing): [Listing, Listing] {
+  const shortest = Math.min(one.length, other.length);
+  const head = longest(shortest, (length) => one.slice(0, length) === other.slice(0, length));
+  const lastEnd = head < END.length ? -1 : one.lastIndexOf(END, head - END.length);
+  const start = lastEnd < 0 ? 0 : lastEnd + END.length;
+  const tail = longest(shortest - start, (length) => one.slice(-length) === other.slice(-length));
+  const firstEnd = one.indexOf(END, one.length - tail);
+  const kept = firstEnd < 0 ? 0 : one.length - firstEnd - END.length;
+  return [one.slice(start, one.length - kept), other.slice(start, other.length - kept)];
+}
+
+/** The greatest length up to `limit` for which `holds`, by bisection. */
+function longest(limit: number, holds: (length: number) => boolean): number {
+  let [low, high] = [0, limit];
+  while (low < high) {
+    const middle = Math.ceil((low + high) / 2);
+    if (holds(middle)) low = middle;
+    else high = middle - 1;
+  }
+  return low;
+}
+
 /** `file` is empty for the tree's own folder. */
 export function entryOf(line: string): { file: string; isFolder: boolean } {
   const { kind, file = '' } = LINE.exec(line)?.groups ?? {};

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { hasCode } from '../errors';
 import { inBatches } from '../store/kept';
 import { copyEntries, copyFiles, isFolder, matchFolder, type Copy } from './copy';
-import { entryOf, linesOf, type Listing } from './listing';
+import { differingParts, entryOf, linesOf, type Listing } from './listing';
 import { setAside, trashFolder } from './trash';
 
 /** What a copy holds. The source was listed before it was copied, so the copy is never older than that says. */
@@ -15,6 +15,7 @@ export interface Mirrored {
 
 /** Starting a `cp` takes as long as it needs for this many files. */
 const FILES_PER_PROCESS = 40;
+const TYPICAL_LINE_LENGTH = 100;
 
 /** Brings a copy from `before` to `listing` by applying only what differs. Gives what could not be read. */
 export async function updateMirror(copy: Copy, before: Mirrored, listing: Listing): Promise<string[]> {
@@ -41,18 +42,19 @@ interface Difference {
   changed: Set<string>;
   /** Those that differ, or hold something that does. Outer ones come first. */
   folders: string[];
-  /** How many the source has now. */
+  /** About how many the source has now. */
   entries: number;
 }
 
 function compare(before: Listing, now: Listing): Difference {
-  const [gone, lines] = [new Set(linesOf(before)), linesOf(now)];
+  const [earlier, later] = differingParts(before, now);
+  const [gone, lines] = [new Set(linesOf(earlier)), linesOf(later)];
   const differing = [...lines.filter((line) => !gone.delete(line)), ...gone].map(entryOf);
   const folders = differing.flatMap(({ file, isFolder }) => [parentOf(file), ...(isFolder ? [file] : [])]);
   return {
     changed: new Set(differing.map(({ file }) => file)),
     folders: [...new Set(folders)].sort(),
-    entries: lines.length,
+    entries: now.length / TYPICAL_LINE_LENGTH,
   };
 }
 

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { copyFiles, type Copy } from './copy';
 import type { Workspace } from './layout';
-import { listFiles, sizeOf, type Size } from './listing';
+import { differingParts, listFiles, sizeOf, type Size } from './listing';
 import { updateMirror } from './mirror';
 import { bytesFor, type Order } from './providers/provider';
 import { isSnapshotWhole, takeSnapshot } from './snapshot';
@@ -62,11 +62,12 @@ async function byCopy(order: Order, supply: Supply, copy: Copy, demand: Demand):
   const usesSpare = supply.isAwaited === true && order.settings.spare;
   const listing = await listFiles(copy.source, copy.leftOut, order.signal);
   const spare = usesSpare && listing ? await claimSpare(order, demand.dir) : undefined;
-  const size = spare?.listing === listing ? undefined : sizeOf(listing);
-  const bytes = size ? bytesFor(order, size) : (spare?.bytes ?? 0);
+  const [gone, added] = differingParts(spare?.listing ?? '', listing);
+  const size = sizeOf(added);
+  const bytes = (spare?.bytes ?? 0) + bytesFor(order, size) - bytesFor(order, sizeOf(gone));
   const unreadable = await withSpace({ ...demand, bytes, present: spare?.bytes }, () =>
     spare ? updateMirror(copy, spare, listing) : copyFiles(copy),
   );
-  const isWorthIt = spare !== undefined || (size !== undefined && isLarge(size) && !supply.outside?.length);
+  const isWorthIt = spare !== undefined || (isLarge(size) && !supply.outside?.length);
   return { unreadable, wantsSpare: usesSpare && isWorthIt };
 }

@@ -37,18 +37,18 @@ export interface Position {
   commit: string;
 }
 
-/** Writes both repositories. `index` describes the files as they were copied. */
+/** Writes both repositories, but for their index. The host's lies among the files, and so waits for those. */
 export async function writeRepositories(
   repository: Repository,
   workspace: Workspace,
   position: Position,
-  { index, cone }: { index: string; cone?: Cone },
+  { cone, filesMade }: { cone?: Cone; filesMade: Promise<unknown> },
 ) {
   const [carried, borrowed, refs] = await Promise.all([
     carriedSettings(repository, position.commit),
     objectStores(repository),
-
     carriedRefs(repository),
+    filesMade,
   ]);
   const settings = [...carried, ...(cone ? SPARSE_SETTINGS : [])];
   // A filter can name a script of the repository, which the agent may rewrite. So only a sandbox has filters.
@@ -74,11 +74,16 @@ export async function writeRepositories(
     'objects/info/alternates': mountedObjects(borrowed).join('\n'),
   });
   for (const gitDir of [workspace.hostGit, workspace.agentGit]) {
-    await cp(index, path.join(gitDir, 'index'), { preserveTimestamps: true });
     await copyIfThere(repository.gitDir, 'modules', gitDir);
     await copyIfThere(repository.commonDir, 'shallow', gitDir);
     await copyIfThere(repository.commonDir, 'info/attributes', gitDir);
   }
+}
+
+/** `index` describes the files as they were copied. */
+export async function placeIndex({ hostGit, agentGit }: Workspace, index: string): Promise<void> {
+  for (const gitDir of [hostGit, agentGit])
+    await cp(index, path.join(gitDir, 'index'), { preserveTimestamps: true });
 }
 
 /** Puts the host's repository at `position` once `filesMoved` has resolved, and gives what that gave. */

@@ -56,13 +56,14 @@ move_agent_repository() {
 
 export const SCRIPTS = {
   /**
-   * Makes a new copy hold exactly $COMMIT, beside the ignored files. Prints the nested repositories. A file that an
-   * index which is $STALE does not know would be written anew, and then be newer than what was built from it.
+   * Makes a new copy hold exactly $COMMIT, beside the ignored files. Prints the nested repositories. A file that a
+   * stale $INDEX does not know would be written anew, and then be newer than what was built from it. With an exact
+   * one, only the files that differ from $COMMIT are looked at.
    */
   reset: String.raw`
-if [ -n "$STALE" ]; then record_files; else record_untracked; fi
+if [ "$INDEX" = stale ]; then record_files; else record_untracked; fi
 rules=$(own diff-index --cached --name-only "$COMMIT" -- '*.gitignore')
-own read-tree --reset -u "$COMMIT"
+{ [ "$INDEX" = exact ] && own read-tree -m -u "$COMMIT" 2> /dev/null; } || own read-tree --reset -u "$COMMIT"
 # What only the copied rules ignored would otherwise be collected as work.
 [ -z "$rules" ] || { record_files; own read-tree --reset -u "$COMMIT"; }
 move_agent_repository

@@ -1,8 +1,8 @@
-import { mkdir } from 'node:fs/promises';
+import { mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { WorkspaceSettings } from '../config/schema';
 import type { Repository } from '../git/repository';
-import { captureWorkingTree } from '../git/working-tree';
+import { captureWorkingTree, isUntouched } from '../git/working-tree';
 import type { Sandbox } from '../sandbox/sandbox';
 import { exists, withScratch } from '../store/files';
 import { discardWorkspace } from './discard';
@@ -17,7 +17,7 @@ import { amendEntry } from './ledger';
 import { bytesSince } from './listing';
 import { provideFiles, type Provided, type Supply } from './provide';
 import { orderFor } from './providers/providers';
-import { moveHostRepository, writeRepositories, type Position } from './repositories';
+import { moveHostRepository, placeIndex, writeRepositories, type Position } from './repositories';
 import { Cone } from './scope';
 import { runScript } from './scripts';
 
@@ -26,7 +26,14 @@ export interface WorkspaceSource extends Omit<Supply, 'workspace' | 'outside'> {
   settings: WorkspaceSettings;
   /** The folders of a sparse workspace. */
   scope?: string[];
+  /** An index of the checkout from before now. It is used up. */
+  seenIndex?: string;
   signal?: AbortSignal;
+}
+
+export interface Copied extends Provided {
+  /** How far the workspace's index is known to describe its files. */
+  index: 'exact' | 'close' | 'stale';
 }
 
 /** The first half of making a workspace, on the host. `resetWorkspace` finishes it. */
@@ -34,28 +41,39 @@ export async function copyWorkspace(
   workspace: Workspace,
   position: Position,
   source: WorkspaceSource,
-): Promise<Provided> {
-  const { repository, settings, from, scope, signal } = source;
+): Promise<Copied> {
+  const { repository, settings, from, scope, seenIndex, signal } = source;
   const cone = scope && new Cone(scope);
   const [order] = await Promise.all([orderFor(repository, settings, signal), discardWorkspace(workspace)]);
   await mkdir(workspace.channel, { recursive: true });
   const outside = cone && !from ? await cone.foldersOutside(repository, position.commit) : [];
-  return withScratch(async (scratch) => {
-    const providing = provideFiles(order, { ...source, workspace, outside });
-    const capturing = from
-      ? { index: path.join(from.hostGit, 'index') }
-      : captureWorkingTree(repository, scratch);
-    try {
-      await Promise.allSettled([providing, capturing]);
-      const [provided, { index }] = [await providing, await capturing];
-      await writeRepositories(repository, workspace, position, { index, cone });
-      return provided;
-    } catch (error) {
-      // Half a copy is of no use, and may be what filled the disk.
-      await discardWorkspace(workspace);
-      throw error;
-    }
-  });
+  const providing = provideFiles(order, { ...source, workspace, outside });
+  const writing = writeRepositories(repository, workspace, position, { cone, filesMade: providing });
+  try {
+    await Promise.allSettled([providing, writing]);
+    const [provided] = [await providing, await writing];
+    const index = await giveIndex(workspace, source);
+    const isPartial = cone !== undefined || provided.unreadable.length > 0;
+    return { ...provided, index: index === 'exact' && isPartial ? 'close' : index };
+  } catch (error) {
+    // Half a copy is of no use, and may be what filled the disk.
+    await discardWorkspace(workspace);
+    throw error;
+  } finally {
+    if (seenIndex) await rm(seenIndex, { force: true });
+  }
+}
+
+/** Files that are untouched from before the copy until after it were copied as the earlier index has them. */
+async function giveIndex(workspace: Workspace, source: WorkspaceSource): Promise<Copied['index']> {
+  const { repository, from, seenIndex } = source;
+  if (from) return placeIndex(workspace, path.join(from.hostGit, 'index')).then(() => 'stale');
+  if (seenIndex && (await isUntouched(repository, seenIndex)))
+    return placeIndex(workspace, seenIndex).then(() => 'exact');
+  await withScratch(async (scratch) =>
+    placeIndex(workspace, (await captureWorkingTree(repository, scratch)).index),
+  );
+  return 'close';
 }
 
 /** Makes a new copy hold exactly the commit at `position`, beside the ignored files. */
@@ -63,9 +81,9 @@ export async function resetWorkspace(
   workspace: Workspace,
   sandbox: Sandbox,
   position: Position,
-  { from }: Pick<Supply, 'from'>,
+  { index }: Copied,
 ): Promise<void> {
-  const variables = { BRANCH: position.branch, COMMIT: position.commit, STALE: from ? 'yes' : '' };
+  const variables = { BRANCH: position.branch, COMMIT: position.commit, INDEX: index };
   const nested = await moveHostRepository(workspace, position, runScript(sandbox, 'reset', variables));
   await writeWorkspaceState(workspace, { commit: position.commit, nested, setUp: false });
 }
