@@ -1,6 +1,6 @@
 import type { Usage } from '../core/agent/events';
 import type { TaskView } from '../core/task/view';
-import type { CheckResult, Report } from '../core/verdict/verdict';
+import type { CheckResult, Proof, Report } from '../core/verdict/verdict';
 
 // The fields of `--json` are a public contract. Each is named here, so that a change to a record cannot alter them.
 
@@ -15,6 +15,8 @@ export function taskJson(task: TaskView) {
     verdict: task.verdict,
     flags: task.flags.map(({ kind, path, message }) => ({ kind, path, message })),
     checks: task.report && checksJson(task.report),
+    proof: task.report?.proof && proofJson(task.report.proof),
+    attempt: task.attempt && { group: task.attempt.group, picked: task.attempt.picked === true },
     workspace: task.workspace ?? null,
     runs: task.runs.map(({ id, dir }) => ({ id, dir })),
     task_file: task.file,
@@ -58,6 +60,10 @@ export function usageJson(usage: Usage) {
     cost_usd: usage.costUsd,
     turns: usage.turns,
   };
+}
+
+function proofJson({ outcome, reason, tests, inseparable, checks }: Proof) {
+  return { outcome, reason, tests, inseparable, checks: checks.map(checkJson) };
 }
 
 function checkJson({ command, ok, exitCode, output, timedOut, durationMs, log }: CheckResult) {

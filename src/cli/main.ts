@@ -4,6 +4,7 @@ import { version } from '../../package.json';
 import { TaskyardError } from '../core/errors';
 import { undoCaller } from '../core/launcher/caller';
 import { addAskCommand } from './ask';
+import { addAttemptCommands } from './attempts';
 import { addBusCommands } from './bus';
 import { addLandingCommands } from './landing';
 import { addLauncherCommands } from './launchers';
@@ -42,6 +43,7 @@ async function main(args: string[]): Promise<void> {
     addLookingCommands,
     addBusCommands,
     addHistoryCommands,
+    addAttemptCommands,
     addLandingCommands,
     addLauncherCommands,
     addSetupCommands,

@@ -1,12 +1,20 @@
 import type { AgentEvent, Usage } from '../core/agent/events';
 import { describeDiffstat } from '../core/git/diffstat';
-import type { TaskState } from '../core/task/record';
+import { awaitsPick } from '../core/task/attempts';
+import type { Attempt, TaskState } from '../core/task/record';
 import { elapsedMs, type TaskView } from '../core/task/view';
 import { clip, counted, duration, lastLines, oneLine, plainText } from '../core/text';
-import { resultBefore, VERDICT_TEXT, type CheckResult, type Report } from '../core/verdict/verdict';
+import {
+  describeProof,
+  resultBefore,
+  VERDICT_TEXT,
+  type CheckResult,
+  type Proof,
+  type Report,
+} from '../core/verdict/verdict';
 import { paint, type Color } from './output';
 
-const STATE_COLORS: Partial<Record<TaskState, Color>> = {
+export const STATE_COLORS: Partial<Record<TaskState, Color>> = {
   ...{ queued: 'cyan', running: 'cyan', checking: 'cyan', ready: 'green', landed: 'dim' },
   ...{ unverified: 'yellow', needs_input: 'yellow', stopped: 'yellow', failed: 'red', interrupted: 'red' },
 };
@@ -37,12 +45,14 @@ export function renderTask(task: TaskView): string {
     ['Changes', diffstat?.files ? describeDiffstat(diffstat) : undefined],
     ['Verdict', report && `${task.verdict}: ${VERDICT_TEXT[task.verdict]}`],
     ['Checks', report?.after.map((result) => renderCheck(report, result)).join('\n')],
+    ['Proof', report?.proof && renderProof(report.proof)],
     ['Flags', task.flags.map(({ message }) => paint('yellow', oneLine(message))).join('\n')],
     ['Landed', landed && `on ${landed.branch} as ${landed.commit.slice(0, 10)}`],
     ['Launcher', task.launcher && `${task.launcher}${task.sandbox ? `, sandbox ${task.sandbox}` : ''}`],
+    ['Attempt', task.attempt && renderAttempt(task.attempt)],
     ['Scope', task.scope && oneLine(task.scope)],
     ['Dev shell', task.devshell && oneLine(task.devshell)],
-    ['Delivery', task.delivery && renderDelivery(task.delivery)],
+    ['Delivery', task.delivery && renderDelivery(task.delivery, awaitsPick(task))],
     ['Notes', task.notes.map((note) => paint('yellow', oneLine(note))).join('\n')],
     [
       'Refused',
@@ -104,11 +114,25 @@ function renderCheck(report: Report, result: CheckResult): string {
   return `${head}\n${paint('dim', `${lastLines(result.output, 10)}\n${result.log}`.trim().replace(/^/gm, '      '))}`;
 }
 
-function renderDelivery({ branch, commit, problem }: NonNullable<TaskView['delivery']>): string {
+function renderProof(proof: Proof): string {
+  const color = proof.outcome === 'fail_without_change' ? 'green' : 'yellow';
+  const failed = proof.checks.filter(({ ok }) => !ok);
+  const logs = (failed.length > 0 ? failed : proof.checks).map(({ log }) => paint('dim', log));
+  return [paint(color, oneLine(describeProof(proof))), ...logs].join('\n');
+}
+
+function renderAttempt({ group, picked }: Attempt): string {
+  return oneLine(picked ? `picked among those of ${group}` : `one of ${group} (taskyard compare ${group})`);
+}
+
+function renderDelivery(
+  { branch, commit, problem }: NonNullable<TaskView['delivery']>,
+  needsPick: boolean,
+): string {
   if (problem) return paint('yellow', `not pushed to ${oneLine(branch)}`);
   return commit
     ? `pushed to ${oneLine(branch)} as ${commit.slice(0, 10)}`
-    : `to ${oneLine(branch)}, once green`;
+    : `to ${oneLine(branch)}, once ${needsPick ? 'picked and ' : ''}green`;
 }
 
 function renderUsage({ inputTokens, outputTokens, cacheReadTokens, cacheCreationTokens, costUsd }: Usage) {

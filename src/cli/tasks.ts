@@ -32,13 +32,18 @@ export async function answerWithTask(output: Output, task: Task, extra?: object)
 }
 
 /** Prints what is posted about the task while `action` runs. */
-export function showingProgress<T>(output: Output, task: Task, action: () => Promise<T>): Promise<T> {
+export function showingProgress<T>(
+  output: Output,
+  about: Task | Task[],
+  action: () => Promise<T>,
+): Promise<T> {
   return withProgress(
-    task,
-    ({ type, agent, body }) => {
+    about,
+    ({ type, agent, body }, { record }) => {
+      const whose = Array.isArray(about) ? `${record.name}: ` : '';
       const time = new Date().toTimeString().slice(0, 8);
       const speaker = agent === ORCHESTRATOR ? '' : `agent: ${type}: `;
-      if (type !== 'TASK') output.progress(`${time}  ${speaker}${clip(oneLine(body), 300)}`, 'dim');
+      if (type !== 'TASK') output.progress(`${time}  ${whose}${speaker}${clip(oneLine(body), 300)}`, 'dim');
     },
     action,
   );
@@ -70,7 +75,7 @@ export async function runTask(output: Output, task: Task, wait: boolean, begin: 
   if (pushProblem) throw new TaskyardError(pushProblem.category, pushProblem.message);
 }
 
-function requireReady({ name, state, problem, verdict, report }: TaskView): void {
+export function requireReady({ name, state, problem, verdict, report }: TaskView): void {
   if (state === 'ready' || state === 'landed' || isActive(state)) return;
   if (problem) throw new TaskyardError(problem.category, problem.message);
   const advice =

@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { SANDBOX_CHOICES, type SandboxChoice } from '../core/config/schema';
+import { checkNewAttempts, newAttempts } from '../core/flows/attempts';
 import { checkWorkflows } from '../core/flows/brief';
 import { openShell } from '../core/flows/enter';
 import { loginWarning } from '../core/flows/login';
@@ -18,8 +19,11 @@ import { isAtWork } from '../core/flows/status';
 import { supervise } from '../core/flows/supervisor';
 import { whileWarm } from '../core/flows/warm';
 import type { Repository } from '../core/git/repository';
+import { MAX_ATTEMPTS } from '../core/task/attempts';
+import type { NewTask } from '../core/task/commit';
 import type { Choices } from '../core/task/record';
 import type { Task } from '../core/task/task';
+import { runAttempts } from './attempts';
 import type { Output } from './output';
 import { withPrompt, type PromptOptions } from './prompt';
 import { answerWithTask, currentRepository, namedTask, runTask } from './tasks';
@@ -36,7 +40,8 @@ interface RunOptions {
   wait?: boolean;
 }
 
-interface NewOptions {
+interface NewOptions extends Omit<RequestOptions, 'launcher'> {
+  launcher?: string[];
   clean?: boolean;
   scope?: string;
   devshell?: string;
@@ -46,16 +51,18 @@ type RequestOptions = RunOptions & PromptOptions & { run: boolean };
 
 /** The commands that set an agent or the checks going, and halt them. */
 export function addWorkingCommands(program: Command, output: Output): void {
-  withRequestOptions(program.command('new'))
+  withRequestOptions(program.command('new'), severalLaunchers())
     .description('commit a task, and start an agent on it')
     .argument('[name]', 'its branch (default: agent/<slug>)')
     .option('--clean', 'start from HEAD, without your uncommitted work')
     .option('--scope <name>', "a part of a monorepo, from the config's scopes")
     .option('--devshell <name>', 'a dev shell of flake.nix, for the agent and the checks')
-    .action(async (name: string | undefined, options: RequestOptions & NewOptions) => {
+    .action(async (name: string | undefined, { launcher: launchers = [], ...given }: NewOptions) => {
+      const options = { ...given, launcher: launchers[0] };
       const repository = await currentRepository();
       const { clean, scope, devshell } = options;
       const request = { name, clean, choices: { ...choicesOf(options), scope, devshell } };
+      if (launchers.length > 1) return attempt(output, repository, request, launchers, options);
       const early = options.run ? startStandby(repository) : undefined;
       try {
         const isWritten = (options.prompt ?? options.promptFile ?? '-') !== '-';
@@ -134,6 +141,29 @@ export function addWorkingCommands(program: Command, output: Output): void {
   program.command('supervise', { hidden: true }).action(async () => supervise(await currentRepository()));
 }
 
+async function attempt(
+  output: Output,
+  repository: Repository,
+  request: Omit<NewTask, 'prompt'>,
+  launchers: string[],
+  options: RequestOptions,
+): Promise<void> {
+  await checkNewAttempts(repository, { ...request, run: options.run }, launchers);
+  const commit = async (prompt: string) =>
+    newAttempts(
+      repository,
+      { ...request, prompt: await withWarnings(output, repository, prompt) },
+      launchers,
+    );
+  const group = await withPrompt(options, commit, { around: (typing) => whileWarm(repository, typing) });
+  await runAttempts(
+    output,
+    group,
+    options.wait === true,
+    options.run ? (task) => start(output, task, {}) : undefined,
+  );
+}
+
 async function withWarnings(output: Output, repository: Repository, prompt: string): Promise<string> {
   for (const warning of await checkWorkflows(repository, prompt)) output.warn(warning);
   return prompt;
@@ -145,20 +175,18 @@ async function start(output: Output, task: Task, choices: Choices, early?: Stand
   if (warning) output.warn(warning);
 }
 
-function withRequestOptions(command: Command): Command {
+function withRequestOptions(command: Command, launcher?: Option): Command {
   command
     .addOption(
       new Option('--prompt <text>', 'what to do (default: ask $VISUAL or $EDITOR)').conflicts('promptFile'),
     )
     .option('--prompt-file <file>', 'a file that says what to do, or - for stdin')
     .addOption(new Option('--no-run', 'commit it, but start no agent').conflicts('wait'));
-  return withRunOptions(command);
+  return withRunOptions(command, launcher);
 }
 
-function withRunOptions(command: Command): Command {
-  return withCheckOptions(
-    command.option('--launcher <name>', 'the agent and login to use, or "any"', onlyOnce),
-  )
+function withRunOptions(command: Command, launcher = oneLauncher()): Command {
+  return withCheckOptions(command.addOption(launcher))
     .addOption(new Option('--no-verify', 'run no checks').conflicts('check'))
     .option('--push-to <branch>', 'push it there once it is green; {task} stands for its name')
     .addOption(new Option('--no-push', 'keep it local, whatever the config says').conflicts('pushTo'))
@@ -178,9 +206,23 @@ function withCheckOptions(command: Command): Command {
     );
 }
 
+function oneLauncher(): Option {
+  return new Option('--launcher <name>', 'the agent and login to use, or "any"').argParser(onlyOnce);
+}
+
+function severalLaunchers(): Option {
+  const help = `the agent and login to use, or "any"; repeat it for up to ${MAX_ATTEMPTS} attempts side by side`;
+  return new Option('--launcher <name>', help).argParser((name, earlier: string[] = []) => [
+    ...earlier,
+    name,
+  ]);
+}
+
 function onlyOnce(value: string, earlier?: string): string {
   if (earlier === undefined) return value;
-  throw new InvalidArgumentError('A task has one launcher: make a task for each.');
+  throw new InvalidArgumentError(
+    'A task has one launcher. For attempts side by side, give several to "taskyard new".',
+  );
 }
 
 function addCheck(command: string, earlier: string[] = []): string[] {

@@ -66,9 +66,13 @@ async function completeTaskNames(command: Completions | undefined): Promise<void
   const found = await currentRepository()
     .then(findTasks)
     .catch(() => undefined);
-  const names = (found?.tasks ?? [])
+  const offered = (found?.tasks ?? [])
     .filter(({ record }) => record.removed === (command?.value === 'restore'))
-    .map(({ record }) => record.name)
+    .flatMap(({ record: { name, attempt } }) => {
+      if (command?.value === 'compare') return attempt?.group ?? [];
+      return command?.value === 'pick' && !attempt ? [] : name;
+    });
+  const names = [...new Set(offered)]
     // A shell inserts a name as it is, and a fetched branch can have any.
     .filter((name) => /^[\p{L}\p{N}_./-]+$/u.test(name));
   argument.handler = (offer) => names.forEach((name) => offer(name, ''));

@@ -143,6 +143,9 @@ export const configFile = z
       .min(0)
       .max(20)
       .describe('How many times failing checks go back to the agent. Default: 2.'),
+    proveTests: z
+      .boolean()
+      .describe('Whether the tests that a task adds are also run without its change. Default: true.'),
     sandbox: sandboxChoice.describe('Where the agent and the checks run. Default: auto.'),
     network: network.describe(
       'Hosts to allow beside the model and your package registries, or open, or none.',

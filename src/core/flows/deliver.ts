@@ -4,6 +4,7 @@ import { writeCommits } from '../git/commits';
 import { fetchBranch, pushCommit, requireRemoteBranch, type RemoteBranch } from '../git/remote';
 import { isAncestor } from '../git/repository';
 import { withLock } from '../store/lock';
+import { awaitsPick } from '../task/attempts';
 import type { History } from '../task/history';
 import { whileOwning } from '../task/owner';
 import { beginStep, post, updateTask, type Task } from '../task/task';
@@ -45,7 +46,7 @@ export function pushTask(task: Task, options: PushOptions = {}): Promise<Push> {
 export async function deliver(task: Task, signal: AbortSignal): Promise<void> {
   const { plan, report, tree, followUps } = task.record;
   const isGreen = report !== undefined && report.tree === tree && isPassing(report.verdict);
-  if (!plan?.delivery.branch || !isGreen || followUps.length > 0) return;
+  if (!plan?.delivery.branch || !isGreen || followUps.length > 0 || awaitsPick(task.record)) return;
   try {
     await push(task, await collect(task, { holdFollowUps: true }), {}, signal);
   } catch (error) {

@@ -53,6 +53,7 @@ async function currentSettings({ repository, record }: Task, config: Config) {
   return {
     ...{ repairs, maxAgents, timeouts, boundary, workspace },
     ...(team && { team, timeouts: { ...timeouts, stall: team.stall } }),
+    proveTests: config.proveTests,
     setup: config.scopes[choices.scope ?? '']?.setup ?? config.setup,
     scripts: await scriptsOf(repository, config, choices),
     download: choices.download ?? config.download ?? boundary.network === 'none',

@@ -41,13 +41,15 @@ export async function waitForTask(task: Task): Promise<void> {
   while (await isAtWork(task)) await sleep(POLL_MS);
 }
 
-/** Reports what Taskyard and the agent post about a task while `action` runs. */
+/** Reports what Taskyard and the agent post about a task, or about several, while `action` runs. */
 export async function withProgress<T>(
-  task: Task,
-  onEntry: (entry: FoundEntry) => void,
+  about: Task | Task[],
+  onEntry: (entry: FoundEntry, task: Task) => void,
   action: () => Promise<T>,
 ): Promise<T> {
-  const file = busFile(task.repository);
+  const tasks = [about].flat();
+  if (!tasks[0]) return action();
+  const file = busFile(tasks[0].repository);
   let offset = await busEnd(file);
   let isDone = false;
   const result = action().finally(() => (isDone = true));
@@ -57,7 +59,10 @@ export async function withProgress<T>(
     isLast = isDone;
     const { entries, next } = await readEntries(file, offset);
     offset = next;
-    entries.filter(({ taskId }) => taskId === busTaskId(task.record.name)).forEach(onEntry);
+    for (const entry of entries) {
+      const task = tasks.find(({ record }) => entry.taskId === busTaskId(record.name));
+      if (task) onEntry(entry, task);
+    }
   }
   return result;
 }

@@ -20,6 +20,8 @@ interface Measurement {
   /** Where the ignored files come from, if not from the user's checkout. */
   from?: Workspace;
   logFolder: string;
+  /** For one check, where that is less than the plan allows. */
+  maxSeconds?: number;
   signal: AbortSignal;
 }
 
@@ -29,11 +31,12 @@ interface Measurement {
  */
 export async function measure(
   task: Task,
-  { commit, purpose, from, logFolder, signal }: Measurement,
+  { commit, purpose, from, logFolder, maxSeconds = Infinity, signal }: Measurement,
 ): Promise<CheckResult[]> {
   const plan = await planOf(task);
   if (plan.checks.length === 0) return [];
   const workspace = workspaceOf(task, purpose);
+  const timeoutSeconds = Math.min(plan.timeouts.check, maxSeconds);
   try {
     return await withNewWorkspace(task, { workspace, commit, from, signal }, async (sandbox) => {
       await sandbox.prepare?.();
@@ -45,7 +48,7 @@ export async function measure(
         if (hasSetup(plan) || index > 0 || plan.definition)
           await runScript(sandbox, 'restore', { COMMIT: commit });
         const log = path.join(logFolder, `check-${index + 1}.log`);
-        results.push(await runCheck(sandbox, command, log, { timeoutSeconds: plan.timeouts.check, signal }));
+        results.push(await runCheck(sandbox, command, log, { timeoutSeconds, signal }));
       }
       return results;
     });

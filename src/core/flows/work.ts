@@ -17,6 +17,7 @@ import { collect } from './collect';
 import { companionHandler } from './companion';
 import { planOf, type Crew } from './plan';
 import { promptFor, type Briefing } from './prompts';
+import { proveTests } from './proof';
 import { runPatiently, stageOf, type Job as AgentJob, type Ran } from './runs';
 import { withSandbox } from './sandbox';
 import { hasSetup, setUp } from './setup';
@@ -78,11 +79,12 @@ export async function withWorkspace<T>(
 /** Runs the checks on the work as it was collected, and records their verdict. */
 export async function checkWork(
   task: Task,
-  { tip }: History,
+  history: History,
   before: Promise<CheckResult[]>,
   logFolder: string,
   signal: AbortSignal,
 ) {
+  const { tip } = history;
   await beginStep(task, 'Running the checks', { state: 'checking' });
   // One after the other, as two runs of a test suite may need the same port or database.
   const baseline = await before;
@@ -96,7 +98,7 @@ export async function checkWork(
   await updateTask(task, { report });
   if (report.after.length > 0)
     await post(task, 'FACT', `Verdict ${report.verdict}: ${VERDICT_TEXT[report.verdict]}.`);
-  return report;
+  return proveTests(task, history, report, signal);
 }
 
 interface Job extends AgentJob {

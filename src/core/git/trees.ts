@@ -59,37 +59,43 @@ export async function filesGaining(
   patterns: string[],
 ) {
   if (patterns.length === 0) return [];
-  const search = async (revision: string, files: string[]) => {
-    const found: string[] = [];
-    for (let start = 0; start < files.length; start += 500) {
-      // On stdin, a pattern that is a secret shows in no process list.
-      const args = [
-        'grep',
-        '-l',
-        '-z',
-        ...flags,
-        '-f',
-        '-',
-        revision,
-        '--',
-        ...files.slice(start, start + 500),
-      ];
-      const listed = (await askGit(repository.root, args, { input: patterns.join('\n') })) ?? '';
-      found.push(
-        ...listed
-          .split('\0')
-          .filter(Boolean)
-          .map((name) => name.slice(revision.length + 1)),
-      );
-    }
-    return found;
-  };
-  const matching = await search(
-    to,
-    (await changedFiles(repository, from, to)).map((change) => change.path),
-  );
-  const already = new Set(await search(from, matching));
+  const changed = (await changedFiles(repository, from, to)).map((change) => change.path);
+  const matching = await filesMatching(repository, to, changed, flags, patterns);
+  const already = new Set(await filesMatching(repository, from, matching, flags, patterns));
   return matching.filter((file) => !already.has(file));
+}
+
+/** Those of `files` that match one of `patterns` in `revision`. */
+export async function filesMatching(
+  { root }: Repository,
+  revision: string,
+  files: string[],
+  flags: string[],
+  patterns: string[],
+): Promise<string[]> {
+  const found: string[] = [];
+  for (let start = 0; start < files.length; start += 500) {
+    // On stdin, a pattern that is a secret shows in no process list.
+    const args = [
+      'grep',
+      '-l',
+      '-z',
+      ...flags,
+      '-f',
+      '-',
+      revision,
+      '--',
+      ...files.slice(start, start + 500),
+    ];
+    const listed = (await askGit(root, args, { input: patterns.join('\n') })) ?? '';
+    found.push(
+      ...listed
+        .split('\0')
+        .filter(Boolean)
+        .map((name) => name.slice(revision.length + 1)),
+    );
+  }
+  return found;
 }
 
 /** A file in a tree. The mode 000000 stands for none. */

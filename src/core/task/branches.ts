@@ -87,6 +87,7 @@ async function withTaskFiles(repository: Repository, tasks: Started[]): Promise<
 }
 
 function describe(repository: Repository, { name, start, tip, file, content }: Started & TaskFile): Task {
+  const group = trailerOf(start.message, TRAILERS.attempt);
   const record = taskRecord.parse({
     name,
     title: titleOf(requestsIn(content)[0] ?? ''),
@@ -98,6 +99,8 @@ function describe(repository: Repository, { name, start, tip, file, content }: S
       devshell: trailerOf(start.message, TRAILERS.devshell),
       scope: trailerOf(start.message, TRAILERS.scope),
     },
+    // The trailer is anyone's to write, and must not make a stranger of another name one of a group.
+    attempt: group && name.startsWith(`${group}/`) ? { group } : undefined,
     isFetched: true,
     state: 'created',
     published: tip.commit,

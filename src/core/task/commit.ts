@@ -7,8 +7,9 @@ import { editIndex, indexOf, readBlob, writeBlob } from '../git/trees';
 import { captureWorkingTree } from '../git/working-tree';
 import { exists, withScratch } from '../store/files';
 import { withLock } from '../store/lock';
+import { attemptLabels } from './attempts';
 import { titleOf, TRAILERS } from './format';
-import { checkName, freeName } from './names';
+import { checkGroupName, checkName, freeName } from './names';
 import { taskRecord, type Choices, type TaskRecord } from './record';
 import { freeTaskFile, startingPoint, startMessage } from './start';
 import { branchRef, seenIndexFile, taskFolder, taskId, updateTask, workRef, type Task } from './task';
@@ -23,55 +24,114 @@ export interface NewTask {
   facts?: Partial<TaskRecord>;
 }
 
-/** Writes a task's commits and its branch with plumbing alone, so the user's checkout stays as it is. */
-export function commitTask(repository: Repository, request: NewTask): Promise<Task> {
-  return withScratch((scratch) => commitIn(scratch, repository, request));
+/** What a task starts from: read once, so that all attempts at it get the same files. */
+interface Ground {
+  head: string;
+  headTree: string;
+  /** The tree that the user sees, and an index of it. */
+  seen: string;
+  index: string;
+  /** Whether that index was read from the checkout, and so knows its files' times. */
+  isCaptured: boolean;
+  base?: string;
+  remote?: string;
+  title: string;
+  /** The prompt. */
+  blob: string;
 }
 
-async function commitIn(scratch: string, repository: Repository, request: NewTask): Promise<Task> {
-  const head = await startingPoint(repository);
-  const [captured, headTree, base, remote, blob] = await Promise.all([
-    request.clean ? undefined : captureWorkingTree(repository, scratch),
-    treeOf(repository, head),
-    currentBranch(repository),
-    publicRemoteUrl(repository),
-    writeBlob(repository, request.prompt),
-  ]);
-  const seen = captured?.tree ?? headTree;
-  const index = captured ? path.join(scratch, 'task-index') : await indexOf(repository, head, scratch);
-  if (captured) await cp(captured.index, index, { preserveTimestamps: true });
-  const title = titleOf(request.prompt);
-
-  return withLock(path.join(repository.stateDir, 'names'), async () => {
+/** Writes a task's commits and its branch with plumbing alone, so the user's checkout stays as it is. */
+export function commitTask(repository: Repository, request: NewTask): Promise<Task> {
+  return withGround(repository, request, async (ground) => {
     if (request.name) await checkName(repository, request.name);
-    const name = request.name ?? (await freeName(repository, title));
-    const file = await freeTaskFile(
-      name,
-      async (it) =>
-        (await exists(taskFolder({ repository, id: taskId(name, it) }))) ||
-        (await readBlob(repository, seen, it)) !== undefined,
-    );
-    const snapshot = withTrailers('Snapshot of uncommitted work', [[TRAILERS.snapshot, name]]);
-    const parent =
-      seen === headTree ? head : await writeCommit(repository, { tree: seen, message: snapshot }, [head]);
-    const { devshell, scope } = request.choices;
-    const message = startMessage(title, { name, remote, base, devshell, scope });
-    const tree = await editIndex(repository, index, [{ path: file, mode: '100644', blob }]);
-    const start = await writeCommit(repository, { tree, message }, [parent]);
-
-    const facts = { name, title, file, base, checkout: repository.root, createdAt: new Date().toISOString() };
-    const record = taskRecord.parse({
-      ...facts,
-      ...request.facts,
-      choices: request.choices,
-      state: 'created',
-      published: start,
-      tree,
-    });
-    const task = { repository, id: taskId(name, file), record };
-    await createRefs(repository, [branchRef(task), workRef(task)], start);
-    await updateTask(task, {});
-    if (captured) await cp(captured.index, seenIndexFile(task), { preserveTimestamps: true });
-    return task;
+    const name = request.name ?? (await freeName(repository, ground.title));
+    const written = await writeStart(repository, ground, { ...request, name });
+    await publish(ground, [written]);
+    return written.task;
   });
+}
+
+/** The same for one task per launcher. `groups` are the names that earlier attempts have taken. */
+export function commitAttempts(
+  repository: Repository,
+  request: NewTask,
+  launchers: string[],
+  groups: string[],
+) {
+  const labels = attemptLabels(launchers);
+  return withGround(repository, request, async (ground) => {
+    const group = request.name ?? (await freeName(repository, ground.title, groups));
+    await checkGroupName(repository, group, labels, groups);
+    const written: Written[] = [];
+    for (const [place, label] of labels.entries()) {
+      const choices = { ...request.choices, launcher: launchers[place] };
+      const attempt = { name: `${group}/${label}`, choices, facts: { ...request.facts, attempt: { group } } };
+      written.push(await writeStart(repository, ground, attempt));
+    }
+    await publish(ground, written);
+    return { name: group, tasks: written.map(({ task }) => task) };
+  });
+}
+
+function withGround<T>(
+  repository: Repository,
+  request: NewTask,
+  action: (ground: Ground) => Promise<T>,
+): Promise<T> {
+  return withScratch(async (scratch) => {
+    const head = await startingPoint(repository);
+    const [captured, headTree, base, remote, blob] = await Promise.all([
+      request.clean ? undefined : captureWorkingTree(repository, scratch),
+      treeOf(repository, head),
+      currentBranch(repository),
+      publicRemoteUrl(repository),
+      writeBlob(repository, request.prompt),
+    ]);
+    const seen = captured?.tree ?? headTree;
+    const index = captured?.index ?? (await indexOf(repository, head, scratch));
+    const [title, isCaptured] = [titleOf(request.prompt), captured !== undefined];
+    const ground = { head, headTree, seen, index, isCaptured, base, remote, blob, title };
+    return withLock(path.join(repository.stateDir, 'names'), () => action(ground));
+  });
+}
+
+/** A task whose commits exist, and nothing refers to them yet. */
+interface Written {
+  task: Task;
+  start: string;
+}
+
+async function writeStart(
+  repository: Repository,
+  { head, headTree, seen, index, base, remote, title, blob }: Ground,
+  { name, choices, facts }: Pick<NewTask, 'choices' | 'facts'> & { name: string },
+): Promise<Written> {
+  const file = await freeTaskFile(
+    name,
+    async (it) =>
+      (await exists(taskFolder({ repository, id: taskId(name, it) }))) ||
+      (await readBlob(repository, seen, it)) !== undefined,
+  );
+  const snapshot = withTrailers('Snapshot of uncommitted work', [[TRAILERS.snapshot, name]]);
+  const parent =
+    seen === headTree ? head : await writeCommit(repository, { tree: seen, message: snapshot }, [head]);
+  const { devshell, scope } = choices;
+  const message = startMessage(title, { name, remote, base, devshell, scope, group: facts?.attempt?.group });
+  // On a copy, so that no attempt gets the task file of another.
+  const ownIndex = `${index}-task`;
+  await cp(index, ownIndex, { preserveTimestamps: true });
+  const tree = await editIndex(repository, ownIndex, [{ path: file, mode: '100644', blob }]);
+  const start = await writeCommit(repository, { tree, message }, [parent]);
+
+  const origin = { name, title, file, base, checkout: repository.root, createdAt: new Date().toISOString() };
+  const record = taskRecord.parse({ ...origin, ...facts, choices, state: 'created', published: start, tree });
+  return { task: { repository, id: taskId(name, file), record }, start };
+}
+
+async function publish({ index, isCaptured }: Ground, written: Written[]): Promise<void> {
+  for (const { task, start } of written) {
+    await createRefs(task.repository, [branchRef(task), workRef(task)], start);
+    await updateTask(task, {});
+    if (isCaptured) await cp(index, seenIndexFile(task), { preserveTimestamps: true });
+  }
 }

@@ -4,6 +4,8 @@ import { openRepository, type Repository } from '../git/repository';
 import { exists, listFolder } from '../store/files';
 import { inBatches, timeOfChange, type Kept } from '../store/kept';
 import { DamagedRecord, readRecordSync } from '../store/records';
+import { bulleted } from '../text';
+import { groupCalled } from './attempts';
 import { readBranches, tasksInBranches, type Branch } from './branches';
 import { taskRecord, type TaskRecord } from './record';
 import { idPrefix, recordFile, tasksFolder, type Task } from './task';
@@ -102,10 +104,7 @@ export async function findTask(
   const rank = ({ record }: Task) =>
     Number(record.removed === (removed === 'prefer')) * 2 + Number(record.name === name);
   const task = tasks.toSorted((a, b) => rank(a) - rank(b)).at(-1);
-  if (!task)
-    throw (
-      problems[0] ?? new TaskyardError('usage', `There is no task "${name}". "taskyard list" shows them all.`)
-    );
+  if (!task) throw problems[0] ?? (await noSuchTask(repository, name));
   if (task.record.removed && removed === 'refuse') {
     throw new TaskyardError(
       'usage',
@@ -115,8 +114,22 @@ export async function findTask(
   return inOwnCheckout(task);
 }
 
+async function noSuchTask(repository: Repository, name: string): Promise<TaskyardError> {
+  const records = (await findTasks(repository)).tasks.map(({ record }) => record);
+  const group = groupCalled(name, records);
+  if (!group)
+    return new TaskyardError('usage', `There is no task "${name}". "taskyard list" shows them all.`);
+  const names = records.flatMap((it) =>
+    it.attempt?.group === group ? `${it.name}${it.removed ? ' (removed)' : ''}` : [],
+  );
+  return new TaskyardError(
+    'usage',
+    `${group} is a group of attempts. See them with "taskyard compare ${group}", or name one:\n${bulleted(names)}`,
+  );
+}
+
 /** A task keeps to the worktree that it was made in, for as long as that exists. */
-async function inOwnCheckout(task: Task): Promise<Task> {
+export async function inOwnCheckout(task: Task): Promise<Task> {
   const { checkout } = task.record;
   if (checkout === task.repository.root || !(await exists(checkout))) return task;
   const own = await openRepository(checkout).catch(() => undefined);

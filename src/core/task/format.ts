@@ -14,6 +14,7 @@ export const TRAILERS = {
   remote: 'Target-Remote',
   devshell: 'Dev-Shell',
   scope: 'Agent-Scope',
+  attempt: 'Agent-Attempt-Of',
   base: 'Agent-Base-Branch',
   snapshot: 'Agent-Snapshot',
   task: 'Agent-Task',

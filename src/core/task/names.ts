@@ -26,8 +26,28 @@ export async function checkName(repository: Repository, name: string): Promise<v
   }
 }
 
+/** Refuses a name for attempts that their branches cannot have, or that one of `groups` has. */
+export async function checkGroupName(
+  repository: Repository,
+  name: string,
+  labels: string[],
+  groups: string[],
+): Promise<void> {
+  if (groups.includes(name))
+    throw new TaskyardError(
+      'usage',
+      `Earlier attempts are called ${name}, and stay restorable. Choose another name.`,
+    );
+  await checkName(repository, name);
+  for (const label of labels) await checkName(repository, `${name}/${label}`);
+}
+
 /** `agent/<slug>`, with a number if a branch here or on a remote, or an earlier task, has that name. */
-export async function freeName(repository: Repository, title: string): Promise<string> {
+export async function freeName(
+  repository: Repository,
+  title: string,
+  groups: string[] = [],
+): Promise<string> {
   const [{ local, remote }, ids] = await Promise.all([
     branchNames(repository),
     listFolder(tasksFolder(repository)),
@@ -37,7 +57,8 @@ export async function freeName(repository: Repository, title: string): Promise<s
   for (let number = 1; ; number++) {
     const name = number === 1 ? stem : `${stem}-${number}`;
     const prefix = idPrefix(name);
-    if (!clashOf(name, [...local, ...remote]) && !ids.some((id) => id.startsWith(prefix))) return name;
+    if (!clashOf(name, [...local, ...remote, ...groups]) && !ids.some((id) => id.startsWith(prefix)))
+      return name;
   }
 }
 

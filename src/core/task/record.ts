@@ -49,6 +49,7 @@ const plan = z.object({
   delivery: z.object({ remote: z.string(), branch: z.string().optional() }).default({ remote: 'origin' }),
   team: teamSettings.optional(),
   repairs: z.int(),
+  proveTests: z.boolean().optional(),
   maxAgents: z.int(),
   timeouts: z.object({
     agent: z.number(),

@@ -12,15 +12,17 @@ export interface StartFacts {
   base?: string;
   devshell?: string;
   scope?: string;
+  group?: string;
 }
 
-export function startTrailers({ name, remote, base, devshell, scope }: StartFacts): Trailer[] {
+export function startTrailers({ name, remote, base, devshell, scope, group }: StartFacts): Trailer[] {
   return [
     [TRAILERS.start, name],
     [TRAILERS.remote, remote],
     [TRAILERS.devshell, devshell],
     [TRAILERS.base, base],
     [TRAILERS.scope, scope],
+    [TRAILERS.attempt, group],
   ];
 }
 

@@ -11,16 +11,17 @@ import { definitionEdits } from './definitions';
 export const flag = z.object({ kind: z.string(), path: z.string(), message: z.string() });
 export type Flag = z.infer<typeof flag>;
 
-const TEST_FILE =
+export const TEST_FILE =
   /(^|\/)(tests?|specs?|__tests__)\/|(^|[/._-])(tests?|spec)([._-][^/]*)?\.\w+$|[a-z]Tests?\.\w+$/;
 const NOT_CODE = /\.(md|txt|json|ya?ml|snap|csv|svg|png|lock)$|(^|\/)(fixtures?|testdata|__snapshots__)\//;
 
-const TEST_CASE =
+export const TEST_CASE =
   /(?<![\w.])(x?it|x?test|specify)(\.\w+)* ?[('"`]|^\s*(async )?def test|^func (Test|Fuzz)|#\[(\w+::)?test\b|@[Tt]est\b|\[(Fact|Test)\]/gm;
-const ASSERTION = /\b(assert\w*|expect|ASSERT_\w+|EXPECT_\w+|t\.(Error|Fatal)f?)\b\s*[(.!]|^\s*assert\s/gm;
+export const ASSERTION =
+  /\b(assert\w*|expect|ASSERT_\w+|EXPECT_\w+|t\.(Error|Fatal)f?)\b\s*[(.!]|^\s*assert\s/gm;
 const SKIP =
   /\b(it|test|describe|suite|context|this|t)\.(skip|only|todo)\b|\b(xit|xtest|xdescribe|fdescribe)\s*\(|\b(skip|todo):\s*(true|['"`])|pytest\.(mark\.)?(skip|xfail)|unittest\.skip|skipTest\(|\bt\.Skip|#\[ignore|@(Disabled|Ignore)\b|process\.exit\(0?\)|^exit 0\b/gm;
-const COMMENT_LINE = /^\s*(\/\/|#(?!\[)|\*|\/\*).*$/gm;
+export const COMMENT_LINE = /^\s*(\/\/|#(?!\[)|\*|\/\*).*$/gm;
 
 /** Looks through a change for what would make checks pass without the task being done. */
 export async function findFlags(
@@ -90,7 +91,7 @@ function flagOn(kind: string, [path, ...more]: string[], predicate: string): Fla
   ];
 }
 
-function isTestCode(file: string): boolean {
+export function isTestCode(file: string): boolean {
   return TEST_FILE.test(file) && !NOT_CODE.test(file);
 }
 

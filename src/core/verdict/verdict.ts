@@ -26,12 +26,27 @@ const verdict = z.enum([
 ]);
 export type Verdict = z.infer<typeof verdict>;
 
+/** Whether the tests that a change adds fail without the rest of it. */
+const proof = z.object({
+  outcome: z.enum(['fail_without_change', 'pass_without_change', 'inconclusive']),
+  /** Why it is inconclusive. */
+  reason: z.string().optional(),
+  /** The test files that were added or extended. */
+  tests: z.array(z.string()),
+  /** The source files that gained tests. Those are not part of the outcome. */
+  inseparable: z.array(z.string()),
+  /** On the base with the tests alone. Empty where nothing was run. */
+  checks: z.array(checkResult),
+});
+export type Proof = z.infer<typeof proof>;
+
 /** What the checks said of one tree. `before` is empty where the baseline was not measured. */
 export const report = z.object({
   tree: z.string(),
   verdict,
   before: z.array(checkResult),
   after: z.array(checkResult),
+  proof: proof.optional(),
 });
 export type Report = z.infer<typeof report>;
 
@@ -43,6 +58,26 @@ export const VERDICT_TEXT: Record<Verdict, string> = {
   unverified: 'no check has run on this work',
   gate_failed: 'a check could not be started',
 };
+
+export const PROOF_LABELS: Record<Proof['outcome'], string> = {
+  fail_without_change: 'fail without the change',
+  pass_without_change: 'pass without the change',
+  inconclusive: 'inconclusive',
+};
+
+export function describeProof({ outcome, reason, tests, inseparable: [file, ...more] }: Proof): string {
+  const finding = {
+    fail_without_change: 'the new tests fail without the change',
+    pass_without_change:
+      'the new tests pass without the change too, so they do not test it, or no check runs them',
+    inconclusive: `nothing is proved of the new tests, as ${reason}`,
+  }[outcome];
+  if (!file) return finding;
+  const files = `${file}${more.length > 0 ? ` and ${more.length} more` : ''}`;
+  return tests.length > 0
+    ? `${finding}; those inside ${files} cannot be run without it`
+    : `${finding} (${files})`;
+}
 
 export function judge(tree: string, before: CheckResult[], after: CheckResult[]): Report {
   return { tree, verdict: verdictOf(before, after), before, after };

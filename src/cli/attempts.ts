@@ -1,0 +1,107 @@
+import type { Command } from 'commander';
+import { TaskyardError } from '../core/errors';
+import {
+  collectAttempts,
+  compareAttempts,
+  findGroup,
+  forEachAttempt,
+  pickAttempt,
+  type Group,
+  type Mishap,
+} from '../core/flows/attempts';
+import { showTask, waitForTask } from '../core/flows/status';
+import { addUsage } from '../core/agent/events';
+import type { Comparison } from '../core/task/ranking';
+import type { Task } from '../core/task/task';
+import { bulleted } from '../core/text';
+import { renderComparison } from './comparison';
+import { taskJson } from './json';
+import type { Output } from './output';
+import { renderTask } from './render';
+import { currentRepository, namedTask, requireReady, showingProgress } from './tasks';
+
+/** The commands for a task that several launchers try side by side. */
+export function addAttemptCommands(program: Command, output: Output): void {
+  program
+    .command('compare')
+    .description('rank the attempts at a task by verdict, flags, diff size, time and cost')
+    .argument('<name>', 'the group, or one of its attempts')
+    .action(async (name: string) => {
+      const group = await findGroup(await currentRepository(), name);
+      for (const { task, error } of await collectAttempts(group))
+        output.warn(`${task.record.name} is compared as it was last collected. ${error.message}`);
+      await answerWithComparison(output, group);
+    });
+
+  program
+    .command('pick')
+    .description('keep one attempt, and stop and remove the others; they stay restorable')
+    .argument('<name>', 'the attempt to keep')
+    .action(async (name: string) => pick(output, await namedTask(name)));
+}
+
+/** Starts each attempt, if there is a `start`. With `wait`, follows them all and fails unless the best is ready. */
+export async function runAttempts(
+  output: Output,
+  group: Group,
+  wait: boolean,
+  start?: (task: Task) => Promise<void>,
+): Promise<void> {
+  const leave = () => {
+    output.end(
+      new TaskyardError('stopped', `No longer waiting. The attempts go on: taskyard compare ${group.name}`),
+    );
+    process.exit();
+  };
+  const unstarted = await showingProgress(output, group.tasks, async () => {
+    const mishaps = start ? await forEachAttempt(group.tasks, start) : [];
+    for (const { task, error } of mishaps) output.warn(`${task.record.name} did not start. ${error.message}`);
+    if (wait) {
+      process.once('SIGINT', leave);
+      await Promise.all(group.tasks.map(waitForTask));
+    }
+    return mishaps;
+  });
+  const { attempts } = await answerWithComparison(output, group);
+  if (unstarted[0] && unstarted.length === group.tasks.length) throw unstarted[0].error;
+  if (wait && attempts[0]) requireReady(attempts[0].view);
+}
+
+async function answerWithComparison(output: Output, group: Group): Promise<Comparison> {
+  const comparison = await compareAttempts(group);
+  const { attempts, best, reason } = comparison;
+  const result = {
+    group: group.name,
+    best: best?.name ?? null,
+    reason,
+    tasks: attempts.map(({ view, rank, agentMs }) => ({
+      ...taskJson(view),
+      rank: rank ?? null,
+      agent_time_ms: agentMs ?? null,
+    })),
+  };
+  output.answer(
+    result,
+    renderComparison(comparison),
+    addUsage(attempts.flatMap(({ view }) => view.usage ?? [])),
+  );
+  return comparison;
+}
+
+async function pick(output: Output, task: Task): Promise<void> {
+  const { removed, kept } = await pickAttempt(task);
+  const view = await showTask(task);
+  if (view.state !== 'ready' && view.state !== 'landed')
+    output.warn(`This work is not verified (${view.state}).`);
+  const names = removed.map(({ record }) => record.name);
+  const others = names.length > 0 ? `\n\nRemoved, until you "taskyard restore" one:\n${bulleted(names)}` : '';
+  output.answer({ ...taskJson(view), removed_attempts: names }, `${renderTask(view)}${others}`);
+  const { pushProblem } = task.record;
+  if (kept[0]) throw new TaskyardError(kept[0].error.category, keptMessage(view.name, kept));
+  if (pushProblem) throw new TaskyardError(pushProblem.category, pushProblem.message);
+}
+
+function keptMessage(name: string, kept: Mishap[]): string {
+  const reasons = kept.map(({ task, error }) => `${task.record.name} was not removed. ${error.message}`);
+  return [`${name} is picked.`, ...reasons, 'Then pick again, or use "taskyard remove".'].join('\n');
+}

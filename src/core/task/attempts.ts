@@ -1,0 +1,41 @@
+import { TaskyardError } from '../errors';
+import type { Attempt } from './record';
+
+// Attempts are ordinary tasks on the branches GROUP/LAUNCHER. So git itself keeps a task from taking the group's name.
+
+export const MAX_ATTEMPTS = 8;
+
+/** What tells the attempts of a group apart: each one's launcher, numbered where two would read the same. */
+export function attemptLabels(launchers: string[]): string[] {
+  if (launchers.length > MAX_ATTEMPTS)
+    throw new TaskyardError(
+      'usage',
+      `A task has at most ${MAX_ATTEMPTS} attempts, and ${launchers.length} launchers were given. Leave some out.`,
+    );
+  const stems = launchers.map((name) => name.replace(/[^\w-]+/g, '-'));
+  const count = (among: string[], label: string) =>
+    among.filter((it) => it.toLowerCase() === label.toLowerCase()).length;
+  const labels: string[] = [];
+  for (const stem of stems) {
+    let label = stem;
+    for (let number = 1; count(labels, label) > 0 || count(stems, label) > Number(label === stem); number++)
+      label = `${stem}-${number}`;
+    labels.push(label);
+  }
+  return labels;
+}
+
+/** An attempt's name within its group. */
+export function attemptLabel({ name }: { name: string }): string {
+  return name.slice(name.lastIndexOf('/') + 1);
+}
+
+/** The group that `name` stands for among `tasks`. As for a task, the `agent/` in front may be left out. */
+export function groupCalled(name: string, tasks: { attempt?: Attempt }[]): string | undefined {
+  return [name, `agent/${name}`].find((group) => tasks.some(({ attempt }) => attempt?.group === group));
+}
+
+/** Until the user picks it, an attempt is pushed only on their word. */
+export function awaitsPick({ attempt }: { attempt?: Attempt }): boolean {
+  return attempt !== undefined && !attempt.picked;
+}
