@@ -1,5 +1,5 @@
 import { attemptLabel } from '../core/task/attempts';
-import type { Comparison, Ranked } from '../core/task/ranking';
+import { measuredReport, type Comparison, type Ranked } from '../core/task/ranking';
 import { isActive } from '../core/task/record';
 import { clip, duration, oneLine } from '../core/text';
 import { PROOF_LABELS } from '../core/verdict/verdict';
@@ -40,8 +40,7 @@ export function renderComparison(comparison: Comparison): string {
 
 function cellsOf({ view, rank, agentMs }: Ranked): string[] {
   const { state, removed, attempt, flags, diffstat, usage } = view;
-  // What a running attempt has is that of an earlier round.
-  const report = isActive(state) ? undefined : view.report;
+  const report = measuredReport(view);
   return [
     String(rank ?? '-'),
     oneLine(view.name),

@@ -28,15 +28,32 @@ export async function choose<T>(
   describe: (candidate: T) => vscode.QuickPickItem,
   title?: string,
 ): Promise<T> {
-  const items = candidates.map((candidate) => {
-    const { label, description = '', detail, ...rest } = describe(candidate);
-    const texts = { label: inert(label), description: inert(description), detail: detail && inert(detail) };
-    return { ...rest, ...texts, candidate };
-  });
+  const items = itemsOf(candidates, describe);
   const options = { title, placeHolder, matchOnDescription: true };
   const item = items.length === 1 ? items[0] : await vscode.window.showQuickPick(items, options);
   if (!item) throw new vscode.CancellationError();
   return item.candidate;
+}
+
+/** At least one of the candidates. Escape, or a pick of none, cancels the whole command. */
+export async function chooseSome<T>(
+  candidates: T[],
+  placeHolder: string,
+  describe: (candidate: T) => vscode.QuickPickItem,
+): Promise<T[]> {
+  const items = itemsOf(candidates, describe);
+  const options = { placeHolder, matchOnDescription: true, canPickMany: true } as const;
+  const picked = items.length === 1 ? items : await vscode.window.showQuickPick(items, options);
+  if (!picked?.length) throw new vscode.CancellationError();
+  return picked.map(({ candidate }) => candidate);
+}
+
+function itemsOf<T>(candidates: T[], describe: (candidate: T) => vscode.QuickPickItem) {
+  return candidates.map((candidate) => {
+    const { label, description = '', detail, ...rest } = describe(candidate);
+    const texts = { label: inert(label), description: inert(description), detail: detail && inert(detail) };
+    return { ...rest, ...texts, candidate };
+  });
 }
 
 /** A line of text. The box stays while the user fetches it from elsewhere. Escape cancels the whole command. */

@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { awaitsPick } from '../core/task/attempts';
 import { needOf } from '../core/task/needs';
 import { isActive, type TaskState } from '../core/task/record';
 import type { TaskView } from '../core/task/view';
@@ -44,15 +45,17 @@ export function lookOf(view: TaskView): {
 }
 
 /** What was chosen for a task, where that is not the plain case. */
-export function factsOf({ scope, devshell, delivery }: TaskView): string[] {
+export function factsOf({ scope, devshell, delivery, attempt }: TaskView): string[] {
   const facts = [
+    attempt?.picked && 'picked among the attempts',
     scope && `scope ${scope}`,
     devshell && `dev shell ${devshell}`,
     delivery?.problem
       ? `not pushed to ${delivery.branch}`
       : delivery?.commit
         ? `pushed to ${delivery.branch} as ${delivery.commit.slice(0, 7)}`
-        : delivery && `pushes to ${delivery.branch} once green`,
+        : delivery &&
+          `pushes to ${delivery.branch} once ${awaitsPick({ attempt }) ? 'picked and ' : ''}green`,
   ];
   return facts.flatMap((fact) => (fact ? oneLine(fact) : []));
 }
@@ -70,7 +73,13 @@ export function themeIcon({ icon, tone }: { icon: string; tone: Tone }): vscode.
 export function actionsOf(view: TaskView): Action[] {
   if (view.removed) return ['restore'];
   const canEnter = (view.workspace !== undefined && view.runs.length > 0) || isActive(view.state);
-  return canEnter ? [...workActions(view), 'openWindow', 'openTerminal'] : workActions(view);
+  const actions = view.attempt ? attemptActions(view) : workActions(view);
+  return canEnter ? [...actions, 'openWindow', 'openTerminal'] : actions;
+}
+
+function attemptActions(view: TaskView): Action[] {
+  const actions = workActions(view);
+  return [...(awaitsPick(view) ? actions.toSpliced(1, 0, 'pick') : actions), 'compare'];
 }
 
 function workActions({ state, step }: TaskView): Action[] {

@@ -1,5 +1,6 @@
 import { useLayoutEffect, useMemo } from 'preact/hooks';
 import { Artifacts } from './artifacts';
+import { Attempts } from './attempts';
 import { Bus } from './bus';
 import { Changes } from './changes';
 import { Checks } from './checks';
@@ -26,6 +27,10 @@ const TABS_OF: Record<TaskSummary['kind'], readonly Tab[]> = {
   bus: ['Messages', 'Timeline'],
 };
 
+function tabsOf({ kind, isAttempt }: TaskSummary): Tab[] {
+  return TABS_OF[kind].filter((tab) => tab !== 'Attempts' || isAttempt);
+}
+
 export function App() {
   const state = useStore();
   const { subject } = state;
@@ -43,13 +48,14 @@ export function App() {
 
 function Subject(props: TabProps) {
   const {
-    state: { work },
+    state: { work, asked },
     task,
   } = props;
   const [chosen = 'Transcript', select] = useSaved('tab');
-  const tabs = TABS_OF[task.kind];
+  const tabs = tabsOf(task);
   const tab = tabs.includes(chosen) ? chosen : (tabs[0] ?? chosen);
   useLayoutEffect(() => send({ type: 'watch', tab }), [tab]);
+  useLayoutEffect(() => asked && select(asked.tab), [asked]);
   const names = [
     ...(work?.names ?? []),
     ...(work?.files ?? []).map(({ path }) => path.split('/').at(-1) ?? ''),
@@ -66,7 +72,7 @@ function Subject(props: TabProps) {
         <section key={tab} id="tab" role="tabpanel" aria-labelledby={`tab-${tab}`}>
           <Content {...props} {...{ tab, select }} />
         </section>
-        {tab !== 'Messages' && tab !== 'Timeline' && <FollowUp {...props} />}
+        {tab !== 'Messages' && tab !== 'Timeline' && tab !== 'Attempts' && <FollowUp {...props} />}
       </main>
     </FilesContext.Provider>
   );
@@ -79,7 +85,7 @@ function Content({ tab, select, ...props }: TabProps & { tab: Tab; select: (tab:
   if (tab === 'Timeline') return <Timeline {...props} onPick={() => select('Transcript')} />;
   return (
     <>
-      {tab !== 'Changes' && task.runs.length > 1 && (
+      {tab !== 'Changes' && tab !== 'Attempts' && task.runs.length > 1 && (
         <div class="tools">
           <RunPicker {...{ address, task }} />
         </div>
@@ -88,6 +94,7 @@ function Content({ tab, select, ...props }: TabProps & { tab: Tab; select: (tab:
         {tab === 'Checks' && <Checks task={task} />}
         {tab === 'Changes' && <Changes task={task} work={state.work} />}
         {tab === 'Artifacts' && <Artifacts task={task} />}
+        {tab === 'Attempts' && <Attempts address={address} attempts={state.attempts} />}
       </Pane>
     </>
   );
@@ -104,7 +111,7 @@ function Tabs({
   current: Tab;
   select: (tab: Tab) => void;
 }) {
-  const tabs = TABS_OF[task.kind];
+  const tabs = tabsOf(task);
   function onKeyDown({ key }: KeyboardEvent) {
     const index = tabs.indexOf(current);
     const moves: Record<string, number> = { ArrowLeft: index - 1, ArrowRight: index + 1, Home: 0, End: -1 };

@@ -1,4 +1,5 @@
 import {
+  describeProof,
   isPassing,
   resultBefore,
   VERDICT_TEXT,
@@ -7,6 +8,8 @@ import {
 } from '../core/verdict/verdict';
 import type { TaskSummary } from './messages';
 import { Block, Card, Empty, FileLink, Mark } from './parts';
+
+const PROOF_TONES = { fail_without_change: 'good', pass_without_change: 'doubt', inconclusive: 'quiet' };
 
 export function Checks({ task: { report, failingLines } }: { task: TaskSummary }) {
   if (!report) return <Empty>No check has run on this work yet.</Empty>;
@@ -27,18 +30,32 @@ export function Checks({ task: { report, failingLines } }: { task: TaskSummary }
             result={resultBefore(report.before, after)}
             failingLines={failingLines}
           />
+          {resultBefore(report.proof?.checks ?? [], after) && (
+            <Result
+              label="New tests without the change"
+              result={resultBefore(report.proof?.checks ?? [], after)}
+              failingLines={failingLines}
+            />
+          )}
         </article>
       ))}
     </>
   );
 }
 
-export function Verdict({ report: { verdict } }: { report: Report }) {
+export function Verdict({ report: { verdict, proof } }: { report: Report }) {
   const tone = isPassing(verdict) ? 'good' : verdict === 'unverified' ? 'doubt' : 'bad';
   return (
-    <p class={`callout ${tone}`}>
-      <strong>Measured by Taskyard:</strong> {VERDICT_TEXT[verdict]}.
-    </p>
+    <>
+      <p class={`callout ${tone}`}>
+        <strong>Measured by Taskyard:</strong> {VERDICT_TEXT[verdict]}.
+      </p>
+      {proof && (
+        <p class={`callout ${PROOF_TONES[proof.outcome]}`}>
+          <strong>Proof of tests:</strong> {describeProof(proof)}.
+        </p>
+      )}
+    </>
   );
 }
 

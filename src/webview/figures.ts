@@ -24,7 +24,11 @@ export function describeUsage({
 }: Usage): string {
   const tokens = `${compact(inputTokens + outputTokens + cacheReadTokens + cacheCreationTokens)} tokens`;
   if (costUsd === undefined) return tokens;
-  return `${tokens}, ${costUsd > 0 && costUsd < 0.005 ? 'under $0.01' : `$${costUsd.toFixed(2)}`}`;
+  return `${tokens}, ${describeCost(costUsd)}`;
+}
+
+export function describeCost(dollars: number): string {
+  return dollars > 0 && dollars < 0.005 ? 'under $0.01' : `$${dollars.toFixed(2)}`;
 }
 
 export function describeTokens({

@@ -19,6 +19,7 @@ const action = z.enum([
     'restore',
   ] as const),
   ...(['openWindow', 'openTerminal'] as const),
+  ...(['compare', 'pick'] as const),
 ]);
 export type Action = z.infer<typeof action>;
 export const ACTIONS = action.options;
@@ -36,6 +37,8 @@ export const ACTION_TITLES: Record<Action, string> = {
   restore: 'Restore',
   openWindow: 'Open Window',
   openTerminal: 'Open Terminal',
+  compare: 'Compare Attempts',
+  pick: 'Pick',
 };
 
 const tone = z.enum(['quiet', 'busy', 'good', 'doubt', 'bad']);
@@ -73,6 +76,7 @@ const taskSummary = z.object({
   isLive: z.boolean(),
   actions: z.array(action),
   needsApproval: z.boolean(),
+  isAttempt: z.boolean().optional(),
   flags: z.array(z.string()),
   notes: z.array(z.string()),
   refusals: z.array(refusal),
@@ -123,6 +127,30 @@ const work = z.object({
 });
 export type Work = z.infer<typeof work>;
 
+/** The attempts of a group, the best first. */
+const attempts = z.object({
+  reason: z.string(),
+  rows: z.array(
+    z.object({
+      taskId: z.string(),
+      label: z.string(),
+      rank: z.int().optional(),
+      status: z.object({ label: z.string(), tone }),
+      isBest: z.boolean(),
+      isPicked: z.boolean(),
+      verdict: report.shape.verdict.optional(),
+      proof: report.shape.proof.unwrap().shape.outcome.optional(),
+      flags: z.array(z.string()),
+      problem: z.string().optional(),
+      diffstat: work.shape.totals.optional(),
+      agentMs: z.number().optional(),
+      costUsd: z.number().optional(),
+      actions: z.array(action),
+    }),
+  ),
+});
+export type Attempts = z.infer<typeof attempts>;
+
 const busEntry = z.object({
   type: z.string(),
   agent: z.string(),
@@ -172,7 +200,15 @@ export type Passage = z.infer<typeof passage>;
 const mode = z.enum(['all', 'tail', 'more']);
 export type Mode = z.infer<typeof mode>;
 
-export const TABS = ['Transcript', 'Checks', 'Changes', 'Artifacts', 'Messages', 'Timeline'] as const;
+export const TABS = [
+  'Transcript',
+  'Checks',
+  'Changes',
+  'Artifacts',
+  'Messages',
+  'Timeline',
+  'Attempts',
+] as const;
 export type Tab = (typeof TABS)[number];
 
 /** The same for all runs of a task. */
@@ -206,6 +242,9 @@ export const toPage = z.discriminatedUnion('type', [
   /** The end of a send. Only a text that `isTaken` leaves its box. */
   z.object({ type: z.literal('sent'), key: z.string(), isTaken: z.boolean() }),
   z.object({ type: z.literal('gone') }),
+  z.object({ type: z.literal('attempts'), attempts: attempts.optional() }),
+  /** A command asks for this tab. */
+  z.object({ type: z.literal('tab'), tab: z.enum(TABS) }),
 ]);
 export type ToPage = z.infer<typeof toPage>;
 
@@ -213,7 +252,9 @@ export const toExtension = z.discriminatedUnion('type', [
   z.object({ type: z.literal('ready') }),
   /** Only what this tab shows is kept current. */
   z.object({ type: z.literal('watch'), tab: z.enum(TABS) }),
-  z.object({ type: z.literal('action'), action }),
+  /** Without an `address`, for the task that is shown. */
+  z.object({ type: z.literal('action'), action, address: taskAddress.optional() }),
+  z.object({ type: z.literal('diffAttempts'), otherId: z.string() }),
   z.object({ type: z.literal('show'), address: panelAddress }),
   z.object({ type: z.literal('allow'), host: z.string() }),
   z.object({ type: z.literal('open'), file: z.string() }),

@@ -1,5 +1,6 @@
 import { openColours } from './ansi';
 import type {
+  Attempts,
   BusEntry,
   Mode,
   PanelAddress,
@@ -39,6 +40,8 @@ export interface State {
   bus: Tail<BusEntry>;
   found?: Tagged<ToPage, 'found'>;
   timeline?: TimedRun[];
+  attempts?: Attempts;
+  asked?: Tagged<ToPage, 'tab'>;
   /** Whether the reader has left the end of the transcript. */
   isHeld: boolean;
   drafts: Record<string, string>;
@@ -77,6 +80,10 @@ export function reduce(state: State, change: Change): State {
       return { ...state, found: change };
     case 'timeline':
       return { ...state, timeline: change.runs };
+    case 'attempts':
+      return { ...state, attempts: change.attempts };
+    case 'tab':
+      return { ...state, asked: change };
     case 'hold':
       return { ...state, isHeld: change.isHeld };
     case 'drafts':

@@ -164,7 +164,7 @@ describe('launchers in VS Code', function () {
     await window.page.keyboard.press('ControlOrMeta+Enter');
     await window.option('at random').waitFor();
     const labels = await window.page.locator('.quick-input-list .label-name').allInnerTexts();
-    assert.deepEqual(labels, ['shell', 'work', 'busy', 'claude', 'any']);
+    assert.deepEqual(labels, ['shell', 'work', 'busy', 'claude', 'any', 'Several attempts…']);
     await window.capture('launcher pick');
     await window.option('busy').click();
     await window.answer('environment of busy', 'Add and Continue');

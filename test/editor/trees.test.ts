@@ -1,10 +1,12 @@
 import assert from 'node:assert/strict';
 import path from 'node:path';
 import { writeRun } from '../../src/core/run/folder';
+import { doing, HOLD, RIVALS } from '../support/attempts';
 import { needSandbox } from '../support/tools';
 import { eventually, SAMPLE, script, SOLVE, World } from '../support/world';
 import { startEditor } from './editor';
 import { makeProbe } from './probe';
+import { scan } from './scan';
 import { captureFailures } from './window';
 
 const LONG = 'Keep the cart when a session expires during checkout';
@@ -157,5 +159,83 @@ describe('the trees in VS Code', function () {
     await window.toast('Removed 3 tasks.').getByRole('button', { name: 'Undo' }).click();
     await window.toast('Restored 3 tasks.').waitFor();
     await row('Write the changelog, Not started').waitFor();
+  });
+
+  describe('with attempts', () => {
+    const attempt = (name) => window.panel.getByRole('listitem', { name, exact: true });
+    const press = (name, button) => attempt(name).getByRole('button', { name: button, exact: true }).click();
+    const tested = `${SOLVE}; echo why > more.txt; echo 'grep why more.txt' > test/more.test.sh`;
+
+    before(async () => {
+      await window.tidy();
+      world.write('answer.txt', '42\n');
+      const checks = ['for file in test/*.sh; do sh "$file" || exit 1; done'];
+      world.configure({ checks, launchers: { ...RIVALS, tested: doing(`${HOLD}; ${tested}`) } });
+    });
+
+    it('runs the ticked launchers as a group, ranks them as they end, and picks one', async () => {
+      await window.command('Agent: New Task');
+      await window.write('New Task.md', 'Explain the answer');
+      await window.page.keyboard.press('ControlOrMeta+Enter');
+      await window.option('Several attempts').click();
+      await window.page.getByPlaceholder('Tick the launchers').waitFor();
+      for (const name of ['wrong', 'wordy', 'tested']) await window.option(name).click();
+      await window.capture('attempts launchers');
+      await window.page.getByRole('button', { name: 'OK', exact: true }).click();
+
+      await window.panel.getByText(/^wordy is first.*not ranked: tested/).waitFor();
+      const rows =
+        /2 Explain the answer, 3 attempts\n3 tested, Running.*\n3 wordy, Ready.*\n3 wrong, Unverified/;
+      await eventually(async () => assert.match(await outline('Tasks'), rows));
+      await window.capture('attempts running');
+      world.release(await world.ok('show', 'explain-the-answer/tested'));
+      await window.shows(attempt('tested'), /#1.*Ready.*fail without the change/s);
+      await window.shows(attempt('wrong'), /#3.*regressed/s);
+      await window.capture('attempts');
+      assert.deepEqual(await scan(window, 'Attempts'), []);
+
+      await press('tested', 'Pick');
+      await window.answer(/can be restored:\s+- \S+wordy\s+- \S+wrong/, 'Pick');
+      await window.toast('and removed 2 others').waitFor();
+      await attempt('wordy').getByRole('button', { name: 'Restore' }).waitFor();
+      await row(/^Explain the answer, Ready/).waitFor();
+      assert.match(world.git('branch', '--list', 'agent/explain-*'), /^ *\S+\/tested$/);
+      await window.capture('attempts picked');
+      await window.panel.getByRole('tab', { name: 'Checks' }).click();
+      await window.shows(
+        window.panel.locator('#content'),
+        'Proof of tests: the new tests fail without the change',
+      );
+      await window.capture('attempts proof');
+    });
+
+    it('restores one, and shows how two differ @extended', async () => {
+      await window.panel.getByRole('tab', { name: 'Attempts' }).click();
+      await press('wordy', 'Restore');
+      await row('Explain the answer, 2 attempts').click({ position: { x: 100, y: 10 } });
+      await press('wordy', 'Diff from tested');
+      await window.shows(window.page.locator('.multiDiffEditor'), /more\.txt/);
+      await window.shows(window.page.locator('.multiDiffEditor'), /why/);
+      await window.capture('attempts diff');
+      assert.deepEqual(await scan(window, 'Attempts, beside a diff'), []);
+    });
+
+    it('has one launcher try several times, and tells of the group once @extended', async () => {
+      await window.tidy();
+      await window.command('Agent: New Task');
+      await window.write('New Task.md', 'Try twice');
+      await window.page.getByRole('button', { name: 'Send Draft as Several Attempts' }).click();
+      await window.option('tested').click();
+      await window.page.getByRole('button', { name: 'OK', exact: true }).click();
+      await window.option('2 attempts').click();
+      for (const name of ['tested-1', 'tested-2']) await row(`${name}, Running tested`).waitFor();
+      await window.tidy();
+      for (const it of (await world.ok('compare', 'try-twice')).tasks) world.release(it);
+      await window
+        .toast('2 attempts at “Try twice” have ended.')
+        .getByRole('button', { name: 'Compare' })
+        .click();
+      await window.shows(attempt('tested-2'), 'Ready');
+    });
   });
 });

@@ -4,7 +4,7 @@ import type { Repository } from '../git/repository';
 import { changedFiles, type FileChange, type Step } from '../git/trees';
 import { readRun } from '../run/folder';
 import { withLock } from '../store/lock';
-import { attemptLabels, groupCalled } from '../task/attempts';
+import { attemptLabels, groupCalled, isOpen } from '../task/attempts';
 import { commitAttempts, type NewTask } from '../task/commit';
 import { findTasks, inOwnCheckout } from '../task/find';
 import { checkPrompt } from '../task/format';
@@ -93,16 +93,17 @@ export async function findGroup(repository: Repository, name: string): Promise<G
 
 /** Takes in what people have edited by hand, so that no verdict on other files is compared. */
 export function collectAttempts({ tasks }: Group): Promise<Mishap[]> {
-  const open = tasks.filter(({ record }) => !record.removed && !record.landed && record.runs.length > 0);
+  const open = tasks.filter(({ record }) => isOpen(record) && record.runs.length > 0);
   return forEachAttempt(open, async (task) => (await isAtWork(task)) || taskChange(task));
 }
 
 export async function compareAttempts({ name, tasks }: Group): Promise<Comparison> {
-  const views = await Promise.all(tasks.map(showTask));
-  return rankAttempts(
-    name,
-    await Promise.all(views.map(async (view) => ({ view, agentMs: await agentTime(view) }))),
-  );
+  return compareViews(name, await Promise.all(tasks.map(showTask)));
+}
+
+export async function compareViews(group: string, views: TaskView[]): Promise<Comparison> {
+  const contenders = views.map(async (view) => ({ view, agentMs: await agentTime(view) }));
+  return rankAttempts(group, await Promise.all(contenders));
 }
 
 /** From the work of one attempt to that of another, without their task files. */
@@ -113,14 +114,14 @@ export async function changeBetween(one: Task, other: Task): Promise<Step & { fi
   return { from, to, files: files.filter((file) => !taskFiles.includes(file.path)) };
 }
 
-export interface Pick {
+export interface Picking {
   removed: Task[];
   /** The others that could not be removed without a loss. */
   kept: Mishap[];
 }
 
 /** Keeps `task`, and stops and removes the other attempts, but for one that has landed. Then it may be pushed. */
-export async function pickAttempt(task: Task): Promise<Pick> {
+export async function pickAttempt(task: Task): Promise<Picking> {
   const { repository, record } = task;
   if (!record.attempt)
     throw new TaskyardError('usage', `${record.name} is a single task, so there is nothing to pick it over.`);
@@ -132,7 +133,7 @@ export async function pickAttempt(task: Task): Promise<Pick> {
   return pick;
 }
 
-async function keepOnly(task: Task, group: string): Promise<Pick> {
+async function keepOnly(task: Task, group: string): Promise<Picking> {
   const { name, removed } = await reloadTask(task);
   if (removed)
     throw new TaskyardError('usage', `${name} was removed. Bring it back with "taskyard restore ${name}".`);
@@ -141,7 +142,7 @@ async function keepOnly(task: Task, group: string): Promise<Pick> {
     if (other.record.attempt?.picked) await updateTask(other, { attempt: { group } });
   await updateTask(task, { attempt: { group, picked: true } });
   await post(task, 'DECISION', `Picked among the attempts of ${group}.`);
-  const open = others.filter(({ record }) => !record.removed && !record.landed);
+  const open = others.filter(({ record }) => isOpen(record));
   // All at once, as each costs money while it runs. One that does not stop is refused below.
   await Promise.allSettled(open.map(stopTask));
   const kept = await forEachAttempt(open, (other) => removeTask(other));

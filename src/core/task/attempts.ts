@@ -1,5 +1,6 @@
 import { TaskyardError } from '../errors';
 import type { Attempt } from './record';
+import type { TaskView } from './view';
 
 // Attempts are ordinary tasks on the branches GROUP/LAUNCHER. So git itself keeps a task from taking the group's name.
 
@@ -38,4 +39,27 @@ export function groupCalled(name: string, tasks: { attempt?: Attempt }[]): strin
 /** Until the user picks it, an attempt is pushed only on their word. */
 export function awaitsPick({ attempt }: { attempt?: Attempt }): boolean {
   return attempt !== undefined && !attempt.picked;
+}
+
+/** The other attempts at the same task. */
+export function attemptsBeside({ id, attempt }: TaskView, tasks: TaskView[]): TaskView[] {
+  return tasks.filter((it) => attempt && it.attempt?.group === attempt.group && it.id !== id);
+}
+
+/** Whether the pick of another attempt would remove this one. */
+export function isOpen({ removed, landed }: Pick<TaskView, 'removed' | 'landed'>): boolean {
+  return !removed && !landed;
+}
+
+/** For each open attempt that has rivals, all the open ones of its group, by name. */
+export function rivalsAmong(tasks: TaskView[]): Map<TaskView, TaskView[]> {
+  const groups = new Map<string, TaskView[]>();
+  for (const view of tasks
+    .filter((it) => it.attempt && isOpen(it))
+    .sort((a, b) => a.name.localeCompare(b.name))) {
+    const group = view.attempt?.group ?? '';
+    groups.set(group, [...(groups.get(group) ?? []), view]);
+  }
+  const contested = [...groups.values()].filter(({ length }) => length > 1);
+  return new Map(contested.flatMap((views) => views.map((view) => [view, views] as const)));
 }

@@ -1,4 +1,5 @@
 import { counted, duration } from '../text';
+import type { Report } from '../verdict/verdict';
 import { attemptLabel } from './attempts';
 import { isActive } from './record';
 import type { TaskView } from './view';
@@ -53,7 +54,7 @@ const CRITERIA: Criterion[] = [
     // A file without lines, such as a picture, is a change too. No change at all is not a small one.
     score: ({ view: { diffstat } }) =>
       diffstat?.files ? Math.max(diffstat.added + diffstat.removed, 1) : undefined,
-    lead: 'has the smaller diff',
+    lead: 'has a smaller diff',
     show: (lines) => counted(lines, 'line'),
   },
   {
@@ -70,8 +71,10 @@ const CRITERIA: Criterion[] = [
 ];
 
 export function rankAttempts(group: string, contenders: Contender[]): Comparison {
-  const running = contenders.filter(({ view }) => isActive(view.state));
-  const done = contenders.filter((it) => !running.includes(it)).sort(order);
+  // By name first, so that those which tie keep their places from one look to the next.
+  const byName = contenders.toSorted((a, b) => a.view.name.localeCompare(b.view.name));
+  const running = byName.filter(({ view }) => isActive(view.state));
+  const done = byName.filter((it) => !running.includes(it)).sort(order);
   const ranked = done.map((it) => ({ ...it, rank: done.findIndex((other) => order(other, it) === 0) + 1 }));
   const [first, second] = done;
   const best = first && ['ready', 'landed'].includes(first.view.state) ? first.view : undefined;
@@ -82,6 +85,11 @@ export function rankAttempts(group: string, contenders: Contender[]): Comparison
       `Still at work, and not ranked: ${running.map(({ view }) => attemptLabel(view)).join(', ')}.`,
   ];
   return { group, attempts: [...ranked, ...running], best, reason: sentences.filter(Boolean).join(' ') };
+}
+
+/** What a running attempt has is the report of an earlier round. */
+export function measuredReport({ state, report }: TaskView): Report | undefined {
+  return isActive(state) ? undefined : report;
 }
 
 /** A view has no report where the work has changed since the checks ran. */

@@ -42,6 +42,9 @@ interface Batch {
   run(target: Target, session: Session): Promise<unknown>;
 }
 
+/** The row of a group has the address of one attempt, which it does not select. */
+const attemptsRow = z.object({ children: z.array(z.unknown()) });
+
 const SQUASH = 'Squash and Land';
 const NO_SQUASH = 'Land Without Squashing';
 
@@ -93,7 +96,9 @@ const BATCHES: Partial<Record<Action, Batch>> = {
 /** The selected tasks that `action` applies to, oldest first. None, if it is for one task at a time. */
 export function selectedTasks(projects: Projects, action: Action, selection: unknown): ListedTask[] {
   const rows = z.array(z.unknown()).catch([]).parse(selection);
-  const addresses = rows.flatMap((row) => taskAddress.safeParse(row).data ?? []);
+  const addresses = rows.flatMap((row) =>
+    attemptsRow.safeParse(row).success ? [] : (taskAddress.safeParse(row).data ?? []),
+  );
   if (!BATCHES[action]) return [];
   return addresses
     .flatMap((address) => projects.find(address) ?? [])

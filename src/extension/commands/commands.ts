@@ -3,12 +3,13 @@ import { ACTIONS, type Action } from '../../webview/messages';
 import { log } from '../log';
 import { addNewLauncher } from './add';
 import { allowHost } from './allow';
+import { compare, diffAttempts, pick } from './attempts';
 import { runBatch, selectedTasks } from './batch';
 import { draftFollowUp, draftTask, submitDraft } from './compose';
 import { showDoctorReport } from './doctor';
 import { openTerminal, openWindow } from './enter';
 import { land, push } from './land';
-import { setDefault } from './launcher';
+import { pickLaunchers, pickSeveral, setDefault } from './launcher';
 import { logIn } from './login';
 import { setTaskOption } from './options';
 import { showPreview } from './preview';
@@ -21,6 +22,7 @@ import { check, remove, restore, start, stop } from './work';
 
 const TASK_COMMANDS: Record<Action, (target: Target, workbench: Workbench) => Promise<void>> = {
   ...{ start, stop, check, review, land, apply, push, remove, restore, openWindow, openTerminal },
+  ...{ compare, pick },
   followUp: draftFollowUp,
 };
 
@@ -29,7 +31,9 @@ const OTHER_COMMANDS: Record<string, Command> = {
   addLauncher: addNewLauncher,
   setDefaultLauncher: setDefault,
   newTask: draftTask,
-  submit: submitDraft,
+  submit: (workbench, argument) => submitDraft(workbench, argument, pickLaunchers),
+  submitAttempts: (workbench, argument) => submitDraft(workbench, argument, pickSeveral),
+  diffAttempts,
   previewPrompt: showPreview,
   approve: approveConfig,
   doctor: showDoctorReport,

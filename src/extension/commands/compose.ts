@@ -2,15 +2,18 @@ import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import * as vscode from 'vscode';
 import { TaskyardError } from '../../core/errors';
+import { checkNewAttempts, forEachAttempt, newAttempts } from '../../core/flows/attempts';
 import { checkNewTask, followUp, newTask } from '../../core/flows/start';
 import { isWithin } from '../../core/home';
 import { checkPrompt } from '../../core/task/format';
 import { isActive } from '../../core/task/record';
+import type { Task } from '../../core/task/task';
 import { bulleted, counted } from '../../core/text';
 import { readChoices } from '../authoring/choices';
 import { ask, notify } from '../dialogs';
 import { attach, discardDraft, openDraft, requireDraft, type Attachment } from '../drafts';
 import type { Project } from '../project';
+import { forEditor } from '../text';
 import { withApproval } from './approval';
 import { pickDefinition } from './definition';
 import { pickLauncher } from './launcher';
@@ -37,7 +40,14 @@ export async function draftFollowUp(target: Target, { panel }: Workbench): Promi
   await openDraft(target);
 }
 
-export async function submitDraft(workbench: Workbench, argument: unknown): Promise<void> {
+type AskLaunchers = (project: Project) => Promise<string[]>;
+
+/** A new task with more than one launcher is done as attempts. A follow-up keeps the launcher of its task. */
+export async function submitDraft(
+  workbench: Workbench,
+  argument: unknown,
+  askLaunchers: AskLaunchers,
+): Promise<void> {
   const { uri, project, view } = requireDraft(workbench.projects, argument);
   if (submitting.has(uri.fsPath)) return;
   submitting.add(uri.fsPath);
@@ -47,33 +57,56 @@ export async function submitDraft(workbench: Workbench, argument: unknown): Prom
     checkPrompt(document.getText());
 
     if (view) await submitFollowUp(workbench, await targetOf({ project, view }), document);
-    else await submitTask(workbench, project, document);
+    else await submitTask(workbench, project, document, await askLaunchers(project));
   } finally {
     submitting.delete(uri.fsPath);
   }
 }
 
-async function submitTask(workbench: Workbench, project: Project, document: vscode.TextDocument) {
+async function submitTask(
+  workbench: Workbench,
+  project: Project,
+  document: vscode.TextDocument,
+  launchers: string[],
+) {
   const { repository } = project;
   const chosen = await readChoices(document.uri);
-  const launcher = await pickLauncher(project);
+  const isSingle = launchers.length === 1;
   // A dev shell is on this machine, and not in a container.
   const choices = {
     ...chosen,
-    launcher,
+    launcher: launchers[0],
     devcontainer: chosen.devshell ? undefined : await pickDefinition(repository),
   };
-  await withApproval(repository, () => checkNewTask(repository, { choices }));
+  await withApproval(repository, () =>
+    isSingle ? checkNewTask(repository, { choices }) : checkNewAttempts(repository, { choices }, launchers),
+  );
   await offerToSave(project);
-  const prompt = document.getText();
-  const task = await briefly('Committing the task', () => newTask(repository, { prompt, choices }));
+  const request = { prompt: document.getText(), choices };
+  const tasks = await briefly('Committing the task', async () =>
+    isSingle
+      ? [await newTask(repository, request)]
+      : (await newAttempts(repository, request, launchers)).tasks,
+  );
+  const [task] = tasks;
+  if (!task) return;
   // From here on the text is in git, and a task that fails to start can be started again.
   const showing = async () => {
-    await Promise.all([discardDraft(document, prompt), project.refresh()]);
-    workbench.panel.show({ root: project.root, taskId: task.id });
+    await Promise.all([discardDraft(document, request.prompt), project.refresh()]);
+    workbench.panel.show({ root: project.root, taskId: task.id }, isSingle ? undefined : 'Attempts');
   };
   // Side by side, as closing the draft's tab can wait for the user, and the agent need not.
-  await Promise.all([showing(), startAgent(workbench, task)]);
+  await Promise.all([showing(), isSingle ? startAgent(workbench, task) : startAttempts(workbench, tasks)]);
+}
+
+async function startAttempts(workbench: Workbench, tasks: Task[]): Promise<void> {
+  const mishaps = await forEachAttempt(tasks, (task) =>
+    startAgent(workbench, task).catch((error: unknown) => {
+      if (!(error instanceof vscode.CancellationError)) throw error;
+    }),
+  );
+  const names = mishaps.map(({ task }) => task.record.name).join(', ');
+  if (mishaps[0]) notify('Warning', `${names} did not start. ${forEditor(mishaps[0].error.message)}`);
 }
 
 async function submitFollowUp(workbench: Workbench, target: Target, document: vscode.TextDocument) {

@@ -5,13 +5,17 @@ import { TaskyardError } from '../../core/errors';
 import { setDefaultLauncher } from '../../core/flows/launchers';
 import type { Repository } from '../../core/git/repository';
 import { ANY, findLauncher } from '../../core/launcher/launcher';
-import { ask, choose, notify } from '../dialogs';
+import { MAX_ATTEMPTS } from '../../core/task/attempts';
+import { ask, choose, chooseSome, notify } from '../dialogs';
 import { canStart, describeLaunchers, summaryOf, type LauncherView } from '../launchers';
 import type { Project } from '../project';
 import { withApproval } from './approval';
 import { pickProject, type Workbench } from './targets';
 
 const launcherAddress = z.object({ launcher: z.string() });
+
+const PICK_ONE = 'Choose a launcher';
+const SEVERAL = { label: 'Several attempts…', description: 'side by side, to compare and pick one' };
 
 /** Where a command finds launchers. Without a repository there are the user's own. */
 export interface Scope {
@@ -42,7 +46,38 @@ export async function pickFitting(
 }
 
 /** The launcher that is to do a task: `known`, if this repository has it, else the user's pick. */
-export async function pickLauncher({ repository, root }: Project, known?: string): Promise<string> {
+export async function pickLauncher(project: Project, known?: string): Promise<string> {
+  const { launchers, items } = await offerOf(project);
+  const { label } = items.find((it) => it.label === known) ?? (await choose(items, PICK_ONE, (it) => it));
+  return withLogin(project, launchers, label);
+}
+
+/** For a new task: one launcher, or several if the user asks for attempts. */
+export async function pickLaunchers(project: Project): Promise<string[]> {
+  const { launchers, items } = await offerOf(project);
+  const item = await choose(items.length > 1 ? [...items, SEVERAL] : items, PICK_ONE, (it) => it);
+  return item === SEVERAL ? pickSeveral(project) : [await withLogin(project, launchers, item.label)];
+}
+
+/** The launcher of each attempt. One alone makes several. */
+export async function pickSeveral(project: Project): Promise<string[]> {
+  const { launchers } = await offerOf(project);
+  const ticked = await chooseSome(
+    launchers,
+    'Tick the launchers that each try the task, or one that tries it several times',
+    itemOf,
+  );
+  const names = ticked.map(({ name }) => name);
+  for (const name of names) await withLogin(project, launchers, name);
+  if (names.length > 1) return names;
+  const counts = Array.from({ length: MAX_ATTEMPTS - 1 }, (_unused, index) => index + 2);
+  const count = await choose(counts, `Choose how often ${names.join()} tries the task`, (it) => ({
+    label: `${it} attempts`,
+  }));
+  return Array.from({ length: count }, () => names).flat();
+}
+
+async function offerOf({ repository }: Project) {
   const config = await withApproval(repository, () => loadConfig(repository));
   const launchers = (await describeLaunchers(config)).filter(isEnabled);
   if (launchers.length === 0) await findLauncher(config);
@@ -51,10 +86,11 @@ export async function pickLauncher({ repository, root }: Project, known?: string
     const any = { label: ANY, description: 'one of these, at random' };
     items.splice(config.defaultLauncher === ANY ? 0 : items.length, 0, any);
   }
-  const { label: name } =
-    items.find(({ label }) => label === known) ?? (await choose(items, 'Choose a launcher', (it) => it));
-  if (launchers.find((it) => it.name === name)?.readiness !== 'missing') return name;
+  return { launchers, items };
+}
 
+async function withLogin({ root }: Project, launchers: LauncherView[], name: string): Promise<string> {
+  if (launchers.find((it) => it.name === name)?.readiness !== 'missing') return name;
   const detail = 'Each launcher has a login of its own, and needs one Log In. What you have written is kept.';
   const answer = await ask(`${name} does not seem to be logged in.`, detail, 'Log In', 'Start Anyway');
   if (answer === 'Start Anyway') return name;

@@ -2,10 +2,12 @@ import type * as vscode from 'vscode';
 import { searchBuses } from '../../core/bus/search';
 import { LooseRuns } from '../../core/run/loose';
 import { readPage, searchRun } from '../../core/run/reading';
+import { attemptsBeside } from '../../core/task/attempts';
 import type { PanelAddress, Tab, Tagged, ToExtension, ToPage } from '../../webview/messages';
 import { folded } from '../fold';
 import { logFailure } from '../log';
 import type { Projects } from '../projects';
+import { readAttempts } from './attempts';
 import { readSubject, type Subject } from './subject';
 import { EventTail, MessageTail, shownEntry, shownPassage } from './tails';
 import { readTimeline } from './timeline';
@@ -49,6 +51,8 @@ export class Feed implements vscode.Disposable {
   /** Undefined while no page is listening. */
   private sent?: Sent;
   private tab?: Tab;
+  /** Asked for until the page shows it, as a page that is loading hears nothing. */
+  private wantedTab?: Tab;
   private timer?: NodeJS.Timeout;
   private search = new AbortController();
 
@@ -72,8 +76,9 @@ export class Feed implements vscode.Disposable {
     void this.send();
   }
 
-  turnTo(address: PanelAddress): void {
-    if (JSON.stringify(address) === JSON.stringify(this.address)) return;
+  turnTo(address: PanelAddress, tab?: Tab): void {
+    this.wantedTab = tab;
+    if (JSON.stringify(address) === JSON.stringify(this.address)) return this.update();
     this.address = address;
     if (this.sent) this.startOver();
   }
@@ -86,7 +91,8 @@ export class Feed implements vscode.Disposable {
 
   watch(tab: Tab): void {
     this.tab = tab;
-    this.update(tab === 'Timeline');
+    if (tab === this.wantedTab) this.wantedTab = undefined;
+    this.update(tab === 'Timeline' || tab === 'Attempts');
   }
 
   /** Sends the end of the transcript anew, for a page that has left it. */
@@ -116,7 +122,9 @@ export class Feed implements vscode.Disposable {
 
   private viewNow(): string | undefined {
     const listed = 'taskId' in this.address ? this.projects.find(this.address) : undefined;
-    return listed && JSON.stringify([listed.view, listed.project.contents.allowedHosts]);
+    if (!listed) return undefined;
+    const { allowedHosts, tasks } = listed.project.contents;
+    return JSON.stringify([listed.view, allowedHosts, attemptsBeside(listed.view, tasks)]);
   }
 
   private async sendNews(): Promise<void> {
@@ -131,6 +139,8 @@ export class Feed implements vscode.Disposable {
       if (isDue) await this.readSummary(sent, post);
       const { subject } = sent;
       if (!subject) return;
+      if (this.wantedTab === this.tab) this.wantedTab = undefined;
+      if (this.wantedTab) post({ type: 'tab', tab: this.wantedTab });
       (await this.readTail(sent, subject)).forEach(post);
       if (isDue) await this.readRest(sent, subject, post);
     } finally {
@@ -159,6 +169,10 @@ export class Feed implements vscode.Disposable {
     const work = await readWork(subject, sent.work);
     if (work !== sent.work) post({ type: 'work', work: work.shown });
     sent.work = work;
+    if (this.tab === 'Attempts' && subject.listed) {
+      const message: ToPage = { type: 'attempts', attempts: await readAttempts(subject.listed) };
+      if (isNews(sent, 'attempts', message)) post(message);
+    }
     if (this.tab !== 'Timeline') return;
     const message: ToPage = { type: 'timeline', runs: await readTimeline(subject, this.looseRuns) };
     if (isNews(sent, 'timeline', message)) post(message);

@@ -6,6 +6,7 @@ import { runGit } from '../../core/git/git';
 import { isWithin } from '../../core/home';
 import type { CollectedWork } from '../../core/task/collected';
 import { oneLine } from '../../core/text';
+import { resultsIn } from '../../core/verdict/verdict';
 import type { Tagged, ToExtension } from '../../webview/messages';
 import { blobUri } from '../blobs';
 import type { Shown } from './feed';
@@ -30,8 +31,7 @@ export async function openingOf(
 }
 
 function filesOf({ task: { buses, artifacts, report } }: Subject): string[] {
-  const results = [...(report?.before ?? []), ...(report?.after ?? [])];
-  return [...[...buses, ...artifacts].map(({ file }) => file), ...results.map(({ log }) => log)];
+  return [...[...buses, ...artifacts].map(({ file }) => file), ...resultsIn(report).map(({ log }) => log)];
 }
 
 function diffOf(root: string, work: CollectedWork | undefined, file: string): Opening {

@@ -5,6 +5,7 @@ import {
   panelAddress,
   toExtension,
   type PanelAddress,
+  type Tab,
   type TaskAddress,
   type ToExtension,
 } from '../../webview/messages';
@@ -49,19 +50,17 @@ export class RunPanel implements vscode.Disposable {
     return shown !== undefined && 'taskId' in shown && shown.root === root && shown.taskId === taskId;
   }
 
-  show(address: PanelAddress): void {
+  show(address: PanelAddress, tab?: Tab): void {
     if (this.open) {
-      this.open.feed.turnTo(address);
+      this.open.feed.turnTo(address, tab);
       this.open.panel.reveal(undefined, true);
       return;
     }
     const hasEditors = vscode.window.tabGroups.all.some(({ tabs }) => tabs.length > 0);
     const viewColumn = hasEditors ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active;
     const place = { viewColumn, preserveFocus: true };
-    this.adopt(
-      vscode.window.createWebviewPanel(VIEW_TYPE, 'Run', place, { enableFindWidget: true }),
-      address,
-    );
+    const panel = vscode.window.createWebviewPanel(VIEW_TYPE, 'Run', place, { enableFindWidget: true });
+    this.adopt(panel, address).turnTo(address, tab);
   }
 
   /** Makes the first editor group the active one, and a new one if what opens there would cover the panel. */
@@ -93,7 +92,9 @@ export class RunPanel implements vscode.Disposable {
       case 'searchBus':
         return feed.lookUp(message);
       case 'action':
-        return vscode.commands.executeCommand(`taskyard.${message.action}`, feed.address);
+        return vscode.commands.executeCommand(`taskyard.${message.action}`, message.address ?? feed.address);
+      case 'diffAttempts':
+        return vscode.commands.executeCommand('taskyard.diffAttempts', { ...feed.address, ...message });
       case 'allow':
         return vscode.commands.executeCommand('taskyard.allowHost', { ...feed.address, host: message.host });
       case 'openUrl':
@@ -115,7 +116,7 @@ export class RunPanel implements vscode.Disposable {
     }
   }
 
-  private adopt(panel: vscode.WebviewPanel, address: PanelAddress): void {
+  private adopt(panel: vscode.WebviewPanel, address: PanelAddress): Feed {
     const { webview } = panel;
     const dist = vscode.Uri.joinPath(this.extensionUri, 'dist');
     const feed = new Feed(this.projects, address, {
@@ -144,6 +145,7 @@ export class RunPanel implements vscode.Disposable {
       listeners.dispose();
       this.open = undefined;
     });
+    return feed;
   }
 }
 

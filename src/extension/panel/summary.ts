@@ -8,7 +8,7 @@ import { isActive } from '../../core/task/record';
 import { definitionFolder, type Task } from '../../core/task/task';
 import { oneLine, plainText } from '../../core/text';
 import { readFailingLines } from '../../core/verdict/failing';
-import type { Report } from '../../core/verdict/verdict';
+import { resultsIn, type Report } from '../../core/verdict/verdict';
 import type { TaskSummary } from '../../webview/messages';
 import { refusalsOf } from '../hosts';
 import { launcherLabel } from '../launchers';
@@ -49,7 +49,8 @@ export async function summarize(
     launcher: view.launcher && launcherLabel(view.launcher),
     time: timeOf(runs),
     isLive: isActive(view.state),
-    actions: actionsOf(view).filter((action) => !isOwn || action !== 'openWindow'),
+    actions: actionsOf(view).filter((action) => action !== 'compare' && (!isOwn || action !== 'openWindow')),
+    isAttempt: view.attempt !== undefined,
     needsApproval: needsApproval(view),
     notes: [...view.notes, ...(view.delivery?.problem ? [view.delivery.problem] : [])].map(forEditor),
     refusals: recorded ? await refusalsOf(recorded) : [],
@@ -86,7 +87,7 @@ export function durationOf(record: RunRecord | undefined): number | undefined {
 }
 
 async function failingLinesOf(report: Report | undefined, known: Summary | undefined) {
-  const failed = [...(report?.before ?? []), ...(report?.after ?? [])].filter(({ ok }) => !ok);
+  const failed = resultsIn(report).filter(({ ok }) => !ok);
   const entries = failed.map(
     async ({ log }) => [log, known?.failingLines[log] ?? (await readFailingLines(log))] as const,
   );

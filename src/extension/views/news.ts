@@ -10,6 +10,7 @@ import type { Project } from '../project';
 import { addressOf, type ListedTask, type Projects } from '../projects';
 import { userSetting } from '../settings';
 import { lookOf } from '../states';
+import { titleOf } from './task-row';
 
 const SETTING = 'taskyard.notifications';
 const QUIET_MS = 1000;
@@ -75,7 +76,7 @@ export class News implements vscode.Disposable {
     this.pending.clear();
     this.deadline = undefined;
     const untold = (await claim(due)).filter((task) => !this.isShowing(task));
-    if (untold.length > 1) announceMany(untold.map(({ view }) => view));
+    if (untold.length > 1) announceMany(untold);
     else if (untold[0]) announceOne(untold[0]);
   }
 }
@@ -96,7 +97,7 @@ async function claim(tasks: ListedTask[]): Promise<ListedTask[]> {
 
 function announceOne(task: ListedTask): void {
   const { view } = task;
-  const title = `“${clip(oneLine(view.title), 80)}”`;
+  const title = `“${clip(oneLine(titleOf(view)), 80)}”`;
   const state = lookOf(view).label.toLowerCase();
   const show: Button = ['Show Run', 'taskyard.showRun', addressOf(task)];
   if (needOf(view) === 'answer') return notify('Warning', `${title} needs you: ${state}.`, show, SILENCE);
@@ -104,9 +105,19 @@ function announceOne(task: ListedTask): void {
   notify('Information', message, ['Review', 'taskyard.review', addressOf(task)], show, SILENCE);
 }
 
-function announceMany(views: TaskView[]): void {
-  const stuck = views.filter((view) => needOf(view) === 'answer').length;
-  const ready = views.length - stuck;
+function announceMany(tasks: ListedTask[]): void {
+  const [first] = tasks;
+  const group = first?.view.attempt?.group;
+  if (
+    first &&
+    group &&
+    tasks.every((it) => it.project === first.project && it.view.attempt?.group === group)
+  ) {
+    const message = `${tasks.length} attempts at “${clip(oneLine(first.view.title), 80)}” have ended.`;
+    return notify('Information', message, ['Compare', 'taskyard.compare', addressOf(first)], SILENCE);
+  }
+  const stuck = tasks.filter(({ view }) => needOf(view) === 'answer').length;
+  const ready = tasks.length - stuck;
   const parts = [
     ready > 0 && `${counted(ready, 'task')} ${ready === 1 ? 'is' : 'are'} ready for review`,
     stuck > 0 && `${counted(stuck, 'task')} ${stuck === 1 ? 'needs' : 'need'} your answer`,

@@ -1,15 +1,16 @@
 import * as vscode from 'vscode';
 import { describeDiffstat } from '../../core/git/diffstat';
+import { attemptLabel, rivalsAmong } from '../../core/task/attempts';
 import { isWaiting, needOf, NEEDS, type Need } from '../../core/task/needs';
 import { elapsedMs, type TaskView } from '../../core/task/view';
 import { clip, counted, duration, oneLine, plainText } from '../../core/text';
-import { VERDICT_TEXT } from '../../core/verdict/verdict';
+import { describeProof, VERDICT_TEXT } from '../../core/verdict/verdict';
 import { launcherLabel } from '../launchers';
 import type { Project } from '../project';
 import { addressOf, type Projects } from '../projects';
 import { actionsOf, factsOf, lookOf, themeIcon } from '../states';
 import { forEditor, sentence } from '../text';
-import { rowTexts } from './task-row';
+import { rowTexts, TITLE_LENGTH, titleOf } from './task-row';
 import { createTree, type TreeNode } from './tree';
 
 const CLOCK_MS = 10_000;
@@ -38,10 +39,19 @@ export function createTasksTree(projects: Projects): vscode.Disposable {
 
 function taskNodes(project: Project, own?: TaskView): TreeNode[] {
   const { tasks, problems } = project.contents;
-  const rows = (views: TaskView[]) => views.map((view) => taskNode(project, view, view === own));
+  const rivals = rivalsAmong(tasks);
+  const rows = (views: TaskView[]) =>
+    views.flatMap((view) => {
+      const group = rivals.get(view);
+      if (!group) return taskNode(project, view, view === own);
+      return view === group[0] ? attemptsNode(project, view, group, own) : [];
+    });
+  // Attempts stay together, under what the most pressing of them needs.
+  const placeOf = (view: TaskView) =>
+    NEEDS.find((need) => (rivals.get(view) ?? [view]).some((it) => needOf(it) === need));
   const folded = (label: string, views: TaskView[]) => groupNode(project, label, views, () => rows(views));
   const groups = NEEDS.flatMap((need) => {
-    const views = tasks.filter((view) => needOf(view) === need);
+    const views = tasks.filter((view) => placeOf(view) === need);
     if (views.length === 0) return [];
     if (need === 'removed') return folded(HEADINGS[need], views);
     const older = need === 'done' ? views.slice(LISTED_DONE) : [];
@@ -73,11 +83,30 @@ function groupNode(
   };
 }
 
+/** Its commands are for `first`, as any attempt stands for its group. */
+function attemptsNode(project: Project, first: TaskView, views: TaskView[], own?: TaskView): TreeNode {
+  const address = addressOf({ project, view: first });
+  const count = counted(views.length, 'attempt');
+  return {
+    ...address,
+    id: `${project.root}:attempts:${first.attempt?.group}`,
+    label: clip(oneLine(first.title), TITLE_LENGTH),
+    description: count,
+    tooltip: plainText(`${first.title}\n${first.attempt?.group}`),
+    accessibilityInformation: { label: `${oneLine(first.title)}, ${count}` },
+    iconPath: new vscode.ThemeIcon('layers'),
+    contextValue: 'attempts compare',
+    collapsibleState: vscode.TreeItemCollapsibleState.Expanded,
+    command: { title: 'Compare Attempts', command: 'taskyard.compare', arguments: [address] },
+    children: views.map((view) => taskNode(project, view, view === own, attemptLabel(view))),
+  };
+}
+
 /** Its id leaves out its group, so that it stays selected when it moves to another. */
-function taskNode(project: Project, view: TaskView, isOwn: boolean): TreeNode {
+function taskNode(project: Project, view: TaskView, isOwn: boolean, title = titleOf(view)): TreeNode {
   const look = lookOf(view);
   const address = addressOf({ project, view });
-  const { label, description, spoken } = rowTexts(view, look.label);
+  const { label, description, spoken } = rowTexts({ ...view, title }, look.label);
   return {
     ...address,
     id: `${project.root}:${view.id}`,
@@ -103,6 +132,7 @@ export function tooltipOf(view: TaskView): string {
     launcher && `Launcher: ${launcherLabel(launcher)}`,
     ...factsOf(view).map(sentence),
     report && sentence(VERDICT_TEXT[report.verdict]),
+    report?.proof && sentence(describeProof(report.proof)),
     ...flags.map(({ message }) => `Flag: ${message}`),
     ...notes.map((note) => `Note: ${forEditor(note)}`),
     problem && forEditor(problem.message),

@@ -1,0 +1,42 @@
+import { compareViews } from '../../core/flows/attempts';
+import { attemptLabel, attemptsBeside, isOpen } from '../../core/task/attempts';
+import { measuredReport } from '../../core/task/ranking';
+import type { TaskView } from '../../core/task/view';
+import { clip, oneLine } from '../../core/text';
+import type { Action, Attempts } from '../../webview/messages';
+import type { ListedTask } from '../projects';
+import { actionsOf, lookOf } from '../states';
+import { forEditor } from '../text';
+
+/** The comparison of the group that a task is in, if it is in one. */
+export async function readAttempts({ project, view: own }: ListedTask): Promise<Attempts | undefined> {
+  if (!own.attempt) return undefined;
+  const views = [own, ...attemptsBeside(own, project.contents.tasks)];
+  const { attempts, best, reason } = await compareViews(own.attempt.group, views);
+  const rows = attempts.map(({ view, rank, agentMs }) => {
+    const { label, tone } = lookOf(view);
+    const report = measuredReport(view);
+    return {
+      ...{ taskId: view.id, rank, agentMs, diffstat: view.diffstat, costUsd: view.usage?.costUsd },
+      label: oneLine(attemptLabel(view)),
+      status: { label, tone },
+      isBest: view === best,
+      isPicked: view.attempt?.picked === true,
+      verdict: report?.verdict,
+      proof: report?.proof?.outcome,
+      flags: view.flags.map(({ message }) => oneLine(message)),
+      problem: view.problem && !view.removed ? clip(forEditor(view.problem.message), 300) : undefined,
+      actions: actionsIn(view, views),
+    };
+  });
+  return { reason: oneLine(reason), rows };
+}
+
+/** One that was picked can be picked again, over another that has been restored since. */
+function actionsIn(view: TaskView, group: TaskView[]): Action[] {
+  const own = actionsOf(view);
+  const hasRival = !view.removed && group.some((other) => other !== view && isOpen(other));
+  const taking: Action[] =
+    own.includes('pick') || hasRival ? ['pick'] : view.state === 'ready' ? ['land'] : [];
+  return view.removed ? own : [...taking, ...own.filter((it) => it === 'review' || it === 'start')];
+}
