@@ -33,6 +33,7 @@ const LAZY_LIBRARIES = {
   yaml: 'lib-yaml',
   'proxy-chain': 'lib-proxy-chain',
   '@agentclientprotocol/sdk': 'lib-acp',
+  '@modelcontextprotocol/client': 'lib-mcp-client',
 };
 
 /** Puts a getter in the place of each export of those libraries. */

@@ -3,6 +3,7 @@ import type { Response } from 'undici';
 import * as z from 'zod';
 import { TaskyardError } from '../errors';
 import { isLocalAddress } from '../network/hosts';
+import { tailReader } from '../sandbox/execute';
 import { decodeUserText } from '../store/files';
 import type { Forge } from './forge';
 
@@ -11,33 +12,69 @@ const MAX_REDIRECTS = 3;
 const MAX_PAGES = 10;
 const PATIENCE_SECONDS = 30;
 
+/** What is being read, in the words of a refusal. */
+export interface Topic {
+  noun: string;
+  access: string;
+}
+
+export class RateLimited extends TaskyardError {
+  constructor(
+    message: string,
+    /** Zero if the forge did not say. */
+    readonly waitSeconds: number,
+  ) {
+    super('rate_limit', message);
+  }
+}
+
+/** A failure that the next request may not have. */
+export class Outage extends TaskyardError {}
+
 /** The REST API of one installation of a forge. No request leaves its origin, and so neither does the token. */
 export class Api {
   constructor(
     private readonly forge: Forge,
     private readonly base: URL,
     private readonly token: { variable: string; value: string } | undefined,
+    private readonly topic: Topic,
     private readonly signal?: AbortSignal,
   ) {}
 
   async get<T>(path: string, schema: z.ZodType<T>): Promise<T> {
-    return (await this.read(new URL(path, this.base), schema)).data;
+    return (await this.read(new URL(path, this.base), (body) => this.parse(body, schema))).data;
+  }
+
+  /** The end of an answer that is plain text, such as a log. */
+  async tail(path: string): Promise<string> {
+    const { read, text } = tailReader();
+    await this.read(new URL(path, this.base), read);
+    return text();
+  }
+
+  /** All items of all pages. `key` names the list, where a page is an object. */
+  async all<T>(path: string, item: z.ZodType<T>, key?: string): Promise<T[]> {
+    const items: T[] = [];
+    for await (const page of this.pages(path, item, key)) items.push(...page);
+    return items;
   }
 
   /** Pages are asked for by number: behind a proxy, the `Link` header can name a host that is not the API's. */
-  async *pages<T>(path: string, item: z.ZodType<T>): AsyncIterable<T[]> {
+  async *pages<T>(path: string, item: z.ZodType<T>, key?: string): AsyncIterable<T[]> {
+    const list = z.array(item);
+    const schema = key ? z.object({ [key]: list }).transform((page) => page[key] ?? []) : list;
     const url = new URL(path, this.base);
     url.searchParams.set('per_page', '100');
     for (let page = 1; page <= MAX_PAGES; page++) {
       url.searchParams.set('page', String(page));
-      const { data, hasNext } = await this.read(url, z.array(item));
+      const { data, hasNext } = await this.read(url, (body) => this.parse(body, schema));
       yield data;
       if (!hasNext) return;
     }
     throw new TaskyardError('input', `They are over the limit of ${MAX_PAGES * 100}.`);
   }
 
-  private async read<T>(url: URL, schema: z.ZodType<T>): Promise<{ data: T; hasNext: boolean }> {
+  private async read<T>(url: URL, decode: (body: AsyncIterable<Buffer>) => Promise<T>) {
     // Loaded late, as it is large and most windows never need it.
     const { fetch, Agent, ProxyAgent } = await import('undici');
     const proxy = !isLocalAddress(url.hostname) && getProxyForUrl(url.href);
@@ -52,11 +89,11 @@ export class Api {
       );
       if (!response.ok || !response.body) throw this.refusal(response);
       const hasNext = /rel="next"/.test(response.headers.get('link') ?? '');
-      return { data: await this.parse(response.body, schema), hasNext };
+      return { data: await decode(response.body), hasNext };
     } catch (error) {
       if (error instanceof TaskyardError || this.signal?.aborted) throw error;
       const problem = timeout.aborted ? `did not answer in ${PATIENCE_SECONDS} s` : 'could not be reached';
-      throw new TaskyardError('api', `${url.host} ${problem}. Check the network and HTTPS_PROXY.`, {
+      throw new Outage('api', `${url.host} ${problem}. Check the network and HTTPS_PROXY.`, {
         cause: error,
       });
     } finally {
@@ -98,35 +135,37 @@ export class Api {
     const {
       forge: { name, tokenVariables },
       token,
+      topic: { noun, access },
     } = this;
     const setToken = `set ${tokenVariables[0]} to a token for ${this.base.host}`;
     const isLimited = headers.has('retry-after') || headers.get('x-ratelimit-remaining') === '0';
-    if (status === 429 || (status === 403 && isLimited))
-      return new TaskyardError(
-        'rate_limit',
-        `${name}'s rate limit is used up. Try again ${waitOf(headers)}${token ? '' : `, or ${setToken}`}.`,
-      );
+    if (status === 429 || (status === 403 && isLimited)) {
+      const seconds = waitOf(headers);
+      const when = seconds > 0 ? `in ${Math.ceil(seconds / 60)} min` : 'later';
+      const advice = `Try again ${when}${token ? '' : `, or ${setToken}`}.`;
+      return new RateLimited(`${name}'s rate limit is used up. ${advice}`, seconds);
+    }
     const advice: Record<number, string> = {
       401: token
         ? `It refused the token in ${token.variable}. Replace that.`
         : `It needs a login: ${setToken}.`,
       403: token
-        ? `The token in ${token.variable} may not read this. Give it access to issues.`
+        ? `The token in ${token.variable} may not read this. Give it access to ${access}.`
         : `It refused access: ${setToken}.`,
       404: token
-        ? `There is no such issue, or the token in ${token.variable} cannot see it.`
-        : `There is no such issue. If it is private, ${setToken}.`,
+        ? `There is no such ${noun}, or the token in ${token.variable} cannot see it.`
+        : `There is no such ${noun}. If it is private, ${setToken}.`,
       410: 'The issue was deleted, or issues are turned off there.',
     };
-    return new TaskyardError(
+    return new (status >= 500 ? Outage : TaskyardError)(
       'api',
       `${name} answered HTTP ${status}. ${advice[status] ?? 'Try again later.'}`,
     );
   }
 }
 
-function waitOf(headers: Response['headers']): string {
+function waitOf(headers: Response['headers']): number {
   const reset = Number(headers.get('x-ratelimit-reset') ?? headers.get('ratelimit-reset'));
   const seconds = Number(headers.get('retry-after')) || reset - Date.now() / 1000;
-  return seconds > 0 ? `in ${Math.ceil(seconds / 60)} min` : 'later';
+  return seconds > 0 ? seconds : 0;
 }

@@ -18,7 +18,21 @@ export interface IssueAddress {
   number: string;
 }
 
-/** A service that hosts repositories and their issues. */
+export interface CommitAddress {
+  project: string;
+  commit: string;
+}
+
+/** One thing that CI does for a commit. One that is `halted` was cancelled or waits for a person: no fault of the code. */
+export interface CiJob {
+  name: string;
+  state: 'pending' | 'passed' | 'skipped' | 'halted' | 'failed';
+  url?: string;
+  /** What the forge says of a failure. It takes more requests. */
+  explain(): Promise<string>;
+}
+
+/** A service that hosts repositories, their issues and their CI. */
 export interface Forge {
   name: string;
   publicApi: string;
@@ -34,4 +48,5 @@ export interface Forge {
   readIssue(api: Api, address: IssueAddress): Promise<Omit<Issue, 'comments'>>;
   /** Oldest first, a page at a time. */
   readComments(api: Api, address: IssueAddress): AsyncIterable<Post[]>;
+  readCi(api: Api, address: CommitAddress): Promise<CiJob[]>;
 }

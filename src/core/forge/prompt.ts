@@ -22,7 +22,7 @@ export function issuePrompt(issue: FetchedIssue): { title: string; text: string 
 }
 
 /** Without the characters that a model reads and a person does not see: tags, and those that reorder a line. */
-function visible(text: string): string {
+export function visible(text: string): string {
   return plainText(text.replace(/\r\n?|[\u2028\u2029]/g, '\n'))
     .replace(/[\u{e0000}-\u{e007f}\u202a-\u202e\u2066-\u2069]/gu, '')
     .trim();

@@ -1,0 +1,61 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Outage, RateLimited } from './api';
+import type { CiJob } from './forge';
+
+export interface Patience {
+  /** For CI to end. */
+  waitSeconds: number;
+  /** For its first job to appear. */
+  startSeconds: number;
+  pollSeconds: number;
+}
+
+export interface CiResult {
+  /** `absent`: no job ran. `late`: the time was up first. */
+  state: 'passed' | 'failed' | 'halted' | 'absent' | 'late';
+  jobs: CiJob[];
+}
+
+/** Both forges ask for a minute's rest where a limit names no time. */
+const UNTOLD_WAIT_SECONDS = 60;
+const MAX_OUTAGES = 5;
+
+/** Reads a commit's CI until it has ended, or one job has failed. Throws if the forge cannot be read. */
+export async function watchCi(
+  read: () => Promise<CiJob[]>,
+  { waitSeconds, startSeconds, pollSeconds }: Patience,
+  signal: AbortSignal,
+): Promise<CiResult> {
+  const started = Date.now();
+  const elapsed = () => (Date.now() - started) / 1000;
+  let [seen, outages] = ['', 0];
+  for (;;) {
+    let pause = pollSeconds;
+    try {
+      const jobs = await read();
+      const state = stateOf(jobs);
+      // One job can end before the next is listed, so a pass counts when two looks agree.
+      const look = JSON.stringify(jobs.map((job) => [job.name, job.state]).sort());
+      if (state === 'failed' || (look === seen && (state === 'passed' || state === 'halted')))
+        return { state, jobs };
+      if (state === 'absent' && elapsed() >= Math.min(startSeconds, waitSeconds)) return { state, jobs };
+      if (elapsed() >= waitSeconds + (state === 'late' ? 0 : 2 * pollSeconds)) return { state: 'late', jobs };
+      [seen, outages] = [look, 0];
+    } catch (error) {
+      if (error instanceof RateLimited) pause = Math.max(pause, error.waitSeconds || UNTOLD_WAIT_SECONDS);
+      else if (error instanceof Outage && ++outages < MAX_OUTAGES) pause *= 2 ** (outages - 1);
+      else throw error;
+      if (elapsed() + pause > waitSeconds) throw error;
+    }
+    await sleep(pause * 1000, undefined, { signal }).catch(() => signal.throwIfAborted());
+  }
+}
+
+/** What it would come to, if there were no more time. */
+function stateOf(jobs: CiJob[]): CiResult['state'] {
+  const has = (state: CiJob['state']) => jobs.some((job) => job.state === state);
+  if (has('failed')) return 'failed';
+  if (has('pending')) return 'late';
+  if (has('halted')) return 'halted';
+  return has('passed') ? 'passed' : 'absent';
+}

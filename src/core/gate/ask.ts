@@ -1,0 +1,76 @@
+import { TaskyardError } from '../errors';
+import { execute } from '../sandbox/execute';
+import type { Sandbox } from '../sandbox/sandbox';
+import { callTools } from './mcp';
+import { MAX_OUTPUT_BYTES, tooLarge, type Output } from './read';
+import type { GateSource } from './schema';
+
+/** A copy of one commit, for a source to look at. */
+export interface Subject {
+  sandbox: Sandbox;
+  /** The copy's folder, as the source sees it. */
+  folder: string;
+  /** The changed files that are there, relative to it. */
+  files: string[];
+  timeoutSeconds: number;
+  signal: AbortSignal;
+}
+
+const FILES_IN_COMMAND = /(?<!\$)(["']?)\{files\}\1/g;
+
+/** Whether it looks only at the files that it is given. With none, such a source has nothing to say. */
+export function takesFiles({ command, arguments: given }: GateSource): boolean {
+  return command ? command.search(FILES_IN_COMMAND) >= 0 : /"\{files?\}"/.test(JSON.stringify(given ?? {}));
+}
+
+/** One output for each call that the source needs. */
+export async function askSource(source: GateSource, subject: Subject): Promise<Output[]> {
+  const { folder } = subject;
+  const files = takesFiles(source) ? subject.files.map((file) => `${folder}/${file}`) : [];
+  if (source.command) return [await runCommand(source.command, files, subject)];
+  const given = source.arguments ?? {};
+  const each = JSON.stringify(given).includes('"{file}"') ? files : [''];
+  const calls = each.map((file) => filled(given, { folder, files, file }) as typeof given);
+  return callTools(source, calls, subject);
+}
+
+function filled(value: unknown, words: { folder: string; files: string[]; file: string }): unknown {
+  if (value === '{files}') return words.files;
+  if (value === '{file}') return words.file;
+  if (typeof value === 'string') return value.split('{folder}').join(words.folder);
+  if (Array.isArray(value))
+    return value.flatMap((item) => (item === '{files}' ? words.files : [filled(item, words)]));
+  if (typeof value !== 'object' || value === null) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, filled(item, words)]));
+}
+
+async function runCommand(command: string, files: string[], subject: Subject): Promise<Output> {
+  const { sandbox, timeoutSeconds } = subject;
+  const overflow = new AbortController();
+  const [stdout, stderr] = [boundedReader(overflow), boundedReader(overflow)];
+  // As arguments, so that no name is ever read by the shell.
+  const argv = ['sh', '-c', command.replace(FILES_IN_COMMAND, '"$$@"'), 'sh', ...files];
+  const signal = AbortSignal.any([subject.signal, overflow.signal]);
+  const { code, timedOut } = await execute(
+    sandbox,
+    { role: 'check', argv, env: { CI: 'true' } },
+    { stdout: stdout.read, stderr: stderr.read, timeoutSeconds, signal },
+  );
+  signal.throwIfAborted();
+  if (timedOut) throw new TaskyardError('timeout', `It was stopped after ${timeoutSeconds} s.`);
+  return { texts: [stdout.text()], aside: stderr.text(), exitCode: code };
+}
+
+function boundedReader(overflow: AbortController) {
+  const kept: Buffer[] = [];
+  let size = 0;
+  return {
+    text: () => Buffer.concat(kept).toString(),
+    read: async (chunks: AsyncIterable<Buffer>) => {
+      for await (const chunk of chunks) {
+        if ((size += chunk.length) > MAX_OUTPUT_BYTES) overflow.abort(tooLarge());
+        else kept.push(chunk);
+      }
+    },
+  };
+}

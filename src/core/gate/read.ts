@@ -1,0 +1,110 @@
+import { TaskyardError } from '../errors';
+import { clip, oneLine, plainText } from '../text';
+import type { Finding } from './finding';
+import { readJson, unescapeUri, type Reported } from './json';
+
+export const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
+const MAX_FINDINGS = 100_000;
+/** The rest of a longer line is not looked at. */
+const MAX_LINE = 2000;
+
+/** What a command or a tool gave. */
+export interface Output {
+  /** Where diagnostics belong: a command's stdout, or each text of a tool's result. */
+  texts: string[];
+  /** A command's stderr, which mostly holds progress. Compilers put their diagnostics there. */
+  aside?: string;
+  structured?: unknown;
+  exitCode?: number;
+}
+
+export function tooLarge(): TaskyardError {
+  return new TaskyardError('input', `Its output is over the limit of ${MAX_OUTPUT_BYTES / 2 ** 20} MiB.`);
+}
+
+/** The findings in `output`, whose paths may start with `root`. Throws unless it is sure to have understood it. */
+export function readFindings(output: Output, root: string): Finding[] {
+  const reported = output.structured === undefined ? readTexts(output) : readJson(output.structured);
+  if (reported.length > MAX_FINDINGS)
+    throw new TaskyardError('input', `It gave over ${MAX_FINDINGS} diagnostics, which is the limit.`);
+  if (output.exitCode && reported.length === 0)
+    throw new TaskyardError('input', `It ended with exit code ${output.exitCode}, and named no finding.`);
+  return reported
+    .filter(({ severity = '' }) => !/^(note|none|hint|help|info(rmation)?)$/i.test(severity))
+    .map(({ file = '', severity = '', message, ...rest }) => ({
+      ...rest,
+      file: relative(file.startsWith('file:') ? unescapeUri(file.replace(/^file:(\/\/)?/, '')) : file, root),
+      severity: /error|fatal|critical/i.test(severity) ? 'error' : 'warning',
+      message: message.replaceAll(`${root}/`, ''),
+    }));
+}
+
+/** What tools print when they have nothing to say, and the lines with which npm and its like start a script. */
+const ALL_CLEAR =
+  /^\s*$|^[>$] |^(all checks passed|(success: )?(found )?(no|0) (issues|errors|problems|findings|diagnostics|warnings)( found)?( in \d+ (source )?files?)?)[.!]?\s*$/i;
+const LOOKS_LIKE_A_FINDING = /^\s*(error|warning)\b|\.\w+:\d+:\d+/i;
+
+function readTexts({ texts, aside = '', exitCode }: Output): Reported[] {
+  const [main, other] = [texts.map(plainText), plainText(aside)];
+  const documents = main.flatMap(jsonIn);
+  if (documents.length > 0) return documents.flatMap(readJson);
+  const [mainLines, otherLines] = [main.flatMap(linesOf), linesOf(other)];
+  const reported = [...readLines(mainLines), ...readLines(otherLines)];
+  if (reported.length > 0 || exitCode) return reported;
+  const unread =
+    mainLines.find((line) => !ALL_CLEAR.test(line)) ??
+    otherLines.find((line) => LOOKS_LIKE_A_FINDING.test(line));
+  if (unread === undefined) return [];
+  throw new TaskyardError('input', `Its output is in no known form: "${clip(oneLine(unread), 200)}".`);
+}
+
+function linesOf(text: string): string[] {
+  return text.split('\n').map((line) => line.slice(0, MAX_LINE));
+}
+
+/** The JSON in `text`, which may have other lines around it: one document, or one on each line. */
+function jsonIn(text: string): unknown[] {
+  const start = text.search(/^\uFEFF?(\{\s*["}]|\[\s*[{\]])/m);
+  if (start < 0) return [];
+  const end = Math.max(text.lastIndexOf('}'), text.lastIndexOf(']')) + 1;
+  const json = text.slice(start, end).trim();
+  try {
+    return [JSON.parse(json)];
+  } catch {
+    try {
+      return json.split(/\n+/).map((line): unknown => JSON.parse(line));
+    } catch {
+      throw new TaskyardError('input', 'Its JSON is cut short, or is mixed with other text.');
+    }
+  }
+}
+
+const SEVERITY = '(?<severity>fatal error|error|warning|note|info|hint|help)';
+const RULE = String.raw`(?:[ \[](?<rule>[\w:/-]+)\]?)?`;
+const FORMS = [
+  // tsc and MSBuild: a.ts(3,7): error TS2322: message
+  String.raw`^(?<file>\S.*?)\((?<line>\d+)(?:,\d+)*\): ${SEVERITY}${RULE}: (?<message>.+)`,
+  // a.c:3:7: warning: message, and tsc's a.ts:3:7 - error TS2322: message
+  String.raw`^(?<file>[^\s:][^:]*):(?<line>\d+)(?::\d+)?(?::| -) ${SEVERITY}${RULE}: (?<message>.+)`,
+  // With no severity, as from go vet and flake8. A name with no dot or slash may be a time of day.
+  String.raw`^(?<file>(?=[^:]*[./])[^\s:][^:]*):(?<line>\d+)(?::\d+)?: (?<message>.+)`,
+  // ESLint's default, below a line that names the file.
+  String.raw`^ +(?<line>\d+):\d+ +${SEVERITY} +(?<message>.+?)(?: {2,}(?<rule>\S+))?$`,
+].map((form) => new RegExp(form, 'i'));
+
+function readLines(lines: string[]): Reported[] {
+  let heading = '';
+  return lines.flatMap((text) => {
+    const found = FORMS.reduce<RegExpExecArray | null>((match, form) => match ?? form.exec(text), null);
+    if (!found?.groups) {
+      if (/^\S/.test(text)) heading = text;
+      return [];
+    }
+    const { file = heading, line, severity, rule, message = '' } = found.groups;
+    return [{ file, line: Number(line), severity, rule, message: message.trim() }];
+  });
+}
+
+function relative(file: string, root: string): string {
+  return (file.startsWith(`${root}/`) ? file.slice(root.length + 1) : file).replace(/^\.\//, '');
+}
