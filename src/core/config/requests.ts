@@ -1,3 +1,4 @@
+import { gateRequests } from '../gate/schema';
 import { isSystemPath } from '../home';
 import { baseUrlHosts } from '../launcher/launcher';
 import { AGENT_NAMES, type ConfigFile, type LauncherConfig } from './schema';
@@ -69,6 +70,7 @@ function boundaryRequests({
   paths = {},
   passEnv = [],
   delivery = {},
+  team = {},
 }: ConfigFile): string[] {
   return [
     ...(sandbox === 'none' ? ['run agents and checks with no sandbox'] : []),
@@ -80,6 +82,7 @@ function boundaryRequests({
     ...passEnv.map(variableRequest),
     ...(delivery.pushTo ? [`push each green task to ${JSON.stringify(delivery.pushTo)}`] : []),
     ...(delivery.remote && delivery.remote !== 'origin' ? [`push to the remote ${delivery.remote}`] : []),
+    ...gateRequests(team.gate),
   ];
 }
 

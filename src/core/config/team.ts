@@ -1,6 +1,15 @@
 import * as z from 'zod';
 import { fileName } from '../environment/schema';
+import { gateSource } from '../gate/schema';
 
+const seconds = z.number().positive().max(86400);
+const ci = z
+  .strictObject({
+    wait: seconds.describe('Seconds for CI to end. Default: 3600.'),
+    start: seconds.describe('Seconds for its first job to appear. Default: 120.'),
+    poll: seconds.describe('Seconds between two looks. Default: 20.'),
+  })
+  .partial();
 const pattern = z.string().min(1).max(500).refine(isPattern, 'must be a regular expression');
 
 export const teamConfig = z
@@ -22,6 +31,8 @@ export const teamConfig = z
     restarts: z.int().min(0).max(10).describe('How many times a stalled run is restarted. Default: 2.'),
     maxCostUsd: z.number().positive().describe('Past this reported cost, no agent starts. Default: 50.'),
     commitSubject: pattern.describe('A regular expression that the subject of each commit must match.'),
+    gate: z.array(gateSource).max(8).describe('Where the quality gate gets diagnostics from.'),
+    ci: ci.describe('How the CI of a pushed branch is watched.'),
   })
   .partial();
 
@@ -34,6 +45,9 @@ export const teamSettings = z.object({
   stall: z.number().default(600),
   restarts: z.int().default(2),
   maxCostUsd: z.number().default(50),
+  ci: z
+    .object({ wait: z.number().default(3600), start: z.number().default(120), poll: z.number().default(20) })
+    .prefault({}),
 });
 export type TeamSettings = z.infer<typeof teamSettings>;
 

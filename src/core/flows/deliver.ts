@@ -47,12 +47,17 @@ export async function deliver(task: Task, signal: AbortSignal): Promise<void> {
   const { plan, report, tree, followUps } = task.record;
   const isGreen = report !== undefined && report.tree === tree && isPassing(report.verdict);
   if (!plan?.delivery.branch || !isGreen || followUps.length > 0 || awaitsPick(task.record)) return;
+  // A team has a stage for it, after its review.
+  if (!task.record.team) await pushOrRecord(task, plan.delivery.branch, signal);
+}
+
+export async function pushOrRecord(task: Task, branch: string, signal: AbortSignal): Promise<void> {
   try {
     await push(task, await collect(task, { holdFollowUps: true }), {}, signal);
   } catch (error) {
     signal.throwIfAborted();
     const { category, message } = asTaskyardError(error);
-    const text = `Not pushed to ${plan.delivery.branch}. ${message}\nTo try again: taskyard push ${task.record.name}`;
+    const text = `Not pushed to ${branch}. ${message}\nTo try again: taskyard push ${task.record.name}`;
     await updateTask(task, { pushProblem: { category, message: text } });
     await post(task, 'ERROR', text);
   }

@@ -3,6 +3,8 @@ import { loadConfig, type Config } from '../config/config';
 import { teamSettings } from '../config/team';
 import { equip } from '../environment/equip';
 import { TaskyardError } from '../errors';
+import { ciOf } from '../forge/forges';
+import { remoteUrl } from '../git/remote';
 import type { Repository } from '../git/repository';
 import { findLauncher, type Launcher } from '../launcher/launcher';
 import { findDefinitions } from '../sandbox/devcontainer/definition';
@@ -49,7 +51,7 @@ async function currentSettings({ repository, record }: Task, config: Config) {
   const { name, choices } = record;
   const team = record.team && teamSettings.parse(config.team);
   const { repairs, maxAgents, timeouts, boundary, workspace, delivery } = config;
-  const pushTo = choices.pushTo ?? delivery.pushTo;
+  const pushTo = choices.pushTo ?? delivery.pushTo ?? (team && (await teamPushTo(repository, config)));
   return {
     ...{ repairs, maxAgents, timeouts, boundary, workspace },
     ...(team && { team, timeouts: { ...timeouts, stall: team.stall } }),
@@ -59,6 +61,12 @@ async function currentSettings({ repository, record }: Task, config: Config) {
     download: choices.download ?? config.download ?? boundary.network === 'none',
     delivery: { remote: delivery.remote, branch: pushTo ? pushBranch(pushTo, name) : undefined },
   };
+}
+
+/** A team's last stages need a branch on the forge, so it has one even where other tasks stay local. */
+export async function teamPushTo(repository: Repository, { delivery }: Config): Promise<string | undefined> {
+  const url = await remoteUrl(repository, delivery.remote);
+  return url && ciOf(url, process.env) ? '{task}' : undefined;
 }
 
 export function pushBranch(pattern: string, task: string): string {

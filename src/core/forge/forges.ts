@@ -67,7 +67,9 @@ function installationsOf(env: Environment) {
 }
 
 export function locateIssue(url: URL, env: Environment) {
-  const installations = installationsOf(env).filter(({ site }) => site.host === url.host || `www.${site.host}` === url.host);
+  const installations = installationsOf(env).filter(
+    ({ site }) => site.host === url.host || `www.${site.host}` === url.host,
+  );
   for (const { site, ...found } of installations) {
     const below = url.pathname.startsWith(site.pathname) ? url.pathname.slice(site.pathname.length) : '';
     const [, project, number] = found.forge.issuePath.exec(below) ?? [];

@@ -2,12 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Outage, RateLimited } from './api';
 import type { CiJob } from './forge';
 
+/** In seconds. */
 export interface Patience {
   /** For CI to end. */
-  waitSeconds: number;
+  wait: number;
   /** For its first job to appear. */
-  startSeconds: number;
-  pollSeconds: number;
+  start: number;
+  poll: number;
 }
 
 export interface CiResult {
@@ -23,14 +24,14 @@ const MAX_OUTAGES = 5;
 /** Reads a commit's CI until it has ended, or one job has failed. Throws if the forge cannot be read. */
 export async function watchCi(
   read: () => Promise<CiJob[]>,
-  { waitSeconds, startSeconds, pollSeconds }: Patience,
+  { wait, start, poll }: Patience,
   signal: AbortSignal,
 ): Promise<CiResult> {
   const started = Date.now();
   const elapsed = () => (Date.now() - started) / 1000;
   let [seen, outages] = ['', 0];
   for (;;) {
-    let pause = pollSeconds;
+    let pause = poll;
     try {
       const jobs = await read();
       const state = stateOf(jobs);
@@ -38,14 +39,14 @@ export async function watchCi(
       const look = JSON.stringify(jobs.map((job) => [job.name, job.state]).sort());
       if (state === 'failed' || (look === seen && (state === 'passed' || state === 'halted')))
         return { state, jobs };
-      if (state === 'absent' && elapsed() >= Math.min(startSeconds, waitSeconds)) return { state, jobs };
-      if (elapsed() >= waitSeconds + (state === 'late' ? 0 : 2 * pollSeconds)) return { state: 'late', jobs };
+      if (state === 'absent' && elapsed() >= Math.min(start, wait)) return { state, jobs };
+      if (elapsed() >= wait + (state === 'late' ? 0 : 2 * poll)) return { state: 'late', jobs };
       [seen, outages] = [look, 0];
     } catch (error) {
       if (error instanceof RateLimited) pause = Math.max(pause, error.waitSeconds || UNTOLD_WAIT_SECONDS);
       else if (error instanceof Outage && ++outages < MAX_OUTAGES) pause *= 2 ** (outages - 1);
       else throw error;
-      if (elapsed() + pause > waitSeconds) throw error;
+      if (elapsed() + pause > wait) throw error;
     }
     await sleep(pause * 1000, undefined, { signal }).catch(() => signal.throwIfAborted());
   }

@@ -60,7 +60,16 @@ const plain = z.object({
     .catch(undefined),
 });
 
-const LIST_KEYS = ['diagnostics', 'findings', 'problems', 'issues', 'errors', 'warnings', 'results', 'result'];
+const LIST_KEYS = [
+  'diagnostics',
+  'findings',
+  'problems',
+  'issues',
+  'errors',
+  'warnings',
+  'results',
+  'result',
+];
 const LSP_SEVERITIES: Record<string, string> = { 1: 'error', 2: 'warning', 3: 'info', 4: 'hint' };
 
 /** Reads SARIF, ESLint's JSON, a plain list, or an object that holds such lists. */

@@ -90,7 +90,8 @@ function overHttp(url: string, token: string | undefined, broken: AbortControlle
     },
   });
   // A server that hangs must not hold up the end too.
-  const end = () => Promise.race([transport.terminateSession().catch(() => {}), sleep(2000, '', { ref: false })]);
+  const end = () =>
+    Promise.race([transport.terminateSession().catch(() => {}), sleep(2000, '', { ref: false })]);
   return { transport, end: () => end().then(() => '') };
 }
 
@@ -104,7 +105,7 @@ function inSandbox(command: string, subject: Subject, broken: AbortController): 
     for await (const chunk of chunks) {
       if ((size += chunk.length) > MAX_OUTPUT_BYTES) return broken.abort(tooLarge());
       buffer.append(chunk);
-      for (let message; (message = buffer.readMessage()); ) transport.onmessage?.(message);
+      for (let message; (message = buffer.readMessage());) transport.onmessage?.(message);
     }
   }
   async function end() {

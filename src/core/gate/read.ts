@@ -1,10 +1,10 @@
 import { TaskyardError } from '../errors';
-import { clip, oneLine, plainText } from '../text';
-import type { Finding } from './finding';
+import { clip, lastLines, oneLine, plainText } from '../text';
+import type { Diagnostic } from './diagnostic';
 import { readJson, unescapeUri, type Reported } from './json';
 
 export const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
-const MAX_FINDINGS = 100_000;
+const MAX_DIAGNOSTICS = 100_000;
 /** The rest of a longer line is not looked at. */
 const MAX_LINE = 2000;
 
@@ -22,13 +22,17 @@ export function tooLarge(): TaskyardError {
   return new TaskyardError('input', `Its output is over the limit of ${MAX_OUTPUT_BYTES / 2 ** 20} MiB.`);
 }
 
-/** The findings in `output`, whose paths may start with `root`. Throws unless it is sure to have understood it. */
-export function readFindings(output: Output, root: string): Finding[] {
+/** The diagnostics in `output`, whose paths may start with `root`. Throws unless it is sure to have understood it. */
+export function readDiagnostics(output: Output, root: string): Diagnostic[] {
   const reported = output.structured === undefined ? readTexts(output) : readJson(output.structured);
-  if (reported.length > MAX_FINDINGS)
-    throw new TaskyardError('input', `It gave over ${MAX_FINDINGS} diagnostics, which is the limit.`);
-  if (output.exitCode && reported.length === 0)
-    throw new TaskyardError('input', `It ended with exit code ${output.exitCode}, and named no finding.`);
+  if (reported.length > MAX_DIAGNOSTICS)
+    throw new TaskyardError('input', `It gave over ${MAX_DIAGNOSTICS} diagnostics, which is the limit.`);
+  const { exitCode = 0, texts, aside } = output;
+  // From 126 on, a program was missing or was killed, and so the list is not whole.
+  if (exitCode >= 126 || (exitCode !== 0 && reported.length === 0)) {
+    const said = oneLine(lastLines(aside?.trim() || texts.join('\n'), 5)).slice(-500);
+    throw new TaskyardError('input', `It failed with exit code ${exitCode}${said ? `: ${said}` : '.'}`);
+  }
   return reported
     .filter(({ severity = '' }) => !/^(note|none|hint|help|info(rmation)?)$/i.test(severity))
     .map(({ file = '', severity = '', message, ...rest }) => ({
@@ -42,7 +46,7 @@ export function readFindings(output: Output, root: string): Finding[] {
 /** What tools print when they have nothing to say, and the lines with which npm and its like start a script. */
 const ALL_CLEAR =
   /^\s*$|^[>$] |^(all checks passed|(success: )?(found )?(no|0) (issues|errors|problems|findings|diagnostics|warnings)( found)?( in \d+ (source )?files?)?)[.!]?\s*$/i;
-const LOOKS_LIKE_A_FINDING = /^\s*(error|warning)\b|\.\w+:\d+:\d+/i;
+const LOOKS_LIKE_A_DIAGNOSTIC = /^\s*(error|warning)\b|\.\w+:\d+:\d+/i;
 
 function readTexts({ texts, aside = '', exitCode }: Output): Reported[] {
   const [main, other] = [texts.map(plainText), plainText(aside)];
@@ -53,7 +57,7 @@ function readTexts({ texts, aside = '', exitCode }: Output): Reported[] {
   if (reported.length > 0 || exitCode) return reported;
   const unread =
     mainLines.find((line) => !ALL_CLEAR.test(line)) ??
-    otherLines.find((line) => LOOKS_LIKE_A_FINDING.test(line));
+    otherLines.find((line) => LOOKS_LIKE_A_DIAGNOSTIC.test(line));
   if (unread === undefined) return [];
   throw new TaskyardError('input', `Its output is in no known form: "${clip(oneLine(unread), 200)}".`);
 }

@@ -28,7 +28,8 @@ export const gateSource = z
   })
   .partial()
   .superRefine((source, context) => {
-    const refuse = (message: string, ...path: string[]) => context.addIssue({ code: 'custom', message, path });
+    const refuse = (message: string, ...path: string[]) =>
+      context.addIssue({ code: 'custom', message, path });
     const { command, server, url, tool, tokenVariable } = source;
     if ([command, server, url].filter(Boolean).length !== 1)
       return refuse('must have one of "command", "server" and "url"');

@@ -8,12 +8,17 @@ export interface RemoteBranch {
   branch: string;
 }
 
+/** As it is written in the config. Undefined if there is no such remote. */
+export function remoteUrl({ root }: Repository, remote: string): Promise<string | undefined> {
+  return askGit(root, ['config', '--get', `remote.${remote}.url`]);
+}
+
 export async function requireRemoteBranch(
-  { root }: Repository,
+  repository: Repository,
   { remote, branch }: RemoteBranch,
 ): Promise<void> {
   if (
-    (await askGit(root, ['check-ref-format', `refs/heads/${branch}`])) === undefined ||
+    (await askGit(repository.root, ['check-ref-format', `refs/heads/${branch}`])) === undefined ||
     branch.startsWith('-')
   )
     throw new TaskyardError('usage', `"${branch}" is not a valid branch name to push to. Choose another.`);
@@ -22,7 +27,7 @@ export async function requireRemoteBranch(
       'usage',
       `"${branch}" would become a new branch of that very name. Give the name alone, such as main.`,
     );
-  if ((await askGit(root, ['config', '--get', `remote.${remote}.url`])) === undefined)
+  if ((await remoteUrl(repository, remote)) === undefined)
     throw new TaskyardError(
       'usage',
       `There is no remote ${remote} to push to. Add it with "git remote add ${remote} URL".`,

@@ -26,7 +26,7 @@ export async function doTeamTask(task: Task, crew: Crew, shift: Shift): Promise<
   const team = await assemble(task, crew, shift);
   let next = await nextStage(task, await collect(task));
   while (next) {
-    await runStage(team, next);
+    if ((await runStage(team, next)) === 'halted') return;
     const hasFollowUps = (await reloadTask(task)).followUps.length > 0;
     next =
       (await nextStage(task, await (hasFollowUps ? collect(task) : readHistory(task)))) ??
@@ -49,7 +49,7 @@ async function nextStage(task: Task, { tip }: History): Promise<StageId | undefi
   return STAGE_IDS.find((id) => !isFinished(stageIn(teamOf(task), id)));
 }
 
-async function runStage(team: Team, id: StageId): Promise<void> {
+async function runStage(team: Team, id: StageId): Promise<'halted' | void> {
   const { task, signal } = team;
   signal.throwIfAborted();
   const startedAt = new Date().toISOString();
@@ -67,6 +67,10 @@ async function runStage(team: Team, id: StageId): Promise<void> {
     throw error;
   }
   if (outcome.state === 'failed') return goBack(team, id, outcome);
+  if (outcome.state === 'halted') {
+    await updateTeam(task, (now) => withStage(task, now, id, ended('failed', outcome.note)));
+    return 'halted';
+  }
   await updateTeam(task, (now) => withStage(task, now, id, ended(outcome.state, outcome.note)));
   await post(
     task,

@@ -22,7 +22,9 @@ export type Outcome =
    * Sends the work back. An implementer is given `mend`, and every stage after the implementation runs again.
    * Once the rounds are used up, the task ends as `needs_input` instead.
    */
-  | { state: 'failed'; note: string; mend: string };
+  | { state: 'failed'; note: string; mend: string }
+  /** Ends the flow here, for a reason that is no fault of the work. The task is as ready as it was. */
+  | { state: 'halted'; note: string };
 
 /**
  * `history` is the work as it was last collected. A stage that throws fails the task. One that did not finish
@@ -40,6 +42,10 @@ export function notApplicable(note: string): Outcome {
 
 export function sendBack(note: string, mend: string): Outcome {
   return { state: 'failed', note, mend };
+}
+
+export function halt(note: string): Outcome {
+  return { state: 'halted', note };
 }
 
 export function teamOf({ record }: Task): TeamRecord {

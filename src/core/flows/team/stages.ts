@@ -1,5 +1,5 @@
 import type { StageId } from '../../team/record';
-import { watchCi } from './ci';
+import { awaitCi } from './ci';
 import { qualityGate } from './gate';
 import { pushBranch } from './push';
 import type { TeamStage } from './stage';
@@ -7,5 +7,5 @@ import type { TeamStage } from './stage';
 export const STAGES: Partial<Record<StageId, TeamStage>> = {
   gate: qualityGate,
   push: pushBranch,
-  ci: watchCi,
+  ci: awaitCi,
 };
