@@ -20,7 +20,9 @@ const FILES_IN_COMMAND = /(?<!\$)(["']?)\{files\}\1/g;
 
 /** Whether it looks only at the files that it is given. With none, such a source has nothing to say. */
 export function takesFiles({ command, arguments: given }: GateSource): boolean {
-  return command ? command.search(FILES_IN_COMMAND) >= 0 : /"\{files?\}"/.test(JSON.stringify(given ?? {}));
+  return command
+    ? command.search(FILES_IN_COMMAND) >= 0
+    : /\{(files?|files64)\}/.test(JSON.stringify(given ?? {}));
 }
 
 /** One output for each call that the source needs. */
@@ -37,7 +39,10 @@ export async function askSource(source: GateSource, subject: Subject): Promise<O
 function filled(value: unknown, words: { folder: string; files: string[]; file: string }): unknown {
   if (value === '{files}') return words.files;
   if (value === '{file}') return words.file;
-  if (typeof value === 'string') return value.split('{folder}').join(words.folder);
+  if (typeof value === 'string')
+    return value.replace(/\{(folder|files64)\}/g, (word) =>
+      word === '{folder}' ? words.folder : Buffer.from(words.files.join('\0')).toString('base64'),
+    );
   if (Array.isArray(value))
     return value.flatMap((item) => (item === '{files}' ? words.files : [filled(item, words)]));
   if (typeof value !== 'object' || value === null) return value;

@@ -49,7 +49,8 @@ const ALL_CLEAR =
 const LOOKS_LIKE_A_DIAGNOSTIC = /^\s*(error|warning)\b|\.\w+:\d+:\d+/i;
 
 function readTexts({ texts, aside = '', exitCode }: Output): Reported[] {
-  const [main, other] = [texts.map(plainText), plainText(aside)];
+  const clean = (text: string) => plainText(text).replace(/^\uFEFF/, '');
+  const [main, other] = [texts.map(clean), clean(aside)];
   const documents = main.flatMap(jsonIn);
   if (documents.length > 0) return documents.flatMap(readJson);
   const [mainLines, otherLines] = [main.flatMap(linesOf), linesOf(other)];
@@ -63,12 +64,12 @@ function readTexts({ texts, aside = '', exitCode }: Output): Reported[] {
 }
 
 function linesOf(text: string): string[] {
-  return text.split('\n').map((line) => line.slice(0, MAX_LINE));
+  return text.split('\n').map((line) => line.slice(0, MAX_LINE).trimEnd());
 }
 
 /** The JSON in `text`, which may have other lines around it: one document, or one on each line. */
 function jsonIn(text: string): unknown[] {
-  const start = text.search(/^\uFEFF?(\{\s*["}]|\[\s*[{\]])/m);
+  const start = text.search(/^(\{\s*["}]|\[\s*[{\]])/m);
   if (start < 0) return [];
   const end = Math.max(text.lastIndexOf('}'), text.lastIndexOf(']')) + 1;
   const json = text.slice(start, end).trim();
@@ -93,7 +94,7 @@ const FORMS = [
   // With no severity, as from go vet and flake8. A name with no dot or slash may be a time of day.
   String.raw`^(?<file>(?=[^:]*[./])[^\s:][^:]*):(?<line>\d+)(?::\d+)?: (?<message>.+)`,
   // ESLint's default, below a line that names the file.
-  String.raw`^ +(?<line>\d+):\d+ +${SEVERITY} +(?<message>.+?)(?: {2,}(?<rule>\S+))?$`,
+  String.raw`^ +(?<line>\d+):\d+ +${SEVERITY} +(?<message>.*?\S)(?: {2,}(?<rule>\S+))?$`,
 ].map((form) => new RegExp(form, 'i'));
 
 function readLines(lines: string[]): Reported[] {

@@ -38,7 +38,10 @@ export const gateSource = z
     if (tokenVariable && !url) refuse('is only for "url"', 'tokenVariable');
     // An agent chooses the names of its files, and a longer text may be code that the server runs.
     if (/(?<!")\{files?\}|\\"\{files?\}|\{files?\}(?!")/.test(JSON.stringify(source.arguments ?? {})))
-      refuse('"{files}" and "{file}" must each be a whole value, not part of a text', 'arguments');
+      refuse(
+        '"{files}" and "{file}" must each be a whole value, not part of a text: there, use "{files64}"',
+        'arguments',
+      );
   });
 export type GateSource = z.infer<typeof gateSource>;
 

@@ -40,7 +40,7 @@ export const awaitCi: TeamStage = async (team) => {
     if (!(error instanceof TaskyardError)) throw error;
     const cause =
       error.category === 'question' ? error.message : `${subject} could not be read. ${error.message}`;
-    throw new TaskyardError('question', `${cause}\nTo watch it again: taskyard start ${name}`);
+    throw new TaskyardError('question', `${cause}\nTo watch it again, use "taskyard start ${name}".`);
   }
 };
 

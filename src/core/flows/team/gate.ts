@@ -100,7 +100,7 @@ async function judge({ task }: Team, comparisons: Comparison[], changes: FileCha
 
 function unusable(source: GateSource, { message }: TaskyardError, name: string): TaskyardError {
   const cause = `The quality gate got no diagnostics from "${clip(oneLine(nameOfSource(source)), 200)}". ${message}`;
-  const advice = `Mend that, or "team.gate" in the config, and run "taskyard start ${name}".`;
+  const advice = `Mend that, or "team.gate" in the config, and use "taskyard start ${name}".`;
   return new TaskyardError('setup', `${cause}\n${advice}`);
 }
 
