@@ -1,10 +1,13 @@
 import type { Command } from 'commander';
-import { TaskyardError } from '../core/errors';
+import { asTaskyardError, TaskyardError } from '../core/errors';
+import type { Outcome } from '../core/flows/advance';
 import { pushTask, type PushOptions } from '../core/flows/deliver';
-import { handBack, LandRefused, landTask, type LandOptions } from '../core/flows/land';
+import { handBack, LandRefused } from '../core/flows/hand-back';
+import { describeLeftOut, landTasks, type LandOptions } from '../core/flows/land';
 import { removeTask, restoreTask } from '../core/flows/remove';
 import { applyTask } from '../core/flows/review';
 import { showTask } from '../core/flows/status';
+import { listComments, readReview } from '../core/review/record';
 import type { Task } from '../core/task/task';
 import { bulleted, counted } from '../core/text';
 import { checksJson, taskJson } from './json';
@@ -18,7 +21,7 @@ export function addLandingCommands(program: Command, output: Output): void {
   program
     .command('land')
     .description('replay tasks onto their base branch, check the result, and move the branch')
-    .argument('<name...>', 'landed in this order, up to the first that is refused')
+    .argument('<name...>', 'checked together, in this order; any that is refused is left out')
     .option('--onto <branch>', 'in place of the branch that the task started from')
     .option('--squash', 'as one commit for each task')
     .option('--no-verify', 'land without a passing verdict')
@@ -89,33 +92,44 @@ export function addLandingCommands(program: Command, output: Output): void {
 }
 
 async function landAll(output: Output, tasks: Task[], options: Options): Promise<void> {
-  const results: object[] = [];
-  for (const task of tasks) {
-    let landing: object | undefined;
-    let text = '';
-    try {
-      const { branch, commit, report } = await showingProgress(output, task, () => land(task, options));
-      landing = { branch, commit, verdict: report.verdict, checks: checksJson(report) };
-      text = `Landed ${task.record.name} on ${branch} as ${commit.slice(0, 10)} (${report.verdict}).`;
-    } finally {
-      const result = { ...taskJson(await showTask(task)), landing };
-      results.push(result);
-      output.answer({ ...result, tasks: results }, text);
-    }
+  await warnOfComments(output, tasks);
+  const [first, second] = tasks;
+  const outcomes = await showingProgress(output, second || !first ? tasks : first, () => landTasks(tasks, options));
+  for (const [task, outcome] of outcomes)
+    if (options.handBack && outcome instanceof LandRefused)
+      outcomes.set(task, await giveBack(task, outcome).catch(asTaskyardError));
+  const results = await Promise.all([...outcomes].map(([task, outcome]) => outcomeJson(task, outcome)));
+  const lines = [...outcomes].flatMap(([{ record }, it]) =>
+    it instanceof TaskyardError
+      ? []
+      : `Landed ${record.name} on ${it.branch} as ${it.commit.slice(0, 10)} (${it.report.verdict}).`,
+  );
+  const main = results.find(({ refusal }) => refusal) ?? results.at(-1);
+  output.answer({ ...main, tasks: results }, lines.join('\n'));
+  const error = [...outcomes.values()].find((it) => it instanceof TaskyardError);
+  if (error) throw outcomes.size === 1 ? error : new TaskyardError(error.category, describeLeftOut(outcomes));
+}
+
+async function warnOfComments(output: Output, tasks: Task[]): Promise<void> {
+  for (const task of new Map(tasks.map((it) => [it.id, it])).values()) {
+    const { comments } = await readReview(task).catch(() => ({ comments: [] }));
+    if (comments.length === 0) continue;
+    const problem = `${task.record.name} has ${counted(comments.length, 'unsent review comment')}`;
+    output.warn(`${problem}, and a task that has landed takes no follow-up:\n${listComments(comments)}`);
   }
 }
 
-async function land(task: Task, options: Options) {
-  try {
-    return await landTask(task, options);
-  } catch (error) {
-    if (!options.handBack || !(error instanceof LandRefused)) throw error;
-    await handBack(task, error);
-    const { name } = task.record;
-    const next = `Follow it with "taskyard logs -f ${name}", then land it again.`;
-    throw new TaskyardError(
-      error.category,
-      `${name} did not land, and was handed back to the agent. ${next}`,
-    );
-  }
+async function giveBack(task: Task, refusal: LandRefused): Promise<TaskyardError> {
+  await handBack(task, refusal);
+  const { name } = task.record;
+  const next = `Follow it with "taskyard logs -f ${name}", then land it again.`;
+  return new TaskyardError(refusal.category, `${refusal.finding}\n${name} was handed back to the agent. ${next}`);
+}
+
+async function outcomeJson(task: Task, outcome: Outcome) {
+  const shown = taskJson(await showTask(task));
+  if (outcome instanceof TaskyardError)
+    return { ...shown, refusal: { category: outcome.category, message: outcome.message } };
+  const { branch, commit, report } = outcome;
+  return { ...shown, landing: { branch, commit, verdict: report.verdict, checks: checksJson(report) } };
 }

@@ -1,4 +1,4 @@
-import { trailerOf, withTrailers, type Change, type Trailer } from '../git/commits';
+import { trailerOf, withTrailers, type Change, type Commit, type Trailer } from '../git/commits';
 import { mergeTrees, replay, type Merge } from '../git/merge';
 import { isAncestor, mergeBase, treeOf } from '../git/repository';
 import { TRAILERS, withoutOwnTrailers } from '../task/format';
@@ -32,11 +32,8 @@ export async function replayTask(
   const { repository } = task;
   const { snapshot, start, commits } = history;
   const ontoTree = await treeOf(repository, onto);
-  const edits =
-    withSnapshot && snapshot
-      ? await mergeTrees(repository, await treeOf(repository, `${snapshot.id}^`), ontoTree, snapshot.tree)
-      : undefined;
-  const floor = edits?.tree ?? ontoTree;
+  const edits = await mergeSnapshot(task, withSnapshot ? snapshot : undefined, ontoTree);
+  const floor = edits.tree;
   const lead =
     floor === ontoTree
       ? []
@@ -56,8 +53,14 @@ export async function replayTask(
     floor,
     changes: all,
     tree: all.at(-1)?.tree ?? ontoTree,
-    conflicts: [...(edits?.conflicts ?? []), ...conflicts],
+    conflicts: [...edits.conflicts, ...conflicts],
   };
+}
+
+/** `tree` with the user's uncommitted edits of `snapshot`. */
+export async function mergeSnapshot({ repository }: Task, snapshot: Commit | undefined, tree: string): Promise<Merge> {
+  if (!snapshot) return { tree, conflicts: [] };
+  return mergeTrees(repository, await treeOf(repository, `${snapshot.id}^`), tree, snapshot.tree);
 }
 
 async function replayWhole(task: Task, history: History, onto: string, floor: string) {
@@ -103,12 +106,16 @@ export function squashed({ record }: Task, candidate: Candidate): Candidate {
   return { ...candidate, changes: [...lead, { tree: candidate.tree, message }] };
 }
 
-/** The commit with the task's file says where it has landed, if it does, and the last what the checks said of its tree. */
+/**
+ * The commit with the task's file says where it has landed, if it does, and the last what the checks said.
+ * Their tree is that commit's own, unless it also holds the tasks `above`.
+ */
 export function withVerdict(
   { record }: Task,
   changes: Change[],
   branch: string | undefined,
   report: Report,
+  above: string[] = [],
 ): Change[] {
   const start = changes.find(({ message }) => trailerOf(message, TRAILERS.start)) ?? changes.at(-1);
   return changes.map((change) => {
@@ -117,6 +124,7 @@ export function withVerdict(
       [TRAILERS.verdict, report.verdict],
       ...report.after.map(({ command }): Trailer => [TRAILERS.check, command]),
       [TRAILERS.tree, report.after.length > 0 ? report.tree : undefined],
+      [TRAILERS.with, report.after.length > 0 && above.length > 0 ? above.join(', ') : undefined],
       ...record.flags.map(({ message }): Trailer => [TRAILERS.flag, message]),
     ];
     const trailers: Trailer[] = [

@@ -14,6 +14,9 @@ import { isPassing, judge, type Report } from '../verdict/verdict';
 import { replayTask, withVerdict, type Candidate } from './candidate';
 import { collect, type Collected } from './collect';
 import {
+  ATTEMPTS,
+  isChecked,
+  judgeTrial,
   measureTrial,
   redMessage,
   refuseUnfit,
@@ -22,8 +25,6 @@ import {
   type Trial,
 } from './fitness';
 import { planOf, pushBranch, refreshPlan } from './plan';
-
-const ATTEMPTS = 3;
 
 export interface PushOptions extends FitOptions {
   /** In place of the task's designated branch, or its own name. */
@@ -137,11 +138,12 @@ async function cleanCandidate(
   );
 }
 
-/** The task's own verdict will not do, even for the same tree: it was measured beside the agent's ignored files. */
 async function requireGreen(task: Task, history: History, trial: Trial, request: Request): Promise<Report> {
-  if (request.verify === false || task.record.choices.verify === false) return judge(trial.tree, [], []);
+  if (!isChecked(task, request)) return judge(trial.tree, [], []);
   const place = `${request.remote}/${request.branch}`;
-  const report = await measureTrial(task, trial, place, request.signal);
+  await beginStep(task, `Checking the result on ${place}`);
+  const after = await measureTrial(task, trial.commit, request.signal);
+  const report = await judgeTrial(task, trial, after, request.signal);
   if (isPassing(report.verdict)) return report;
   const advice = 'Follow up, or push it to another branch with --to.';
   throw new TaskyardError('checks_failed', redMessage(task, history, report, { place, advice }));

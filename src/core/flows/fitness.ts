@@ -2,16 +2,19 @@ import { TaskyardError } from '../errors';
 import { changedFiles } from '../git/trees';
 import { changeOf, type History } from '../task/history';
 import { settledState } from '../task/record';
-import { beginStep, newLogFolder, type Task } from '../task/task';
+import { newLogFolder, type Task } from '../task/task';
 import { bulleted, lastLines } from '../text';
 import { cachedBaseline } from '../verdict/baseline';
-import { judge, VERDICT_TEXT, type Report } from '../verdict/verdict';
+import { judge, VERDICT_TEXT, type CheckResult, type Report } from '../verdict/verdict';
 import { replayTask } from './candidate';
 import type { Collected } from './collect';
 import { prepareDevShell } from './furnish';
 import { baselineKey, measure, measureBaseline } from './verify';
 
 // What a task has to meet before it leaves its branch, by Land or by a push.
+
+/** How often a result is checked anew, where the branch that it is for has moved meanwhile. */
+export const ATTEMPTS = 3;
 
 type Verb = 'land' | 'push';
 
@@ -98,20 +101,18 @@ export interface Trial {
   tree: string;
 }
 
-export async function measureTrial(
-  task: Task,
-  { onto, commit, tree }: Trial,
-  place: string,
-  signal: AbortSignal,
-): Promise<Report> {
+export function isChecked({ record }: Task, options: FitOptions): boolean {
+  return options.verify !== false && record.choices.verify !== false;
+}
+
+/** The task's own verdict will not do, even for the same tree: it was measured beside the agent's ignored files. */
+export async function measureTrial(task: Task, commit: string, signal: AbortSignal): Promise<CheckResult[]> {
   await prepareDevShell(task, signal);
-  await beginStep(task, `Checking the result on ${place}`);
-  const after = await measure(task, {
-    commit,
-    purpose: 'check',
-    logFolder: newLogFolder(task, 'land'),
-    signal,
-  });
+  const logFolder = newLogFolder(task, `land-${commit.slice(0, 7)}`);
+  return measure(task, { commit, purpose: 'check', logFolder, signal });
+}
+
+export async function judgeTrial(task: Task, { onto, tree }: Trial, after: CheckResult[], signal: AbortSignal): Promise<Report> {
   // A green result counts whatever the baseline says, so only a red one is worth the wait for it.
   const before = after.every(({ ok }) => ok)
     ? await cachedBaseline(task.repository, await baselineKey(task, onto))

@@ -1,30 +1,16 @@
-import path from 'node:path';
-import { TaskyardError } from '../errors';
-import { advanceCheckout, rehearseAdvance } from '../git/checkout';
-import { writeCommits } from '../git/commits';
-import { askGit } from '../git/git';
-import {
-  checkoutOf,
-  currentBranch,
-  moveRef,
-  openRepository,
-  refuseUnfinishedOperation,
-  resolveRef,
-} from '../git/repository';
-import { withLock } from '../store/lock';
+import { asTaskyardError, TaskyardError } from '../errors';
+import { currentBranch, isAncestor, resolveRef } from '../git/repository';
+import { readRecordIfWhole } from '../store/records';
 import type { History } from '../task/history';
-import { whileOwning } from '../task/owner';
-import { beginStep, post, updateTask, type Task } from '../task/task';
-import { bulleted } from '../text';
-import { isPassing, judge, type Report } from '../verdict/verdict';
-import { replayTask, squashed, withVerdict, type Candidate } from './candidate';
+import { whileOwningAll } from '../task/owner';
+import { taskRecord } from '../task/record';
+import { post, recordFile, updateTask, type Task } from '../task/task';
+import { advanceBranch, type Landing, type Outcome, type Outcomes } from './advance';
 import { collect } from './collect';
-import { measureTrial, redMessage, refuseUnfit, requireSnapshotConsent, type FitOptions } from './fitness';
+import { isChecked, refuseUnfit, type FitOptions } from './fitness';
 import { refreshPlan } from './plan';
-import { conflictFollowUp, redFollowUp } from './prompts';
-import { launch, refuseLanded } from './start';
-
-export { SnapshotNeeded } from './fitness';
+import type { Entrant } from './stack';
+import { refuseLanded } from './start';
 
 export interface LandOptions extends FitOptions {
   /** In place of the branch that the task started from. */
@@ -33,111 +19,124 @@ export interface LandOptions extends FitOptions {
   squash?: boolean;
 }
 
-export interface Landing {
-  branch: string;
-  commit: string;
-  report: Report;
+/** A landing of one task, which throws where that is left out. */
+export async function landTask(task: Task, options: LandOptions = {}): Promise<Landing> {
+  const outcome = (await landTasks([task], options)).get(task);
+  if (!outcome || outcome instanceof TaskyardError) throw asTaskyardError(outcome);
+  return outcome;
 }
 
-/** A conflict or a red check, which `handBack` gives to the agent. */
-export class LandRefused extends TaskyardError {
-  constructor(
-    category: 'conflict' | 'checks_failed',
-    message: string,
-    readonly repair: { tip: string; candidate: Candidate; followUp: string },
-  ) {
-    super(category, message);
+/**
+ * Replays tasks of one repository onto their base branch, checks that result, and moves the branch to as many of them as are
+ * green together. Gives what became of each, in their order. A task that is given twice counts once.
+ */
+export async function landTasks(given: Task[], options: LandOptions = {}): Promise<Outcomes> {
+  const tasks = given.filter((task, index) => given.findIndex(({ id }) => id === task.id) === index);
+  refuseRivals(tasks);
+  const outcomes: Outcomes = new Map();
+  let stop: TaskyardError | undefined;
+  for (const [branch, group] of await byBranch(tasks, options, outcomes)) {
+    const failure = stop ?? (await landOn(branch, group, options, outcomes).catch(asTaskyardError));
+    if (!failure) continue;
+    if (failure.category === 'stopped') stop = failure;
+    for (const task of group) if (!outcomes.has(task)) outcomes.set(task, failure);
   }
+  return new Map([...outcomes].sort(([one], [other]) => tasks.indexOf(one) - tasks.indexOf(other)));
 }
 
-/** Replays the task onto its base branch, checks that result, and only then moves the branch. */
-export function landTask(task: Task, options: LandOptions = {}): Promise<Landing> {
-  return whileOwning(task, async (signal) => {
-    refuseLanded(task);
-    const history = await collect(task);
-    await refuseUnfit(task, history, options, 'land');
-    const branch = await targetBranch(task, options);
-    // In turn, or each of two landings would void the other's checks.
-    const landing = await withLock(
-      path.join(task.repository.stateDir, 'landing'),
-      () => land(task, history, branch, options, signal),
-      signal,
-    );
-    await updateTask(task, {
-      state: 'landed',
-      problem: undefined,
-      landed: { branch, commit: landing.commit },
-    });
-    await post(task, 'COMPLETE', `Landed on ${branch} as ${landing.commit.slice(0, 10)}.`);
-    return landing;
+/** Why each task that was left out did not land. Tasks that share a cause, such as a stop, share a paragraph. */
+export function describeLeftOut(outcomes: Outcomes): string {
+  const names = new Map<string, string[]>();
+  for (const [{ record }, outcome] of outcomes)
+    if (outcome instanceof TaskyardError) names.set(outcome.message, [...(names.get(outcome.message) ?? []), record.name]);
+  // That sentence is for a task that lands alone. Here others may have landed.
+  return [...names]
+    .map(([message, its]) => `${its.join(', ')} did not land. ${message.replace('Nothing was changed. ', '')}`)
+    .join('\n\n');
+}
+
+function landOn(branch: string, tasks: Task[], options: LandOptions, outcomes: Outcomes): Promise<void> {
+  const onBusy = (task: Task, error: unknown) => outcomes.set(task, asTaskyardError(error));
+  return whileOwningAll(tasks, onBusy, async (owned, signal) => {
+    const entrants: Entrant[] = [];
+    for (const task of owned) {
+      signal.throwIfAborted();
+      const admitted = await admit(task, options).catch(asTaskyardError);
+      if ('judges' in admitted) entrants.push(admitted);
+      else outcomes.set(task, await noted(task, admitted));
+    }
+    const repository = entrants[0]?.task.repository;
+    if (!repository) return;
+    for (const [task, outcome] of await advanceBranch(entrants, { ...options, repository, branch, signal }))
+      outcomes.set(task, await noted(task, outcome));
   });
 }
 
-/** Moves the task onto what it could not land on, conflict markers and all, and starts the agent on that. */
-export function handBack(task: Task, { repair }: LandRefused): Promise<void> {
-  return whileOwning(task, async () => {
-    const { onto, changes } = repair.candidate;
-    await collect(task, {
-      rewrite: async (tip) => {
-        if (tip !== repair.tip)
-          throw new TaskyardError('state', `${task.record.name} has changed since. Land it again.`);
-        return writeCommits(task.repository, onto, changes);
-      },
-    });
-    await updateTask(task, ({ followUps }) => ({
-      followUps: [...followUps, repair.followUp],
-      state: 'created',
-    }));
-    await launch(task, {});
-  });
+async function admit(task: Task, options: LandOptions): Promise<Entrant | Landing> {
+  refuseLanded(task);
+  const history = await collect(task);
+  const landing = await interruptedLanding(task, history);
+  if (landing) return landing;
+  await refuseUnfit(task, history, options, 'land');
+  if (options.verify === false) return { task, history, judges: [] };
+  const judges = [...(isChecked(task, options) ? [task] : []), ...(await answeredTo(task))];
+  for (const judge of judges) await refreshPlan(judge);
+  return { task, history, judges };
 }
 
-async function land(
-  task: Task,
-  history: History,
-  branch: string,
-  options: LandOptions,
-  signal: AbortSignal,
-): Promise<Landing> {
-  const { repository } = task;
-  await beginStep(task, `Replaying onto ${branch}`);
-  const candidate = await cleanCandidate(task, history, branch, options);
-  const trees = { from: candidate.floor, to: candidate.tree };
-  const checkout = async () => {
-    const folder = await checkoutOf(repository, branch);
-    return folder === undefined ? undefined : openRepository(folder);
-  };
-  await checkout().then((found) =>
-    found ? rehearseAdvance(found, trees) : refuseUnfinishedOperation(repository),
-  );
+/** An earlier landing of this very work, whose process ended between moving the branch and noting that. */
+async function interruptedLanding({ repository, record }: Task, { tip }: History) {
+  const { landing } = record;
+  if (landing?.tip !== tip.id) return undefined;
+  const commit = await resolveRef(repository, `${landing.commit}^{commit}`);
+  const branch = await resolveRef(repository, `refs/heads/${landing.branch}`);
+  return commit && branch && (await isAncestor(repository, commit, branch)) ? landing : undefined;
+}
 
-  const isChecked = options.verify !== false && task.record.choices.verify !== false;
-  const report = isChecked
-    ? await checkCandidate(task, history, candidate, branch, signal)
-    : judge(candidate.tree, [], []);
-  const sign =
-    (await askGit(repository.root, ['config', '--type=bool', '--get', 'commit.gpgSign'])) === 'true';
-  const commit = await writeCommits(
-    repository,
-    candidate.onto,
-    withVerdict(task, (options.squash ? squashed(task, candidate) : candidate).changes, branch, report),
-    sign,
-  );
+async function answeredTo({ repository, record }: Task): Promise<Task[]> {
+  const tasks: Task[] = [];
+  for (const id of record.answersTo ?? []) {
+    const other = await readRecordIfWhole(recordFile({ repository, id }), taskRecord);
+    // Until it has landed, its folder may be in use by its own checks.
+    if (other?.landed) tasks.push({ repository, id, record: other });
+  }
+  return tasks;
+}
 
-  signal.throwIfAborted();
-  if ((await resolveRef(repository, `refs/heads/${branch}`)) !== candidate.onto) {
+async function noted(task: Task, outcome: Outcome): Promise<Outcome> {
+  if (outcome instanceof TaskyardError) return outcome;
+  const { branch, commit } = outcome;
+  await updateTask(task, { state: 'landed', problem: undefined, landing: undefined, landed: { branch, commit } });
+  await post(task, 'COMPLETE', `Landed on ${branch} as ${commit.slice(0, 10)}.`);
+  return outcome;
+}
+
+function refuseRivals(tasks: Task[]): void {
+  for (const [index, { record }] of tasks.entries()) {
+    const group = record.attempt?.group;
+    const rival = group && tasks.slice(index + 1).find((it) => it.record.attempt?.group === group);
+    if (!rival) continue;
+    const advice = `Only one can land; to choose it, run "taskyard compare ${group}".`;
     throw new TaskyardError(
-      'git',
-      `${branch} moved while the checks ran. Nothing was changed; land the task again.`,
+      'usage',
+      `${record.name} and ${rival.record.name} are attempts at the same task. ${advice}`,
     );
   }
-  const found = await checkout();
-  if (found) await advanceCheckout(found, { branch, commits: { from: candidate.onto, to: commit }, trees });
-  else await moveRef(repository, `refs/heads/${branch}`, commit, candidate.onto);
-  return { branch, commit, report };
 }
 
-async function targetBranch({ repository, record }: Task, options: LandOptions): Promise<string> {
+async function byBranch(tasks: Task[], options: LandOptions, outcomes: Outcomes) {
+  const groups = new Map<string, Task[]>();
+  for (const task of tasks) {
+    const branch = await targetBranch(task, options).catch(asTaskyardError);
+    if (branch instanceof TaskyardError) outcomes.set(task, branch);
+    else groups.set(branch, [...(groups.get(branch) ?? []), task]);
+  }
+  return groups;
+}
+
+async function targetBranch(task: Task, options: LandOptions): Promise<string> {
+  const { repository, record } = task;
+  refuseLanded(task);
   const branch = options.onto ?? record.base ?? (await currentBranch(repository));
   if (branch && branch !== record.name && (await resolveRef(repository, `refs/heads/${branch}`)))
     return branch;
@@ -146,55 +145,4 @@ async function targetBranch({ repository, record }: Task, options: LandOptions):
       ? `There is no branch ${branch}`
       : `${record.name} did not start from a branch`;
   throw new TaskyardError('usage', `${problem}. Say where to land it with --onto BRANCH.`);
-}
-
-async function cleanCandidate(
-  task: Task,
-  history: History,
-  branch: string,
-  options: LandOptions,
-): Promise<Candidate> {
-  const { repository, record } = task;
-
-  const onto = (await resolveRef(repository, `refs/heads/${branch}`)) ?? branch;
-  const candidate = await replayTask(task, history, onto, options.withSnapshot === true);
-  if (candidate.changes.length === 0)
-    throw new TaskyardError(
-      'empty_change',
-      `${branch} already holds all of ${record.name}. Remove the task.`,
-    );
-  if (candidate.conflicts.length === 0) return candidate;
-  if (!options.withSnapshot) await requireSnapshotConsent(task, history, { onto }, 'land');
-  const message = `${record.name} conflicts with ${branch} in:\n${bulleted(candidate.conflicts)}\n${handBackAdvice(task)}`;
-  // Handed back, the user's own edits would become part of the task, and land later without a question.
-  const own = options.withSnapshot ? await replayTask(task, history, onto, false) : candidate;
-  throw new LandRefused('conflict', message, {
-    tip: history.tip.id,
-    candidate: own,
-    followUp: conflictFollowUp(branch, own.conflicts),
-  });
-}
-
-async function checkCandidate(
-  task: Task,
-  history: History,
-  candidate: Candidate,
-  branch: string,
-  signal: AbortSignal,
-) {
-  await refreshPlan(task);
-  const commit = await writeCommits(task.repository, candidate.onto, candidate.changes);
-  const report = await measureTrial(task, { ...candidate, commit }, branch, signal);
-  if (isPassing(report.verdict)) return report;
-
-  const message = redMessage(task, history, report, { place: branch, advice: handBackAdvice(task) });
-  throw new LandRefused('checks_failed', message, {
-    tip: history.tip.id,
-    candidate,
-    followUp: redFollowUp(branch, report),
-  });
-}
-
-function handBackAdvice({ record }: Task): string {
-  return `Nothing was changed. To let the agent mend it, run "taskyard land --hand-back ${record.name}".`;
 }

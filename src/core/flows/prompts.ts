@@ -71,17 +71,21 @@ function failureText({ before, after }: Report): string {
   return ['Mend the cause. Do not skip, delete or weaken a test or a check.', ...failures].join('\n\n');
 }
 
-export function conflictFollowUp(branch: string, files: string[]): string {
+export function conflictFollowUp(branch: string, files: string[], others: string[]): string {
   return [
     `Resolve the conflicts with ${branch}`,
-    `Your work has been moved onto the newest ${branch}, and conflicts with it in:\n${bulleted(files)}`,
+    `Your work has been moved onto the newest ${branch}${gained(others)}, and conflicts with it in:\n${bulleted(files)}`,
     'Resolve each so that both changes keep their intent, and remove the conflict markers.',
   ].join('\n\n');
 }
 
-export function redFollowUp(branch: string, report: Report): string {
-  const situation = `Your work has been moved onto the newest ${branch}, where the checks fail.`;
+export function redFollowUp(branch: string, report: Report, others: string[] = []): string {
+  const situation = `Your work has been moved onto the newest ${branch}${gained(others)}, where the checks fail.`;
   return `Make the checks pass on ${branch}\n\n${situation} ${failureText(report)}`;
+}
+
+function gained(tasks: string[]): string {
+  return tasks.length > 0 ? ` (which has just gained the work of ${tasks.join(', ')})` : '';
 }
 
 export function afterRateLimit(prompt: string): string {

@@ -75,6 +75,7 @@ export function factsOf({
     ['Asked', asked.filter(Boolean).join(', ')],
     ['Verdict', verdict ? [verdict.verdict, meaning].filter(Boolean).join(': ') : 'none on record'],
     ...(verdict?.checks ?? []).map((check) => ['Check', check]),
+    ['With', verdict?.checkedWith && `${verdict.checkedWith} (checked and landed together)`],
     ...(verdict?.flags ?? []).map((flag) => ['Flag', flag]),
     ['File', file],
   ];

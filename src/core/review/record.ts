@@ -5,6 +5,7 @@ import { moveRef, resolveRef } from '../git/repository';
 import { withLock } from '../store/lock';
 import { readRecord, writeRecord } from '../store/records';
 import { taskFolder, type Task } from '../task/task';
+import { bulleted, clip, oneLine } from '../text';
 import { flag } from '../verdict/flags';
 
 const objectId = z.string().regex(/^[0-9a-f]+$/);
@@ -47,6 +48,13 @@ export function reviewFile(task: TaskPlace): string {
 
 export async function readReview(task: TaskPlace): Promise<Review> {
   return (await readRecord(reviewFile(task), reviewRecord)) ?? reviewRecord.parse({});
+}
+
+export function listComments(comments: Comment[]): string {
+  return bulleted(
+    comments.map(({ file, start, body }) => `${file}:${start}: ${clip(oneLine(body), 80)}`),
+    10,
+  );
 }
 
 /** Under a lock, as two windows can review one task. */

@@ -23,6 +23,7 @@ export const TRAILERS = {
   verdict: 'Agent-Verdict',
   check: 'Agent-Check',
   tree: 'Agent-Checked-Tree',
+  with: 'Agent-Checked-With',
   flag: 'Agent-Flag',
 } as const;
 

@@ -34,6 +34,30 @@ export async function whileOwning<T>(task: Task, action: (signal: AbortSignal) =
   }
 }
 
+/** As `whileOwning`, for those of `tasks` that can be had, in their order. A Stop of any of them fires the signal. */
+export function whileOwningAll(
+  tasks: Task[],
+  onRefused: (task: Task, error: unknown) => void,
+  action: (owned: Task[], signal: AbortSignal) => Promise<void>,
+): Promise<void> {
+  const signals = new Map<Task, AbortSignal>();
+  const own = async ([task, ...rest]: Task[]): Promise<void> => {
+    if (!task) return action(tasks.filter((it) => signals.has(it)), AbortSignal.any([...signals.values()]));
+    try {
+      await whileOwning(task, (signal) => {
+        signals.set(task, signal);
+        return own(rest);
+      });
+    } catch (error) {
+      if (signals.has(task)) throw error;
+      onRefused(task, error);
+      await own(rest);
+    }
+  };
+  // Always in one order, so that two commands never hold a task each and wait for the other's.
+  return own(tasks.toSorted((a, b) => (a.id < b.id ? -1 : 1)));
+}
+
 async function claim(task: Task): Promise<void> {
   for (const started = Date.now(); ; await sleep(100)) {
     const holder = await tryClaim(task);

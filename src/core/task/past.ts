@@ -13,6 +13,8 @@ export interface RecordedVerdict {
   verdict: string;
   checks: string[];
   flags: string[];
+  /** The tasks that landed on top of it, and were in the tree that was checked. */
+  checkedWith?: string;
 }
 
 export interface TaskListing {
@@ -56,7 +58,7 @@ export async function readPastTask(
     name: trailerOf(first?.message ?? '', TRAILERS.start) ?? listing.name,
     landedOn: trailerOf(first?.message ?? '', TRAILERS.landed),
     verdict: verdict
-      ? { verdict, checks: trailersOf(message, TRAILERS.check), flags: trailersOf(message, TRAILERS.flag) }
+      ? { verdict, checks: trailersOf(message, TRAILERS.check), flags: trailersOf(message, TRAILERS.flag), checkedWith: trailersOf(message, TRAILERS.with).at(-1) }
       : undefined,
   };
 }

@@ -112,6 +112,10 @@ export const taskRecord = z.object({
   report: report.optional(),
   flags: z.array(flag).default([]),
   landed: z.object({ branch: z.string(), commit: z.string() }).optional(),
+  /** Written just before the branch moves: `commit` there stands for `tip` here, if it did move. */
+  landing: z.object({ branch: z.string(), commit: z.string(), tip: z.string(), report }).optional(),
+  /** The ids of tasks whose checks it broke in a landing. It has to pass those too. */
+  answersTo: z.array(z.string().regex(/^[\w-]+$/)).optional(),
   /** Its last push: `commit` on the remote stands for `tip` here. */
   pushed: z.object({ branch: z.string(), commit: z.string(), tip: z.string() }).optional(),
   /** Why it was not pushed when it became ready. */

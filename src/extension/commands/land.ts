@@ -1,11 +1,13 @@
 import { TaskyardError } from '../../core/errors';
 import { pushTask } from '../../core/flows/deliver';
-import { handBack, LandRefused, landTask, SnapshotNeeded, type LandOptions } from '../../core/flows/land';
+import { SnapshotNeeded } from '../../core/flows/fitness';
+import { handBack, LandRefused } from '../../core/flows/hand-back';
+import { landTask, type LandOptions } from '../../core/flows/land';
 import { showTask } from '../../core/flows/status';
 import { currentBranch } from '../../core/git/repository';
-import { readReview } from '../../core/review/record';
+import { listComments, readReview } from '../../core/review/record';
 import { readBranches } from '../../core/task/branches';
-import { bulleted, clip, counted, oneLine } from '../../core/text';
+import { bulleted, clip, counted } from '../../core/text';
 import { VERDICT_TEXT } from '../../core/verdict/verdict';
 import { ask, choose, notify } from '../dialogs';
 import { logFailure } from '../log';
@@ -13,6 +15,7 @@ import { closeDiffs } from '../review/diff';
 import { userSetting } from '../settings';
 import { sentence } from '../text';
 import { openWindowIfWanted } from './enter';
+import { reportFailure } from './failures';
 import { enterBranch } from './options';
 import { atLength, briefly } from './progress';
 import { apply, review, sendReview } from './review';
@@ -78,7 +81,7 @@ async function withConsent(
 }
 
 function answerRefusal(error: unknown, attempt: Attempt): Consent {
-  if (error instanceof LandRefused) return offerHandBack(error, attempt);
+  if (error instanceof LandRefused) return offerHandBack(attempt.workbench, [[attempt.target, error]]);
   if (error instanceof SnapshotNeeded) return askAboutSnapshot(error, attempt);
   if (error instanceof TaskyardError && error.category === 'unverified') return askUnverified(attempt);
   if (error instanceof TaskyardError && error.category === 'flagged') return askFlagged(attempt);
@@ -90,13 +93,9 @@ function answerRefusal(error: unknown, attempt: Attempt): Consent {
 async function mayLeaveComments(target: Target, workbench: Workbench): Promise<boolean> {
   const { comments } = await readReview(target.task);
   if (comments.length === 0) return true;
-  const list = bulleted(
-    comments.map(({ file, start, body }) => `${file}:${start}: ${clip(oneLine(body), 80)}`),
-    10,
-  );
   const answer = await ask(
     `${target.view.name} has ${counted(comments.length, 'unsent comment')}.`,
-    `A task that has landed takes no follow-up.\n${list}`,
+    `A task that has landed takes no follow-up.\n${listComments(comments)}`,
     'Review',
     'Send Comments',
     'Land Anyway',
@@ -137,17 +136,26 @@ async function askAboutSnapshot({ files }: SnapshotNeeded, { target, workbench, 
   return answer === `${verb} My Edits Too` ? { withSnapshot: true } : undefined;
 }
 
-async function offerHandBack(refusal: LandRefused, { target, workbench }: Attempt): Consent {
-  const { view, task, address } = target;
-  const detail = logFailure(refusal)
-    .message.replace(/ To let the agent mend it, .*/, '')
-    .replace(' or --with-snapshot', '');
-  if (await ask(`${view.name} did not land.`, detail, 'Hand to the Agent')) {
-    await briefly(`Handing ${view.name} back`, () => handBack(task, refusal));
-    workbench.panel.show(address);
-    openWindowIfWanted(workbench, task);
+/** One question for all of them. */
+export async function offerHandBack(workbench: Workbench, refused: [Target, LandRefused][]): Promise<undefined> {
+  const isOne = refused.length === 1;
+  const names = refused.map(([{ view }]) => view.name).join(', ');
+  const findings = refused.map(([{ view }, refusal]) => {
+    logFailure(refusal);
+    const finding = refusal.finding.replace(' or --with-snapshot', '');
+    return isOne ? finding : clip(`${view.name}: ${finding}`, Math.max(120, 2400 / refused.length));
+  });
+  if (!(await ask(`${names} did not land.`, findings.join('\n\n'), `Hand to the Agent${isOne ? '' : 's'}`))) return;
+  for (const [{ view, task, address }, refusal] of refused) {
+    try {
+      await briefly(`Handing ${view.name} back`, () => handBack(task, refusal));
+      if (!isOne) continue;
+      workbench.panel.show(address);
+      openWindowIfWanted(workbench, task);
+    } catch (error) {
+      reportFailure(error);
+    }
   }
-  return undefined;
 }
 
 /** Asks for a branch only where the task has none to land on: it began on a detached HEAD, or its base is gone. */

@@ -17,13 +17,14 @@ export async function briefly<T>(title: string, action: () => Promise<T>): Promi
 }
 
 /** For a step that can take as long as the checks: a notification that names each stage, and can cancel. */
-export function atLength<T>(title: string, task: Task, action: () => Promise<T>): Promise<T> {
+export function atLength<T>(title: string, about: Task | [Task, ...Task[]], action: () => Promise<T>): Promise<T> {
+  const tasks = Array.isArray(about) ? about : ([about] as const);
   log.info(plainText(title));
   const options = { location: vscode.ProgressLocation.Notification, title: inert(title), cancellable: true };
-  return withApproval(task.repository, async () =>
+  return withApproval(tasks[0].repository, async () =>
     vscode.window.withProgress(options, (progress, token) => {
-      token.onCancellationRequested(() => requestStop(task).catch(logFailure));
-      return withProgress(task, ({ body }) => progress.report({ message: inert(body) }), action);
+      token.onCancellationRequested(() => Promise.all(tasks.map(requestStop)).catch(logFailure));
+      return withProgress(about, ({ body }) => progress.report({ message: inert(body) }), action);
     }),
   );
 }
