@@ -34,6 +34,7 @@ export function taskJson(task: TaskView) {
     refused_hosts: task.refusedHosts,
     usage: task.usage && usageJson(task.usage),
     queued_follow_ups: task.queuedFollowUps,
+    conflicts: task.conflicts?.map(({ kind, name, files }) => ({ kind, name, files })),
     landed: task.landed,
     removed: task.removed,
     created_at: task.createdAt,

@@ -94,7 +94,9 @@ export function addLandingCommands(program: Command, output: Output): void {
 async function landAll(output: Output, tasks: Task[], options: Options): Promise<void> {
   await warnOfComments(output, tasks);
   const [first, second] = tasks;
-  const outcomes = await showingProgress(output, second || !first ? tasks : first, () => landTasks(tasks, options));
+  const outcomes = await showingProgress(output, second || !first ? tasks : first, () =>
+    landTasks(tasks, options),
+  );
   for (const [task, outcome] of outcomes)
     if (options.handBack && outcome instanceof LandRefused)
       outcomes.set(task, await giveBack(task, outcome).catch(asTaskyardError));
@@ -104,7 +106,7 @@ async function landAll(output: Output, tasks: Task[], options: Options): Promise
       ? []
       : `Landed ${record.name} on ${it.branch} as ${it.commit.slice(0, 10)} (${it.report.verdict}).`,
   );
-  const main = results.find(({ refusal }) => refusal) ?? results.at(-1);
+  const main = results.find((it) => 'refusal' in it) ?? results.at(-1);
   output.answer({ ...main, tasks: results }, lines.join('\n'));
   const error = [...outcomes.values()].find((it) => it instanceof TaskyardError);
   if (error) throw outcomes.size === 1 ? error : new TaskyardError(error.category, describeLeftOut(outcomes));
@@ -123,7 +125,10 @@ async function giveBack(task: Task, refusal: LandRefused): Promise<TaskyardError
   await handBack(task, refusal);
   const { name } = task.record;
   const next = `Follow it with "taskyard logs -f ${name}", then land it again.`;
-  return new TaskyardError(refusal.category, `${refusal.finding}\n${name} was handed back to the agent. ${next}`);
+  return new TaskyardError(
+    refusal.category,
+    `${refusal.finding}\n${name} was handed back to the agent. ${next}`,
+  );
 }
 
 async function outcomeJson(task: Task, outcome: Outcome) {

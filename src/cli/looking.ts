@@ -4,6 +4,8 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import type { AgentEvent } from '../core/agent/events';
+import { asTaskyardError } from '../core/errors';
+import { conflictsOf } from '../core/flows/conflicts';
 import { taskChange } from '../core/flows/review';
 import { isAtWork, listTasks, showTask } from '../core/flows/status';
 import { writePatch } from '../core/git/trees';
@@ -14,7 +16,7 @@ import type { Task } from '../core/task/task';
 import { plainText } from '../core/text';
 import { taskJson } from './json';
 import { paint, type Output } from './output';
-import { renderEvent, renderTable } from './render';
+import { renderEvent, renderTable, renderTask } from './render';
 import { answerWithTask, currentRepository, namedTask } from './tasks';
 
 // One envelope is one string in memory. Past these sizes it points to the files instead.
@@ -43,8 +45,14 @@ export function addLookingCommands(program: Command, output: Output): void {
     .description("show a task's state, verdict, flags and runs")
     .argument('<name>')
     .action(async (name: string) => {
-      const { problem, delivery } = await answerWithTask(output, await namedTask(name, 'allow'));
-      const message = problem?.message ?? delivery?.problem;
+      const task = await namedTask(name, 'allow');
+      const conflicts = await conflictsOf(task).catch((error: unknown) => {
+        output.warn(`Its conflicts could not be worked out. ${asTaskyardError(error).message}`);
+        return undefined;
+      });
+      const view = { ...(await showTask(task)), conflicts };
+      output.answer(taskJson(view), renderTask(view), view.usage);
+      const message = view.problem?.message ?? view.delivery?.problem;
       if (message && !output.isJson) await output.stream(`\n${paint('red', message)}\n`);
     });
 

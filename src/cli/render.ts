@@ -1,6 +1,7 @@
 import type { AgentEvent, Usage } from '../core/agent/events';
 import { describeDiffstat } from '../core/git/diffstat';
 import { awaitsPick } from '../core/task/attempts';
+import { describeConflict } from '../core/task/conflicts';
 import type { Attempt, TaskState } from '../core/task/record';
 import { elapsedMs, type TaskView } from '../core/task/view';
 import { clip, counted, duration, lastLines, oneLine, plainText } from '../core/text';
@@ -47,6 +48,7 @@ export function renderTask(task: TaskView): string {
     ['Checks', report?.after.map((result) => renderCheck(report, result)).join('\n')],
     ['Proof', report?.proof && renderProof(report.proof)],
     ['Flags', task.flags.map(({ message }) => paint('yellow', oneLine(message))).join('\n')],
+    ['Conflicts', task.conflicts?.map((it) => paint('yellow', describeConflict(it))).join('\n')],
     ['Landed', landed && `on ${landed.branch} as ${landed.commit.slice(0, 10)}`],
     ['Launcher', task.launcher && `${task.launcher}${task.sandbox ? `, sandbox ${task.sandbox}` : ''}`],
     ['Attempt', task.attempt && renderAttempt(task.attempt)],

@@ -11,6 +11,7 @@ import { readRun, type RunRecord, type RunRef } from '../core/run/folder';
 import { Kept } from '../core/store/kept';
 import { findRecentTasks, type KeptRecords } from '../core/task/find';
 import { viewTask, type TaskView } from '../core/task/view';
+import { ConflictWatch } from './conflicts';
 import { folded } from './fold';
 import { readLaunchers, type LauncherList } from './launchers';
 import { logFailure } from './log';
@@ -59,6 +60,7 @@ export class Project implements vscode.Disposable {
   // Each agent keeps its login in its own way, and an environment can name any file, so no watcher would see it all.
   private readonly launcherTimer = setInterval(() => void this.refreshLaunchers(), LAUNCHERS_MS);
   private readonly watchers: vscode.Disposable[];
+  private readonly conflicts: ConflictWatch;
   private timer?: NodeJS.Timeout;
   private isDisposed = false;
 
@@ -66,6 +68,9 @@ export class Project implements vscode.Disposable {
     readonly repository: Repository,
     private readonly onChange: () => void,
   ) {
+    this.conflicts = new ConflictWatch(repository, () =>
+      this.update({ tasks: this.conflicts.mark(this.contents.tasks) }),
+    );
     const files = [
       path.join(repository.root, REPOSITORY_CONFIG),
       path.join(repository.stateDir, 'approvals.json'),
@@ -100,10 +105,11 @@ export class Project implements vscode.Disposable {
   }
 
   private async read(): Promise<void> {
-    const [{ tasks, problems, owners }, hosts] = await Promise.all([
+    const [{ tasks, problems, owners, contenders }, hosts] = await Promise.all([
       listTasks(this.repository, this.records).catch((error) => ({
         tasks: [],
         owners: [],
+        contenders: [],
         problems: [logFailure(error).message],
       })),
       allowedHosts(this.repository).catch(() => []),
@@ -111,7 +117,9 @@ export class Project implements vscode.Disposable {
     const runs = await this.readRuns(newestRuns(tasks));
     if (!this.contents.isRead && !this.isDisposed)
       this.watchers.push(watchTasks(this.repository, () => void this.afterBurst()));
-    this.update({ tasks: tasks.toReversed(), runs, problems, allowedHosts: hosts, isRead: true });
+    const marked = this.conflicts.mark(tasks.toReversed());
+    this.update({ tasks: marked, runs, problems, allowedHosts: hosts, isRead: true });
+    if (!this.isDisposed) this.conflicts.follow(contenders);
     this.attend(owners);
   }
 

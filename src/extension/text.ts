@@ -2,6 +2,7 @@ import { clip, oneLine, plainText } from '../core/text';
 
 const COMMAND_TITLES: Record<string, string> = {
   approve: 'Approve Repository Config',
+  compare: 'Compare Attempts',
   check: 'Run Checks',
   demo: 'Demo',
   login: 'Log In',

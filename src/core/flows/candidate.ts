@@ -58,7 +58,11 @@ export async function replayTask(
 }
 
 /** `tree` with the user's uncommitted edits of `snapshot`. */
-export async function mergeSnapshot({ repository }: Task, snapshot: Commit | undefined, tree: string): Promise<Merge> {
+export async function mergeSnapshot(
+  { repository }: Task,
+  snapshot: Commit | undefined,
+  tree: string,
+): Promise<Merge> {
   if (!snapshot) return { tree, conflicts: [] };
   return mergeTrees(repository, await treeOf(repository, `${snapshot.id}^`), tree, snapshot.tree);
 }
@@ -76,7 +80,8 @@ async function replayWhole(task: Task, history: History, onto: string, floor: st
   };
 }
 
-async function mergeWhole(
+/** All of the task's own change, merged into the tree `floor` that stands on the commit `onto`. */
+export async function mergeWhole(
   { repository }: Task,
   { snapshot, start, tip }: History,
   onto: string,

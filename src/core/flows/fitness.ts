@@ -112,7 +112,12 @@ export async function measureTrial(task: Task, commit: string, signal: AbortSign
   return measure(task, { commit, purpose: 'check', logFolder, signal });
 }
 
-export async function judgeTrial(task: Task, { onto, tree }: Trial, after: CheckResult[], signal: AbortSignal): Promise<Report> {
+export async function judgeTrial(
+  task: Task,
+  { onto, tree }: Trial,
+  after: CheckResult[],
+  signal: AbortSignal,
+): Promise<Report> {
   // A green result counts whatever the baseline says, so only a red one is worth the wait for it.
   const before = after.every(({ ok }) => ok)
     ? await cachedBaseline(task.repository, await baselineKey(task, onto))

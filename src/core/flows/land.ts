@@ -48,10 +48,13 @@ export async function landTasks(given: Task[], options: LandOptions = {}): Promi
 export function describeLeftOut(outcomes: Outcomes): string {
   const names = new Map<string, string[]>();
   for (const [{ record }, outcome] of outcomes)
-    if (outcome instanceof TaskyardError) names.set(outcome.message, [...(names.get(outcome.message) ?? []), record.name]);
+    if (outcome instanceof TaskyardError)
+      names.set(outcome.message, [...(names.get(outcome.message) ?? []), record.name]);
   // That sentence is for a task that lands alone. Here others may have landed.
   return [...names]
-    .map(([message, its]) => `${its.join(', ')} did not land. ${message.replace('Nothing was changed. ', '')}`)
+    .map(
+      ([message, its]) => `${its.join(', ')} did not land. ${message.replace('Nothing was changed. ', '')}`,
+    )
     .join('\n\n');
 }
 
@@ -106,7 +109,12 @@ async function answeredTo({ repository, record }: Task): Promise<Task[]> {
 async function noted(task: Task, outcome: Outcome): Promise<Outcome> {
   if (outcome instanceof TaskyardError) return outcome;
   const { branch, commit } = outcome;
-  await updateTask(task, { state: 'landed', problem: undefined, landing: undefined, landed: { branch, commit } });
+  await updateTask(task, {
+    state: 'landed',
+    problem: undefined,
+    landing: undefined,
+    landed: { branch, commit },
+  });
   await post(task, 'COMPLETE', `Landed on ${branch} as ${commit.slice(0, 10)}.`);
   return outcome;
 }

@@ -18,7 +18,7 @@ type Tried = Map<Entrant, Setback & { on: Stack }>;
 /** Finds the tasks that are green together on `base`. Where all of them are, that takes one trial. */
 export async function sift(site: Site, base: Stack, entrants: Entrant[], trials: Trials): Promise<Sifted> {
   const tried: Tried = new Map();
-  for (let green = base; ; ) {
+  for (let green = base; ;) {
     const batch = nextBatch(entrants, green, tried);
     if (batch.length === 0) return { green, setbacks: tried };
     const stacks: Stack[] = [];
@@ -55,7 +55,7 @@ function nextBatch(entrants: Entrant[], green: Stack, tried: Tried): Entrant[] {
 async function bisect(stacks: Stack[], trials: Trials) {
   let red: { index: number; stack: Stack; judge: Task } | undefined;
   let green = -1;
-  for (let index = stacks.length - 1; index > green; ) {
+  for (let index = stacks.length - 1; index > green;) {
     const stack = stacks[index];
     const judge = stack && (await trials.objector(stack));
     if (judge) red = { index, stack, judge };

@@ -5,6 +5,7 @@ import type { Repository } from '../git/repository';
 import { busTaskId } from '../run/run';
 import { inBatches } from '../store/kept';
 import { readBranches } from '../task/branches';
+import { contendersAmong } from '../task/contenders';
 import { findTasks, type KeptRecords } from '../task/find';
 import { isActive } from '../task/record';
 import { reloadTask, type Task } from '../task/task';
@@ -16,12 +17,14 @@ const POLL_MS = 100;
 
 /** Oldest first, removed tasks included. `problems` are the records that could not be read. `owners` are the processes at work on them. */
 export async function listTasks(repository: Repository, kept?: KeptRecords) {
-  const { tasks, branches, problems } = await findTasks(repository, undefined, kept);
+  const found = await findTasks(repository, undefined, kept);
+  const { tasks, branches, problems } = found;
   const views = await inBatches(tasks, (task) => viewTask(task, branches));
   const isBusy = ({ state, step }: TaskView) => isActive(state) || step !== undefined;
   return {
     tasks: views,
     problems: problems.map(({ message }) => message),
+    contenders: contendersAmong(found),
     owners: views.flatMap((view, index) => (isBusy(view) && tasks[index]?.record.owner) || []),
   };
 }

@@ -1,11 +1,30 @@
 import { writeCommit, type Change, type Commit } from './commits';
-import { runGit, succeeded } from './git';
+import { askGit, runGit, succeeded } from './git';
 import { treeOf, type Repository } from './repository';
 
 export interface Merge {
   /** With conflict markers in the files that `conflicts` lists. */
   tree: string;
   conflicts: string[];
+}
+
+interface Merging extends Repository {
+  mergeEnv?: Record<string, string>;
+}
+
+/**
+ * For merges that nobody asked for. A merge driver is a program of the user's that runs in their checkout, and may
+ * install packages there. In the repository that this gives, each is replaced by git's own merge of lines.
+ */
+export async function withoutMergeDrivers(repository: Repository): Promise<Merging> {
+  const args = ['config', '-z', '--name-only', '--get-regexp', '^merge\\..+\\.driver$'];
+  const keys = ((await askGit(repository.root, args)) ?? '').split('\0').filter(Boolean);
+  const mergeEnv: Record<string, string> = { GIT_CONFIG_COUNT: String(keys.length) };
+  for (const [index, key] of keys.entries()) {
+    mergeEnv[`GIT_CONFIG_KEY_${index}`] = key;
+    mergeEnv[`GIT_CONFIG_VALUE_${index}`] = 'git merge-file -q %A %O %B || exit 1';
+  }
+  return { ...repository, mergeEnv };
 }
 
 /** Merges three trees in the object store alone: no index and no file is touched. */
@@ -19,11 +38,13 @@ export async function mergeTrees(
   if (base === theirs) return { tree: ours, conflicts: [] };
   // Before git 2.40 merge-tree cannot be told the base, so it gets two commits that have no other.
   const root = await writeCommit(repository, { tree: base, message: 'base' }, []);
-  const sides = await Promise.all(
-    [ours, theirs].map((tree) => writeCommit(repository, { tree, message: 'side' }, [root])),
-  );
-  const args = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ...sides];
-  const result = await runGit(repository.root, args);
+  const side = (tree: string) => writeCommit(repository, { tree, message: 'side' }, [root]);
+  return mergeCommits(repository, ...(await Promise.all([side(ours), side(theirs)])));
+}
+
+export async function mergeCommits(repository: Merging, ours: string, theirs: string): Promise<Merge> {
+  const args = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ours, theirs];
+  const result = await runGit(repository.root, args, { env: repository.mergeEnv });
   const [tree = '', ...conflicts] = result.stdout.toString().split('\0').filter(Boolean);
   if (result.exitCode !== 1 || !tree) succeeded(args, result);
   // A few conflicts, such as a folder renamed in two ways, belong to no one file.

@@ -42,7 +42,11 @@ export function whileOwningAll(
 ): Promise<void> {
   const signals = new Map<Task, AbortSignal>();
   const own = async ([task, ...rest]: Task[]): Promise<void> => {
-    if (!task) return action(tasks.filter((it) => signals.has(it)), AbortSignal.any([...signals.values()]));
+    if (!task)
+      return action(
+        tasks.filter((it) => signals.has(it)),
+        AbortSignal.any([...signals.values()]),
+      );
     try {
       await whileOwning(task, (signal) => {
         signals.set(task, signal);

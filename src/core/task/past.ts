@@ -58,7 +58,12 @@ export async function readPastTask(
     name: trailerOf(first?.message ?? '', TRAILERS.start) ?? listing.name,
     landedOn: trailerOf(first?.message ?? '', TRAILERS.landed),
     verdict: verdict
-      ? { verdict, checks: trailersOf(message, TRAILERS.check), flags: trailersOf(message, TRAILERS.flag), checkedWith: trailersOf(message, TRAILERS.with).at(-1) }
+      ? {
+          verdict,
+          checks: trailersOf(message, TRAILERS.check),
+          flags: trailersOf(message, TRAILERS.flag),
+          checkedWith: trailersOf(message, TRAILERS.with).at(-1),
+        }
       : undefined,
   };
 }

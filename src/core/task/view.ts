@@ -7,6 +7,7 @@ import type { Flag } from '../verdict/flags';
 import type { Report, Verdict } from '../verdict/verdict';
 import { filesAt } from '../workspace/layout';
 import type { Branch } from './branches';
+import type { Conflict } from './conflicts';
 import { INTERRUPTED, liveOwner } from './owner';
 import { isActive, settledState, type Attempt, type TaskRecord, type TaskState } from './record';
 import { branchRef, reloadTask, taskFolder, type Task } from './task';
@@ -51,6 +52,8 @@ export interface TaskView {
   team?: TeamView;
   /** The team's task that it is a part of. */
   partOf?: string;
+  /** These cost git processes, so only a caller that has asked for them sets them. */
+  conflicts?: Conflict[];
   removed: boolean;
 }
 

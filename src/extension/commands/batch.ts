@@ -1,12 +1,10 @@
 import * as vscode from 'vscode';
 import * as z from 'zod';
-import { TaskyardError } from '../../core/errors';
+import type { TaskyardError } from '../../core/errors';
 import { pushTask } from '../../core/flows/deliver';
-import { landTask } from '../../core/flows/land';
 import { removeTask, restoreTask } from '../../core/flows/remove';
 import { applyTask } from '../../core/flows/review';
 import { startChecks, stopTask } from '../../core/flows/start';
-import { readReview } from '../../core/review/record';
 import { requestStop } from '../../core/task/owner';
 import type { Task } from '../../core/task/task';
 import type { TaskView } from '../../core/task/view';
@@ -21,12 +19,14 @@ import { inert } from '../text';
 import { withApproval } from './approval';
 import { pickLauncher } from './launcher';
 import { targetOf, type Target, type Workbench } from './targets';
+import { landTogether, type Tally } from './together';
 import { askOpenRequests, startAgent } from './work';
 
 // One action on several tasks: one question before, one summary after, and no question that belongs to a single task.
 
 interface Session {
   workbench: Workbench;
+  title: string;
   /** The launcher that the user picked, by the repository and the one that the task asked for. */
   launchers: Map<string, string>;
   squash: boolean;
@@ -39,7 +39,7 @@ interface Batch {
   note?(view: TaskView): string | undefined;
   /** Done to all of them before any has its turn. */
   first?(task: Task): Promise<void>;
-  run(target: Target, session: Session): Promise<unknown>;
+  run(tasks: ListedTask[], session: Session): Promise<Tally>;
 }
 
 /** The row of a group has the address of one attempt, which it does not select. */
@@ -53,44 +53,40 @@ const doubtOf = (view: TaskView) =>
 const branchOf = ({ delivery, name }: TaskView) => delivery?.branch ?? name;
 
 const BATCHES: Partial<Record<Action, Batch>> = {
-  start: { past: 'Started', warning: 'An agent goes to work on each.', run: start },
+  start: { past: 'Started', warning: 'An agent goes to work on each.', run: each(start) },
   // Else a task in the queue would start in the place of one that was stopped.
   stop: {
     past: 'Stopped',
     warning: 'Their work so far is kept.',
     first: requestStop,
-    run: ({ task }) => stopTask(task),
+    run: each(({ task }) => stopTask(task)),
   },
-  check: { past: 'Started the checks of', run: ({ task }) => startChecks(task) },
+  check: { past: 'Started the checks of', run: each(({ task }) => startChecks(task)) },
   land: {
     past: 'Landed',
     warning:
-      'They land one by one, in this order. Any that is unverified, flagged or in conflict is left out.',
+      'They are checked together, in this order. Any that is unverified or flagged, conflicts, or breaks a check is left out.',
     note: doubtOf,
-    async run({ task }, { squash }) {
-      if ((await readReview(task)).comments.length > 0)
-        throw new TaskyardError('usage', 'It has review comments that you have not sent.');
-      return landTask(task, { squash });
-    },
+    run: (tasks, { workbench, title, squash }) => landTogether(workbench, title, tasks, squash),
   },
   apply: {
     past: 'Applied',
     warning: 'Their changes go into your files, in this order. Nothing is staged or committed.',
     note: doubtOf,
-    run: ({ task, project }) => applyTask(task, project.repository),
+    run: each(({ task, project }) => applyTask(task, project.repository)),
   },
   push: {
     past: 'Pushed',
     warning: 'Any that is unverified or flagged is left out.',
     note: (view) => `to ${branchOf(view)}`,
-    run: ({ task, view }) => pushTask(task, { to: branchOf(view) }),
+    run: each(({ task, view }) => pushTask(task, { to: branchOf(view) })),
   },
   remove: {
     past: 'Removed',
     warning: 'Their branches and workspaces are deleted. Their work can be restored.',
-    run: ({ task }) => removeTask(task),
+    run: each(({ task }) => removeTask(task)),
   },
-  restore: { past: 'Restored', run: ({ task }) => restoreTask(task) },
+  restore: { past: 'Restored', run: each(({ task }) => restoreTask(task)) },
 };
 
 /** The selected tasks that `action` applies to, oldest first. None, if it is for one task at a time. */
@@ -118,8 +114,14 @@ export async function runBatch(workbench: Workbench, action: Action, tasks: List
   if (batch.warning && !answer) return;
   if (batch.first)
     await Promise.allSettled(tasks.map(async (it) => batch.first?.((await targetOf(it)).task)));
-  const session = { workbench, launchers: new Map<string, string>(), squash: answer === SQUASH };
-  const { done, failures } = await inTurn(title, tasks, (target) => batch.run(target, session));
+  const session = { workbench, title, launchers: new Map<string, string>(), squash: answer === SQUASH };
+  const tally = await batch.run(tasks, session);
+  await Promise.all(tasks.map(({ project }) => project.refresh()));
+  summarize(action, batch, tasks, tally);
+  await tally.afterwards?.();
+}
+
+function summarize(action: Action, batch: Batch, tasks: ListedTask[], { done, failures }: Tally): void {
   const undo: Button[] =
     action === 'remove' && done[0]
       ? [['Undo', 'taskyard.restore', addressOf(done[0]), done.map(addressOf)]]
@@ -128,14 +130,18 @@ export async function runBatch(workbench: Workbench, action: Action, tasks: List
     return notify('Information', `${batch.past} ${counted(done.length, 'task')}.`, ...undo);
   const summary = `${batch.past} ${done.length} of ${counted(tasks.length, 'task')}.`;
   if (failures.length === 0) return notify('Information', `${summary} The rest was cancelled.`, ...undo);
-  const rest = `Left out: ${failures.join('; ')}. Use ${ACTION_TITLES[action]} on one alone for its choices.`;
+  const reasons = failures.map(([{ view }, error]) => `${view.name} (${reasonOf(logFailure(error))})`);
+  const rest = `Left out: ${reasons.join('; ')}. Use ${ACTION_TITLES[action]} on one alone for its choices.`;
   notify('Warning', `${summary} ${rest}`, ...undo, ['Show Log', 'taskyard.showLog']);
+}
+
+function each(action: (target: Target, session: Session) => Promise<unknown>): Batch['run'] {
+  return (tasks, session) => inTurn(session.title, tasks, (target) => action(target, session));
 }
 
 /** One task that fails does not hold up the others. */
 async function inTurn(title: string, tasks: ListedTask[], action: (target: Target) => Promise<unknown>) {
-  const done: ListedTask[] = [];
-  const failures: string[] = [];
+  const { done, failures }: Tally = { done: [], failures: [] };
   const options = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
   await vscode.window.withProgress(options, async (progress, token) => {
     for (const listed of tasks) {
@@ -146,12 +152,11 @@ async function inTurn(title: string, tasks: ListedTask[], action: (target: Targe
         done.push(listed);
       } catch (error) {
         if (error instanceof vscode.CancellationError || token.isCancellationRequested) return;
-        failures.push(`${listed.view.name} (${reasonOf(logFailure(error))})`);
+        failures.push([listed, error]);
       }
       progress.report({ increment: 100 / tasks.length });
     }
   });
-  await Promise.all(tasks.map(({ project }) => project.refresh()));
   return { done, failures };
 }
 

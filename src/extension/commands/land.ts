@@ -81,7 +81,10 @@ async function withConsent(
 }
 
 function answerRefusal(error: unknown, attempt: Attempt): Consent {
-  if (error instanceof LandRefused) return offerHandBack(attempt.workbench, [[attempt.target, error]]);
+  if (error instanceof LandRefused) {
+    logFailure(error);
+    return offerHandBack(attempt.workbench, [[attempt.target, error]]);
+  }
   if (error instanceof SnapshotNeeded) return askAboutSnapshot(error, attempt);
   if (error instanceof TaskyardError && error.category === 'unverified') return askUnverified(attempt);
   if (error instanceof TaskyardError && error.category === 'flagged') return askFlagged(attempt);
@@ -137,15 +140,18 @@ async function askAboutSnapshot({ files }: SnapshotNeeded, { target, workbench, 
 }
 
 /** One question for all of them. */
-export async function offerHandBack(workbench: Workbench, refused: [Target, LandRefused][]): Promise<undefined> {
+export async function offerHandBack(
+  workbench: Workbench,
+  refused: [Target, LandRefused][],
+): Promise<undefined> {
   const isOne = refused.length === 1;
   const names = refused.map(([{ view }]) => view.name).join(', ');
   const findings = refused.map(([{ view }, refusal]) => {
-    logFailure(refusal);
     const finding = refusal.finding.replace(' or --with-snapshot', '');
     return isOne ? finding : clip(`${view.name}: ${finding}`, Math.max(120, 2400 / refused.length));
   });
-  if (!(await ask(`${names} did not land.`, findings.join('\n\n'), `Hand to the Agent${isOne ? '' : 's'}`))) return;
+  if (!(await ask(`${names} did not land.`, findings.join('\n\n'), `Hand to the Agent${isOne ? '' : 's'}`)))
+    return;
   for (const [{ view, task, address }, refusal] of refused) {
     try {
       await briefly(`Handing ${view.name} back`, () => handBack(task, refusal));

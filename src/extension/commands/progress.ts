@@ -17,7 +17,11 @@ export async function briefly<T>(title: string, action: () => Promise<T>): Promi
 }
 
 /** For a step that can take as long as the checks: a notification that names each stage, and can cancel. */
-export function atLength<T>(title: string, about: Task | [Task, ...Task[]], action: () => Promise<T>): Promise<T> {
+export function atLength<T>(
+  title: string,
+  about: Task | [Task, ...Task[]],
+  action: () => Promise<T>,
+): Promise<T> {
   const tasks = Array.isArray(about) ? about : ([about] as const);
   log.info(plainText(title));
   const options = { location: vscode.ProgressLocation.Notification, title: inert(title), cancellable: true };

@@ -1,4 +1,5 @@
 import { describeDiffstat } from '../../core/git/diffstat';
+import { describeConflict, type Conflict } from '../../core/task/conflicts';
 import { needOf } from '../../core/task/needs';
 import { attemptLabel, awaitsPick } from '../../core/task/attempts';
 import { isActive } from '../../core/task/record';
@@ -16,7 +17,7 @@ export function titleOf(view: TaskView): string {
 
 /** What a task's row shows and says. The end of a row is cut off first, so what matters most comes first. */
 export function rowTexts(view: TaskView, state: string, now = Date.now()) {
-  const { diffstat } = view;
+  const { diffstat, conflicts = [] } = view;
   const [title, status] = [oneLine(view.title), oneLine(view.step ?? state)];
   const size = diffstat?.files ? `+${diffstat.added} −${diffstat.removed}` : undefined;
   const time = timeTexts(view, now);
@@ -29,11 +30,23 @@ export function rowTexts(view: TaskView, state: string, now = Date.now()) {
         : [status, size, time?.shown];
   return {
     label: clip(title, TITLE_LENGTH),
-    description: parts.filter(Boolean).join(' · '),
-    spoken: [title, status, size && diffstat && describeDiffstat(diffstat), time?.spoken]
+    description: [conflictMark(conflicts), ...parts].filter(Boolean).join(' · '),
+    spoken: [
+      title,
+      status,
+      size && diffstat && describeDiffstat(diffstat),
+      time?.spoken,
+      ...conflicts.map((it) => `conflicts ${describeConflict(it)}`),
+    ]
       .filter(Boolean)
       .join(', '),
   };
+}
+
+/** The tooltip has the whole names, and the files. */
+function conflictMark([first, ...more]: Conflict[]): string | undefined {
+  const name = first && clip(oneLine(first.name.replace(/^agent\//, '')), 16);
+  return name && `⚠ ${name}${more.length > 0 ? ` and ${more.length} more` : ''}`;
 }
 
 /** A clock that is running shows whole minutes, so that its row is seldom drawn or read out again. */

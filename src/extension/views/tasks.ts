@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import { describeDiffstat } from '../../core/git/diffstat';
 import { attemptLabel, rivalsAmong } from '../../core/task/attempts';
+import { describeConflict } from '../../core/task/conflicts';
 import { isWaiting, needOf, NEEDS, type Need } from '../../core/task/needs';
 import { elapsedMs, type TaskView } from '../../core/task/view';
 import { clip, counted, duration, oneLine, plainText } from '../../core/text';
@@ -133,6 +134,7 @@ export function tooltipOf(view: TaskView): string {
     ...factsOf(view).map(sentence),
     report && sentence(VERDICT_TEXT[report.verdict]),
     report?.proof && sentence(describeProof(report.proof)),
+    ...(view.conflicts ?? []).map((it) => `Conflicts ${describeConflict(it)}`),
     ...flags.map(({ message }) => `Flag: ${message}`),
     ...notes.map((note) => `Note: ${forEditor(note)}`),
     problem && forEditor(problem.message),

@@ -1,0 +1,24 @@
+import type { Found } from './find';
+import { branchRef, type Task } from './task';
+
+/** The work to compare them grows with the square of this. */
+const MAX_CONTENDERS = 32;
+
+/** A task with work that has yet to land. `tip` and `onto` are the commits of its branch and of `base`. */
+export interface Contender {
+  task: Task;
+  tip: string;
+  base: string;
+  onto: string;
+}
+
+/** The newest, and the one with the id `wanted` however old it is. The parts of a team never land themselves. */
+export function contendersAmong({ tasks, branches }: Found, wanted?: string): Contender[] {
+  const all = tasks.flatMap((task) => {
+    const { base, landed, removed, partOf, runs, diffstat } = task.record;
+    if (!base || landed || removed || partOf || (runs.length === 0 && !diffstat?.files)) return [];
+    const [tip, onto] = [branchRef(task), `refs/heads/${base}`].map((ref) => branches.get(ref)?.commit);
+    return tip && onto ? { task, tip, base, onto } : [];
+  });
+  return all.filter(({ task }, index) => index >= all.length - MAX_CONTENDERS || task.id === wanted);
+}

@@ -1,0 +1,40 @@
+import { findConflicts } from '../core/flows/conflicts';
+import type { Repository } from '../core/git/repository';
+import type { Conflict } from '../core/task/conflicts';
+import type { Contender } from '../core/task/contenders';
+import type { TaskView } from '../core/task/view';
+import { folded } from './fold';
+import { logFailure } from './log';
+
+/** A rebase, or a landing of several tasks, moves branches in a burst. */
+const BURST_MS = 500;
+
+/** The conflicts of a repository's tasks. They are worked out behind the listing, and only when a branch has moved. */
+export class ConflictWatch {
+  private contenders: Contender[] = [];
+  private commits = '';
+  private found = new Map<string, Conflict[]>();
+  private readonly look = folded(async () => {
+    this.found = await findConflicts(this.repository, this.contenders);
+    this.onChange();
+  }, BURST_MS);
+
+  constructor(
+    private readonly repository: Repository,
+    private readonly onChange: () => void,
+  ) {}
+
+  follow(contenders: Contender[]): void {
+    const commits = contenders.map(({ task, tip, onto }) => `${task.id} ${tip} ${onto}`).join();
+    if (commits === this.commits) return;
+    [this.contenders, this.commits] = [contenders, commits];
+    this.look().catch(logFailure);
+  }
+
+  mark(views: TaskView[]): TaskView[] {
+    return views.map((view) => {
+      const conflicts = view.landed || view.removed ? undefined : this.found.get(view.id);
+      return conflicts === view.conflicts ? view : { ...view, conflicts };
+    });
+  }
+}
