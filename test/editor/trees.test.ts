@@ -161,6 +161,33 @@ describe('the trees in VS Code', function () {
     await row('Write the changelog, Not started').waitFor();
   });
 
+  it('warns of conflicts, lands one of the rivals, and offers the other to its agent', async () => {
+    const edit = (word) =>
+      `if grep -q "^<<<" notes.txt; then echo both; else echo ${word}; fi > new; mv new notes.txt`;
+    const add = (name, title) =>
+      world.ok('new', name, '--prompt', script(edit(name), title), '--launcher=shell', '--wait');
+    await add('shorter', 'Shorten the notes');
+    await add('reword', 'Reword the notes');
+    await row(/^Shorten the notes, Ready.*conflicts with reword in notes\.txt/).waitFor();
+    assert.match(await row('Reword the notes').innerText(), /⚠ shorter · /);
+    await window.tidy();
+    await row('Reword the notes').hover({ position: { x: 80, y: 10 } });
+    await window.shows(window.page.locator('.monaco-hover'), 'Conflicts with shorter in notes.txt');
+    await window.capture('trees conflicts');
+
+    await select('Shorten the notes', 'Reword the notes');
+    await window.menu(row('Reword the notes'), 'Land');
+    await window.answer('Land 2 tasks?', 'Land');
+    await window.answer(
+      /reword conflicts with shorter \(now on main\) in:\s+- notes\.txt/,
+      'Hand to the Agent',
+    );
+    await window.toast('Landed 1 of 2 tasks. Left out: reword (conflicts)').waitFor();
+    await eventually(() => assert.equal(world.git('show', 'reword:notes.txt'), 'both'));
+    await row(/^Reword the notes, Ready(?!.*conflicts)/).waitFor();
+    assert.equal(world.read('notes.txt'), 'shorter\n');
+  });
+
   describe('with attempts', () => {
     const attempt = (name) => window.panel.getByRole('listitem', { name, exact: true });
     const press = (name, button) => attempt(name).getByRole('button', { name: button, exact: true }).click();
