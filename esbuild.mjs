@@ -34,7 +34,9 @@ const LAZY_LIBRARIES = {
   'proxy-chain': 'lib-proxy-chain',
   '@agentclientprotocol/sdk': 'lib-acp',
   '@modelcontextprotocol/client': 'lib-mcp-client',
+  './mcp-library': 'lib-mcp-server',
 };
+const LIBRARY_SOURCES = { './mcp-library': 'src/core/mcp/mcp-library.ts' };
 
 /** Puts a getter in the place of each export of those libraries. */
 const lazyLibraries = {
@@ -95,7 +97,10 @@ rmSync('dist/cache', { recursive: true, force: true });
 
 await esbuild.build({
   ...withLibraries,
-  entryPoints: Object.entries(LAZY_LIBRARIES).map(([name, out]) => ({ in: name, out })),
+  entryPoints: Object.entries(LAZY_LIBRARIES).map(([name, out]) => ({
+    in: LIBRARY_SOURCES[name] ?? name,
+    out,
+  })),
   // proxy-chain knows its own errors by their class's name.
   keepNames: true,
 });

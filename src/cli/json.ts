@@ -19,6 +19,7 @@ export function taskJson(task: TaskView) {
     attempt: task.attempt && { group: task.attempt.group, picked: task.attempt.picked === true },
     workspace: task.workspace ?? null,
     runs: task.runs.map(({ id, dir }) => ({ id, dir })),
+    children: task.children.map(({ id, dir, parent }) => ({ id, dir, parent })),
     task_file: task.file,
     base: task.base,
     launcher: task.launcher,

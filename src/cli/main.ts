@@ -9,6 +9,7 @@ import { addBusCommands } from './bus';
 import { addLandingCommands } from './landing';
 import { addLauncherCommands } from './launchers';
 import { addLookingCommands } from './looking';
+import { addDelegationCommands, askOwnRun } from './mcp';
 import { addMonitorCommand } from './monitor';
 import { Output } from './output';
 import { addRunAgentCommand } from './run-agent';
@@ -25,6 +26,8 @@ Exit codes:
   4  work exists, but is not verified`;
 
 async function main(args: string[]): Promise<void> {
+  const asked = askOwnRun(args);
+  if (asked) return void (process.exitCode = await asked);
   // Known before the arguments are parsed, as a usage error gets its envelope too.
   const output = new Output(
     args.slice(0, args.includes('--') ? args.indexOf('--') : undefined).includes('--json'),
@@ -42,6 +45,7 @@ async function main(args: string[]): Promise<void> {
     addWorkingCommands,
     addLookingCommands,
     addBusCommands,
+    addDelegationCommands,
     addHistoryCommands,
     addAttemptCommands,
     addLandingCommands,

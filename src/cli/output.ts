@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { styleText } from 'node:util';
-import { version } from '../../package.json';
 import type { Usage } from '../core/agent/events';
+import { envelopeText } from '../core/envelope';
 import { asTaskyardError, hasCode, TaskyardError } from '../core/errors';
 import { plainText } from '../core/text';
 import { usageJson } from './json';
@@ -64,19 +64,11 @@ export class Output {
     const error = failure === undefined ? undefined : asTaskyardError(failure);
     process.exitCode = error?.exitCode ?? this.passedCode;
     if (!this.isJson) return error && this.progress(error.message, error.exitCode > 2 ? 'yellow' : 'red');
-    const envelope = {
-      tool: 'taskyard',
-      version,
-      ok: !error,
-      exit_code: process.exitCode,
-      usage: this.usage && usageJson(this.usage),
-      result: this.result,
-      warnings: this.warnings.length > 0 ? this.warnings : undefined,
-      error: error && { stage: this.stage, category: error.category, message: error.message },
-      duration_ms: Date.now() - this.started.getTime(),
-      started_at: this.started.toISOString(),
-    };
-    process.stdout.write(`${JSON.stringify(envelope, null, 2)}\n`);
+    const { stage, started, result, warnings } = this;
+    const usage = this.usage && usageJson(this.usage);
+    process.stdout.write(
+      envelopeText({ stage, started, code: process.exitCode, usage, result, warnings, error }),
+    );
   }
 }
 

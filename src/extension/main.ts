@@ -10,6 +10,7 @@ import { registerPreviews } from './commands/preview';
 import { registerDiagnostics } from './diagnostics';
 import { registerDraftHelp } from './drafts';
 import { log, logFailure } from './log';
+import { offerMcpServers } from './mcp';
 import { registerPanelCommands } from './panel/commands';
 import { RunPanel } from './panel/panel';
 import { addressOf, Projects } from './projects';
@@ -49,6 +50,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     registerDiagnostics(projects),
     registerDoctorReport(projects),
     serveOwnTask(projects, panel),
+    offerMcpServers(projects),
     ...[registerCommands, registerPanelCommands, registerReview, registerContextTasks, registerWhy].map(
       (register) => register(workbench),
     ),

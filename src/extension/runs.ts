@@ -16,6 +16,7 @@ const REASONS = {
   question: 'Question',
   repair: 'Repair',
   companion: 'Companion',
+  child: 'Child',
 };
 
 export interface RunLook {
@@ -34,8 +35,8 @@ export function lookOfRun(run: RunView): RunLook {
 /** A run of run-agent.sh has no reason, so it goes by its agent. */
 export function lookOfLooseRun(run: LooseRun): RunLook {
   const [outcome, icon, tone] = outcomeOfLooseRun(run);
-  const name =
-    run.record && !run.record.runner ? REASONS[run.record.reason] : clip(oneLine(run.agent ?? ''), 40);
+  const isOfScript = run.record?.runner && !run.record.task;
+  const name = run.record && !isOfScript ? REASONS[run.record.reason] : clip(oneLine(run.agent ?? ''), 40);
   return { label: `${name || 'Run'}: ${outcome}`, icon, tone };
 }
 

@@ -39,7 +39,7 @@ describe("workflows in Taskyard's own tasks", () => {
       /\nfor a b in \/taskyard\/home after post api,db\n\/usr\/lib\/x is broken\n\/typo\n\n---/,
     );
     assert.match(given, /\.agents\/tasks[^]*git blame[^]*\$MESSAGE_BUS/);
-    assert.equal(inWorkspace('task'), given);
+    assert.equal(inWorkspace('task'), given.replace(/\nTo hand a part .*\n$/, ''));
     assert.match(warnings.join(), /Line 8 of the task: Unknown workflow command '\/typo'/);
     assert.match(task.notes.join(), /command-setup failed, .*sudo: not found.*\/typo/);
     assert.equal(world.git('show', `one:${task.task_file}`), prompt.trimEnd());

@@ -68,6 +68,7 @@ function responsesEvents({ text, tool }, number) {
       type: 'function_call',
       call_id: `call_${number}`,
       name: tool.name,
+      namespace: tool.namespace,
       arguments: JSON.stringify(tool.input),
     },
   ].filter(Boolean);

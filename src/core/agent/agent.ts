@@ -49,7 +49,11 @@ export interface Agent {
   /** The call of run-agent.sh, which prints plain text, and what that needs under a login that is new to the folder. */
   runner?: { args(call: Call): string[]; env?: Variables };
   /** Present if it can be made to refuse writes: what that takes beside `args`. The files go into the channel. */
-  readOnly?: { env?: Variables; files?: Record<string, string> };
+  readOnly?: Additions;
+  /** Present if a call can give it an MCP server: what that takes beside `args`. */
+  mcp?(server: McpServer, call: Call): Additions;
+  /** The flag that has it stop at a cost in dollars. */
+  budgetFlag?: string;
   /** Whether a conversation has the id that the call gives it. */
   takesSessionId?: boolean;
   /** Makes the reader of one run's stdout. Without it or `converse`, output is shown as it comes. */
@@ -68,6 +72,20 @@ export interface Agent {
     find(stateDir: string, env: Record<string, string>): Promise<'key' | 'login' | undefined>;
   };
 }
+
+export interface Additions {
+  env?: Variables;
+  files?: Record<string, string>;
+}
+
+/** Taskyard's own server. An agent may use its tools in a read-only run too, as they hand that limit down. */
+export interface McpServer {
+  command: string;
+  args: string[];
+  env: Variables;
+}
+
+export const MCP_NAME = 'taskyard';
 
 /** The npm package with an agent's build for a container. */
 export interface LinuxBuild {
@@ -92,6 +110,7 @@ export interface Call {
   root: string;
   channel: string;
   promptFile: string;
+  mcpServer?: McpServer;
 }
 
 /** Takes each line of stdout. A line on which it throws is kept as plain output. */

@@ -2,10 +2,12 @@ import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import * as z from 'zod';
 import { exists } from '../store/files';
-import { option, type Agent, type Parse } from './agent';
+import { MCP_NAME, option, type Agent, type Parse } from './agent';
 import type { Problem } from './events';
 import { failure } from './failures';
 import { blocksText, jsonLines, toolCall, type Piece } from './pieces';
+
+const MCP_FILE = 'mcp.json';
 
 export const claude: Agent = {
   program: 'claude',
@@ -67,10 +69,11 @@ export const claude: Agent = {
     npmPackage: `@anthropic-ai/claude-code-linux-${arch}${isMusl ? '-musl' : ''}`,
     program: 'claude',
   }),
-  args: ({ model, resume, isReadOnly }) => [
+  args: ({ model, resume, isReadOnly, mcpServer, channel }) => [
     ...['-p', '--output-format', 'stream-json', '--verbose', '--permission-mode'],
     // --tools leaves those of MCP servers, which dontAsk denies.
     ...(isReadOnly ? ['dontAsk', '--tools=Read,Grep,Glob'] : ['bypassPermissions']),
+    ...(mcpServer ? [`--mcp-config=${channel}/${MCP_FILE}`, `--allowedTools=mcp__${MCP_NAME}`] : []),
     ...option('--model', model),
     ...option('--resume', resume),
   ],
@@ -84,6 +87,8 @@ export const claude: Agent = {
     ],
   },
   readOnly: {},
+  mcp: (server) => ({ files: { [MCP_FILE]: JSON.stringify({ mcpServers: { [MCP_NAME]: server } }) } }),
+  budgetFlag: '--max-budget-usd',
   parser,
   runningTotals: ['costUsd'],
   login: { args: ['auth', 'login'], keyVariable: 'ANTHROPIC_API_KEY', find: findLogin },

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { option, type Agent } from './agent';
+import { FAMILY_VARIABLE } from '../process/family';
+import { MCP_NAME, option, type Agent, type McpServer } from './agent';
 import { failure } from './failures';
 import { loginBy } from './login';
 import { blocksText, jsonLines, toolCall, usageOf, type Piece } from './pieces';
@@ -40,6 +41,7 @@ export const codex: Agent = {
       ...(call.isReadOnly ? ['--sandbox=read-only', '--skip-git-repo-check'] : [UNATTENDED]),
     ],
     ...modelArgs(call),
+    ...(call.mcpServer ? mcpArgs(call.mcpServer) : []),
     ...(call.resume ? ['resume', '--', call.resume] : []),
     '-',
   ],
@@ -47,6 +49,7 @@ export const codex: Agent = {
   interactiveArgs: modelArgs,
   runner: { args: (call) => ['exec', UNATTENDED, '-C', call.root, ...modelArgs(call), '-'] },
   readOnly: {},
+  mcp: () => ({}),
   parser: () => jsonLines(streamEvent, toPieces),
   runningTotals: ['inputTokens', 'outputTokens', 'cacheReadTokens', 'cacheCreationTokens'],
   login: loginBy(['login'], ['OPENAI_API_KEY', 'CODEX_API_KEY', 'CODEX_ACCESS_TOKEN'], ['auth.json']),
@@ -59,6 +62,17 @@ function modelArgs({ model, env }: { model?: string; env?: Record<string, string
     ...option('--model', model),
     ...option('--config', url && `openai_base_url=${JSON.stringify(url)}`),
   ];
+}
+
+/** Codex gives a server only the variables that are named. */
+function mcpArgs({ command, args, env }: McpServer): string[] {
+  const settings = {
+    ...{ command, args, env_vars: [...Object.keys(env), FAMILY_VARIABLE] },
+    default_tools_approval_mode: 'approve',
+  };
+  return Object.entries(settings).map(
+    ([key, value]) => `--config=mcp_servers.${MCP_NAME}.${key}=${JSON.stringify(value)}`,
+  );
 }
 
 function profilesIn(command: string[]): string[] {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { option, type Agent } from './agent';
+import { MCP_NAME, option, type Agent } from './agent';
 import { failure } from './failures';
 import { loginBy } from './login';
 import { jsonLines, toolCall, usageOf, type Piece } from './pieces';
@@ -17,6 +17,14 @@ toolName = ["read_file", "list_directory", "glob", "grep_search"]
 decision = "allow"
 priority = 950
 `;
+const MCP_POLICY = `
+[[rule]]
+mcpName = "${MCP_NAME}"
+toolName = "*"
+decision = "allow"
+priority = 950
+`;
+const SETTINGS_FILE = 'gemini-settings.json';
 
 const inHome = (names: string[]) => names.map((name) => `.gemini/${name}`);
 
@@ -69,6 +77,14 @@ export const gemini: Agent = {
     env: { GEMINI_CLI_TRUST_WORKSPACE: 'true' },
   },
   readOnly: { files: { [POLICY_FILE]: READ_ONLY_POLICY } },
+  // It has no flag for a server, and this is the one file of settings that is neither the login's nor the project's.
+  mcp: (server, { channel, isReadOnly }) => ({
+    env: { GEMINI_CLI_SYSTEM_DEFAULTS_PATH: `${channel}/${SETTINGS_FILE}` },
+    files: {
+      [SETTINGS_FILE]: JSON.stringify({ mcpServers: { [MCP_NAME]: server } }),
+      ...(isReadOnly && { [POLICY_FILE]: READ_ONLY_POLICY + MCP_POLICY }),
+    },
+  }),
   parser: () => jsonLines(streamEvent, toPieces),
   // After an API failure, the code is the HTTP status modulo 256.
   exitCodes: { 41: 'auth', 53: 'max_turns', [401 % 256]: 'auth', [429 % 256]: 'rate_limit' },

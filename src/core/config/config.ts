@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { layerDelegation } from '../delegation/schema';
 import { isDefined, layersOf, type EnvironmentSource } from '../environment/environment';
 import type { Repository } from '../git/repository';
 import { expandHome, userConfigFile } from '../home';
@@ -67,12 +68,14 @@ function readRepositoryConfig({ root }: Repository): Promise<ConfigFile> {
 }
 
 function layer(user: ConfigFile, shared: ConfigFile) {
+  const maxAgents = user.maxAgents ?? 16;
   return {
     repairs: 2,
     sandbox: 'auto' as const,
     ...user,
     ...shared,
-    maxAgents: user.maxAgents ?? 16,
+    maxAgents,
+    delegation: layerDelegation(maxAgents, user.delegation, shared.delegation),
     boundary: layerBoundary(user, shared),
     devcontainer: {
       ...user.devcontainer,

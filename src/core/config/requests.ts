@@ -15,6 +15,9 @@ export function requestsOf(shared: ConfigFile, user: ConfigFile): string[] {
     ...Object.entries(shared.launchers ?? {}).flatMap(([name, launcher]) => launcherRequests(name, launcher)),
     ...environmentRequests(shared, user),
     ...takeoverRequests(shared, user),
+    ...(shared.delegation?.launchers ?? [])
+      .filter((name) => !user.delegation?.launchers?.includes(name))
+      .map((name) => `let agents start the launcher ${name}`),
   ];
 }
 

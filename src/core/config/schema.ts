@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { delegationConfig } from '../delegation/schema';
 import { environmentConfig, fileName } from '../environment/schema';
 import { HOST_PATTERN } from '../network/hosts';
 import { teamConfig } from './team';
@@ -187,6 +188,9 @@ export const configFile = z
         check: seconds.describe('Seconds for one check, and for setup. Default: 1800.'),
       })
       .partial(),
+    delegation: delegationConfig.describe(
+      'Child runs. A repository can lower the limits, but not raise them.',
+    ),
     team: teamConfig.describe('How "taskyard team" works.'),
     defaultLauncher: fileName.describe('The launcher for a task that names none.'),
     environments: z

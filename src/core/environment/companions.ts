@@ -1,7 +1,7 @@
 import { quote } from 'shlex';
 import type { Launcher } from '../launcher/launcher';
 import { SHIM_MARK } from '../process/host';
-import { CHANNEL_CLIENT } from '../run/channel';
+import { channelClient } from '../run/channel';
 
 /** A command for each companion, and the skill that tells an agent of them. */
 export function companionFiles(companions: Launcher[]): Record<string, string> {
@@ -23,7 +23,7 @@ ${SHIM_MARK}
 [ -n "\${TASKYARD_CHANNEL:-}" ] || exec sh -c "\${TASKYARD_COMPANION:?a companion has no companions}"' "$@"' sh ${quote(name)} -- "$@"
 case $#:\${1:-}:\${2:-} in 0:* | 1:-*: | 1:exec: | 1:run: | 2:*:-) ;; *) exec < /dev/null ;; esac
 set -- companion ${quote(name)} "$@"
-${CHANNEL_CLIENT}`;
+${channelClient()}`;
 }
 
 function skillFor(companions: Launcher[]): string {

@@ -5,6 +5,7 @@ import type { Call } from '../agent/agent';
 import type { Problem } from '../agent/events';
 import { BUS_NAME } from '../bus/bus';
 import type { Config } from '../config/config';
+import { RUN_AGENT_IN_PLACE } from '../delegation/scripts';
 import { equip } from '../environment/equip';
 import { asTaskyardError, TaskyardError } from '../errors';
 import { askGit } from '../git/git';
@@ -13,7 +14,7 @@ import { inheritedSecrets, loginAdvice, loginState, type Launcher } from '../lau
 import { launcherSecrets } from '../launcher/secrets';
 import { identify } from '../process/identity';
 import { attend, type Ending } from '../run/attend';
-import { CHANNEL_CLIENT, whileServing, type Handler } from '../run/channel';
+import { whileServing, type Handler } from '../run/channel';
 import { createRunFolder, recordEnd, recordStart, RUN_FILES, writeRun, type RunRef } from '../run/folder';
 import { writePlain } from '../run/plain';
 import type { Stage } from '../run/run';
@@ -25,20 +26,10 @@ import { redact } from '../secrets';
 import { removeFolder } from '../store/files';
 import type { Workspace } from '../workspace/layout';
 import { configText, personalIgnoreFile } from '../workspace/repositories';
+import { NO_LIMIT_SECONDS, TIMED_OUT } from './run-agent-call';
 import { MAX_REFUSED_HOSTS, withOpenSandbox } from './sandbox';
 
-/** The longest wait that a timer takes. */
-export const NO_LIMIT_SECONDS = 2_000_000;
-/** As `timeout` exits. */
-const TIMED_OUT = 124;
 const CLIENT_FILE = 'run-agent';
-
-/** The sandbox's side of run-agent.sh. It opens the prompt and enters the folder itself, with the agent's own rights. */
-const CLIENT = `cwd=$(CDPATH= cd -- "$2" 2> /dev/null && pwd -P) || cwd=
-runs=$(CDPATH= cd -- "\${RUNS_DIR:-.}" 2> /dev/null && pwd -P) || runs=$RUNS_DIR
-if [ -f "$3" ] && [ -r "$3" ]; then found=yes; exec < "$3"; else found=; exec < /dev/null; fi
-set -- run-agent "$1" "$2" "$cwd" "$3" "$found" "\${RUNS_DIR:+$runs}" "\${RUN_AGENT_AGENTS:-}" "\${RUN_AGENT_TIMEOUT:-}" $$
-${CHANNEL_CLIENT}`;
 
 /** What a run of run-agent.sh shares with all the runs below it. It is fixed before any agent starts. */
 export interface Site {
@@ -183,7 +174,7 @@ async function invoke(site: Site, job: Job, stage: Stage, run: RunRef): Promise<
       TASKYARD_RUN_AGENT: `${channel}/${CLIENT_FILE}`,
     }),
   };
-  await writeFile(path.join(workspace.channel, CLIENT_FILE), CLIENT);
+  await writeFile(path.join(workspace.channel, CLIENT_FILE), RUN_AGENT_IN_PLACE);
   const briefing = launcher.equipment?.briefing;
   const input = briefing ? Buffer.concat([job.prompt, Buffer.from(`\n${briefing}`)]) : job.prompt;
   const onStart = async (pid: number) => {
@@ -210,11 +201,7 @@ async function invoke(site: Site, job: Job, stage: Stage, run: RunRef): Promise<
     timeouts: { agent: job.timeout, stall: NO_LIMIT_SECONDS },
   };
   const work = () => attend({ ...stage, launcher: { ...launcher, agent } }, run, attendance);
-  // One more than may run, so that the one too many is told so.
-  const atOnce = site.config.maxAgents + 1;
-  return isSandboxed
-    ? whileServing(workspace.channel, { 'run-agent': job.children(run) }, work, atOnce)
-    : work();
+  return isSandboxed ? whileServing(workspace.channel, { 'run-agent': job.children(run) }, work) : work();
 }
 
 function outcomeOf(

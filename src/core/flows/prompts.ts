@@ -106,3 +106,8 @@ export function questionPrompt(question: string, isReadOnly: boolean, jsonSchema
 export function correctionPrompt(errors: string): string {
   return `Your answer was not accepted:\n${errors}\n\nGive the whole answer again, as one JSON value and nothing else.\n`;
 }
+
+export function delegationBriefing(hasMcp: boolean): string {
+  const tools = hasMcp ? 'the tools of the MCP server "taskyard", or ' : '';
+  return `To hand a part of the work to another agent, use ${tools}the command "taskyard child" (see its --help).\n`;
+}

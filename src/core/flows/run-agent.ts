@@ -1,11 +1,12 @@
 import { mkdir, readFile, realpath, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { loadConfig, type Config } from '../config/config';
+import { Allowance } from '../delegation/allowance';
 import { TaskyardError } from '../errors';
 import { openRepository } from '../git/repository';
 import { isWithin, stateHome } from '../home';
 import { ANY, type Launcher } from '../launcher/launcher';
-import { fromRoster, fullRoster, namesOf, narrowRoster, type Roster } from '../launcher/roster';
+import { fromRoster, fullRoster, narrowRoster, type Roster } from '../launcher/roster';
 import { hostEnvironment } from '../process/host';
 import type { Handler } from '../run/channel';
 import type { RunRef } from '../run/folder';
@@ -19,14 +20,22 @@ import {
 } from '../sandbox/in-place';
 import { chooseSandbox } from '../sandbox/sandboxes';
 import { exists } from '../store/files';
-import { NO_LIMIT_SECONDS, runInPlace, type Site } from './in-place';
+import { runInPlace, type Site } from './in-place';
+import {
+  isHelp,
+  missingFolder,
+  missingPrompt,
+  NONE_INSTALLED,
+  NOT_INSTALLED,
+  requirePlaces,
+  sandboxedCall,
+  timeoutOf,
+  usageText,
+} from './run-agent-call';
 
 // run-agent.sh: what a call means, from a user's shell or from an agent in a sandbox.
 
 const MAX_PROMPT_BYTES = 16 * 1024 * 1024;
-const MAX_DEPTH = 4;
-const MAX_CHILDREN = 500;
-const NOT_INSTALLED = 127;
 
 export interface RunnerCall {
   script: string;
@@ -47,8 +56,7 @@ interface Parent {
   roster: Roster;
   timeout: number;
   depth: number;
-  /** Of all the runs below the first. */
-  count: { running: number; started: number };
+  allowance: Allowance;
 }
 
 /** Gives the exit code. */
@@ -76,7 +84,9 @@ export async function runFromScript(call: RunnerCall, caller: Caller): Promise<n
     /^run_[\w-]+$/.test(RUN_ID ?? '') && (await exists(path.join(runsDir, RUN_ID ?? '')))
       ? RUN_ID
       : undefined;
-  const self = { site, roster, timeout, depth: 0, count: { running: 0, started: 0 } };
+  // Never a queue: runs that wait for their own children could fill it.
+  const allowance = new Allowance(config.delegation, config.maxAgents);
+  const self = { site, roster, timeout, depth: 0, allowance };
   return start(self, { launcher, cwd, prompt, parent, isPicked: call.agent === ANY }, caller);
 }
 
@@ -150,7 +160,8 @@ function start(self: Parent, { isPicked, shownPid, ...job }: Start, caller: Call
 }
 
 function childHandler(parent: Parent, run: RunRef): Handler {
-  return async ({ args, bytes, signal, say }) => {
+  return async ({ args, bytes, signal, say, standBy }) => {
+    standBy();
     let stderr = '';
     const warn = (text: string) => void (stderr += `${text}\n`);
     const code = await startChild(parent, run, args, bytes, { signal, print: say, warn });
@@ -166,59 +177,28 @@ async function startChild(
   prompt: Buffer,
   caller: Caller,
 ): Promise<number> {
-  const [agent = '', givenCwd = '', cwd = '', givenPrompt = '', isFound, runs, agents, seconds, pid] = args;
-  const { site, count } = parent;
+  const call = sandboxedCall(args);
+  const { agent, cwd, runs, agents, seconds, pid } = call;
+  const { site } = parent;
   const { root, runsDir } = site.repository;
   const roster = narrowRoster(parent.roster, agents);
   if (isHelp(agent)) return showUsage(roster, caller);
   const timeout = timeoutOf(seconds, parent.timeout);
   const launcher = await fromRoster(roster, agent, true);
-  if (!isFound) throw missingPrompt(givenPrompt);
-  if (!cwd) throw missingFolder(givenCwd, ` A sandbox shows little beyond ${root}.`);
-  const reach = [root, runsDir, ...site.config.boundary.paths.write];
-  if (!path.isAbsolute(cwd) || !reach.some((folder) => isWithin(folder, cwd)))
-    throw new TaskyardError(
-      'input',
-      `${givenCwd} is not a folder that this run may write. Use one within ${root}.`,
-    );
+  requirePlaces(call, [root, runsDir, ...site.config.boundary.paths.write]);
   if (runs && runs !== runsDir)
     throw new TaskyardError('input', `In a sandbox, RUNS_DIR must stay ${runsDir}.`);
   if (!launcher) return noneInstalled(caller);
   await requireUnmoved(site.mounts);
-  requireRoom(parent);
-  count.started++;
-  count.running++;
+  const release = parent.allowance.admit(parent.depth);
   const child = { launcher, cwd, prompt, parent: run.id, isPicked: agent === ANY, shownPid: Number(pid) };
-  return start({ ...parent, roster, timeout, depth: parent.depth + 1 }, child, caller).finally(
-    () => count.running--,
-  );
-}
-
-/** Never a queue: runs that wait for their own children could fill it. */
-function requireRoom({ site: { config }, depth, count }: Parent): void {
-  const refuse = (text: string) => new TaskyardError('busy', text);
-  if (depth >= MAX_DEPTH) throw refuse(`Runs nest at most ${MAX_DEPTH} deep. Do this work yourself.`);
-  if (count.started >= MAX_CHILDREN)
-    throw refuse(`One run can have at most ${MAX_CHILDREN} runs below it. Finish, and report.`);
-  if (count.running >= config.maxAgents)
-    throw refuse(
-      `The limit of ${config.maxAgents} runs at once ("maxAgents") is reached. Wait for one to end.`,
-    );
+  return start({ ...parent, roster, timeout, depth: parent.depth + 1 }, child, caller).finally(release);
 }
 
 function sandboxOf(config: Config): Site['sandbox'] {
   const choice = process.env.RUN_AGENT_SANDBOX || (config.sandbox === 'none' ? 'none' : 'os');
   if (choice === 'os' || choice === 'none') return choice;
   throw new TaskyardError('usage', `RUN_AGENT_SANDBOX is "${choice}". Set it to "os" or "none".`);
-}
-
-function timeoutOf(text: string | undefined, otherwise: number): number {
-  if (!text) return otherwise;
-  if (/^\d+(\.\d+)?$/.test(text)) return Math.min(Number(text) || Infinity, NO_LIMIT_SECONDS);
-  throw new TaskyardError(
-    'usage',
-    `RUN_AGENT_TIMEOUT is "${text}". Set it to a number of seconds, or to 0 for no limit.`,
-  );
 }
 
 async function readPrompt(file: string): Promise<Buffer> {
@@ -229,42 +209,12 @@ async function readPrompt(file: string): Promise<Buffer> {
   return readFile(file);
 }
 
-function missingPrompt(file: string): TaskyardError {
-  return new TaskyardError('input', `Prompt file not found: ${file}. Give its path as the third argument.`);
-}
-
-function missingFolder(folder: string, hint = ''): TaskyardError {
-  return new TaskyardError(
-    'input',
-    `Working folder not found: ${folder}.${hint} Give its path as the second argument.`,
-  );
-}
-
 function noneInstalled(caller: Caller): number {
-  caller.warn('No agent that "any" can pick is installed. Install one, or name a launcher.');
+  caller.warn(NONE_INSTALLED);
   return NOT_INSTALLED;
 }
 
-function isHelp(word: string): boolean {
-  return ['-h', '--help', 'help'].includes(word);
-}
-
 async function showUsage(roster: Roster, caller: Caller): Promise<number> {
-  await caller.print(`Usage: run-agent.sh [agent] [cwd] [prompt_file]
-
-Runs an agent in cwd on the prompt, keeps the evidence in a run folder, and exits with the agent's code.
-
-  agent        any (the default), or one of: ${namesOf(roster)}
-  cwd          default: this script's folder
-  prompt_file  default: prompt.md in this script's folder
-
-It reads:
-  RUNS_DIR           where run folders go; default: runs beside this script
-  RUN_AGENT_AGENTS   the agents that may run, with commas between them
-  RUN_AGENT_TIMEOUT  seconds until the agent is stopped, or 0 for no limit
-  RUN_AGENT_SANDBOX  os (the default), or none
-
-The agent gets RUNS_DIR, MESSAGE_BUS, RUN_ID and PROMPT, and not CLAUDECODE.
-`);
+  await caller.print(usageText(roster));
   return 0;
 }

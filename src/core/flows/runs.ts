@@ -88,10 +88,10 @@ export async function runForTask(
   task: Task,
   stage: Stage,
   run: RunRef,
-  request: Omit<RunRequest, 'task' | 'timeouts'>,
+  request: Omit<RunRequest, 'task' | 'timeouts'> & Partial<Pick<RunRequest, 'timeouts'>>,
 ): Promise<RunOutcome> {
   const { timeouts } = await planOf(task);
-  const outcome = await runAgent(stage, run, { ...request, task: task.record.name, timeouts }).finally(
+  const outcome = await runAgent(stage, run, { timeouts, ...request, task: task.record.name }).finally(
     async () => {
       // A token may have been replaced during the run.
       const tokens = await loginSecrets(stage.launcher.stateDir);

@@ -14,7 +14,7 @@ import { judge, VERDICT_TEXT, type CheckResult, type Report } from '../verdict/v
 import { workspaceExists } from '../workspace/workspace';
 import { briefAgent } from './brief';
 import { collect } from './collect';
-import { companionHandler } from './companion';
+import { allowDelegation } from './delegate';
 import { planOf, type Crew } from './plan';
 import { promptFor, type Briefing } from './prompts';
 import { proveTests } from './proof';
@@ -34,10 +34,10 @@ export interface Shift {
 }
 
 /** The main job: workspace, sandbox, run, checks, and repairs. Throws if the agent fails or changes nothing. */
-export function doTask(task: Task, { launcher, config }: Crew, { signal }: Shift): Promise<void> {
+export function doTask(task: Task, { launcher, config }: Crew, { slot, signal }: Shift): Promise<void> {
   return withWorkspace(task, { launcher, signal }, async (sandbox, collected) => {
     const stage = await stageOf(task, sandbox, launcher);
-    stage.handlers = { companion: companionHandler(task, config, stage) };
+    await allowDelegation(task, config, stage, slot);
     await sandbox.prepare?.();
     const scene = { task, sandbox, signal };
     await setUp(scene, collected);
@@ -179,7 +179,7 @@ function lazyBaseline(task: Task, history: History, signal: AbortSignal) {
   const unneeded = new AbortController();
   let measuring: Promise<CheckResult[]> | undefined;
   return {
-    async get(delayMs = 0) {
+    get: async (delayMs = 0) => {
       if (delayMs > 0) await sleep(delayMs, undefined, { ref: false });
       if (unneeded.signal.aborted) return [];
       const either = AbortSignal.any([signal, unneeded.signal]);

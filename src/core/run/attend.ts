@@ -20,6 +20,8 @@ export interface Attendance extends Pick<RunRequest, 'prompt' | 'timeouts' | 'si
   /** The prompt's own bytes, where they need not be UTF-8. */
   input?: Buffer;
   isDetached?: boolean;
+  /** While this holds, silence is no stall. */
+  isWaiting?: () => boolean;
   onStart: (pid: number) => Promise<void>;
   onEvent: (event: AgentEvent) => Promise<void>;
 }
@@ -32,7 +34,7 @@ export interface Ending extends Exit {
 export async function attend(stage: Stage, run: RunRef, attendance: Attendance): Promise<Ending> {
   const { command, call, prompt, timeouts, onEvent } = attendance;
   const { agent } = stage.launcher;
-  const stall = stallTimer(timeouts.stall);
+  const stall = stallTimer(timeouts.stall, attendance.isWaiting);
   const session = agent.takesSessionId ? call.session : undefined;
   const transcript = openTranscript(run, {
     secrets: stage.secrets,
@@ -66,14 +68,19 @@ export async function attend(stage: Stage, run: RunRef, attendance: Attendance):
   return { ...exit, code: talk?.exitCode(exit.code) ?? exit.code, hasStalled: stall.signal.aborted };
 }
 
-function stallTimer(seconds: number) {
+function stallTimer(seconds: number, isWaiting?: () => boolean) {
   const controller = new AbortController();
   let timer: NodeJS.Timeout | undefined;
+  let watch: NodeJS.Timeout | undefined;
+  const refresh = () => void timer?.refresh();
   return {
     signal: controller.signal,
-    start: () => void (timer = setTimeout(() => controller.abort(), seconds * 1000)),
-    refresh: () => void timer?.refresh(),
-    stop: () => clearTimeout(timer),
+    start() {
+      timer = setTimeout(() => controller.abort(), seconds * 1000);
+      watch = isWaiting && setInterval(() => isWaiting() && refresh(), Math.min(seconds * 250, 1000));
+    },
+    refresh,
+    stop: () => [timer, watch].forEach(clearTimeout),
   };
 }
 

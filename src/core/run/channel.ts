@@ -9,22 +9,35 @@ import { listFolder } from '../store/files';
 // They lie directly in that folder, as the agent could swap any folder below it for a link.
 
 const TICK_MS = 200;
+/** One request is often followed by another, so the next looks come sooner. */
+const BRISK = { tickMs: 25, ticks: 20 };
 const MAX_REQUEST_BYTES = 4 * 1024 * 1024;
 const MAX_AT_ONCE = 4;
+const MAX_WAITING = { requests: 300, bytes: 16 * MAX_REQUEST_BYTES };
 
-/** Shell lines that send "$@" and stdin as a request, print the answer, and exit with its code. */
-export const CHANNEL_CLIENT = String.raw`id=$(mktemp "$TASKYARD_CHANNEL/ask-XXXXXXXX") || exit 1
+/**
+ * Shell lines that send "$@" and stdin as a request, print the answer, and exit with its code. `early` is given the
+ * file with what was said ahead of the answer, and `atExit` the code.
+ */
+export function channelClient({ early = 'cat', atExit = ':' } = {}): string {
+  return String.raw`id=$(mktemp "$TASKYARD_CHANNEL/ask-XXXXXXXX") || exit 1
+trap '${atExit} $?; rm -f "$id" "$id".*' EXIT
+trap 'exit 143' HUP INT TERM
 [ -t 0 ] && : > "$id.stdin" || cat > "$id.stdin"
 printf '%s\0' "$@" > "$id" && chmod a+r "$id" "$id.stdin" && mv "$id" "$id.request" || exit 1
-trap 'rm -f "$id".*' EXIT
-trap 'exit 143' HUP INT TERM
-early() { [ ! -e "$id.early" ] || { cat "$id.early" && rm -f "$id.early"; }; }
-until [ -e "$id.exit" ]; do early; sleep 0.2 2> /dev/null || sleep 1; done
+early() { [ ! -e "$id.early" ] || { ${early} "$id.early"; rm -f "$id.early"; }; }
+looks=0 pause=0.03
+until [ -e "$id.exit" ]; do
+  early
+  [ $((looks += 1)) -lt 10 ] || pause=0.2
+  sleep $pause 2> /dev/null || sleep 1
+done
 early
 cat "$id.stdout"
 cat "$id.stderr" >&2
 exit "$(cat "$id.exit")"
 `;
+}
 
 export interface Request {
   args: string[];
@@ -33,6 +46,8 @@ export interface Request {
   bytes: Buffer;
   /** Has the caller print this at once, ahead of the answer. For one use. */
   say: (text: string) => Promise<void>;
+  /** To call before a long wait, so that other requests are answered meanwhile. Throws if too many wait. */
+  standBy: () => void;
   /** Fires when the run ends, or the caller gives up. */
   signal: AbortSignal;
 }
@@ -42,29 +57,41 @@ export type Handler = (
   request: Request,
 ) => Promise<string | { stdout: string; stderr: string; code: number }>;
 
+interface Open {
+  callOff: AbortController;
+  done?: Promise<unknown>;
+  /** Its size, once it only waits. */
+  waitsWith?: number;
+}
+
 /** Answers the requests in `folder` while `action` runs. Those still open then are called off. */
 export async function whileServing<T>(
   folder: string,
   handlers: Record<string, Handler>,
   action: () => Promise<T>,
-  atOnce = MAX_AT_ONCE,
 ): Promise<T> {
   const finished = new AbortController();
-  const open = new Map<string, { callOff: AbortController; done: Promise<unknown> }>();
+  const open = new Map<string, Open>();
+  const waiting = () => [...open.values()].flatMap(({ waitsWith }) => waitsWith ?? []);
+  const take = (id: string) => {
+    const request: Open = { callOff: new AbortController() };
+    const standBy = (bytes: number) => void (request.waitsWith ??= requireRoom(waiting(), bytes));
+    open.set(id, request);
+    request.done = answer(path.join(folder, id), handlers, request.callOff.signal, standBy)
+      // An agent that has tampered with its request's files gets no answer.
+      .catch(() => undefined)
+      .finally(() => open.delete(id));
+  };
   const poll = async () => {
-    while (await sleep(TICK_MS, true, { signal: finished.signal }).catch(() => false)) {
-      const names = await listFolder(folder).catch((): string[] => []);
-      for (const [id, { callOff }] of open) if (!names.includes(`${id}.stdin`)) callOff.abort();
-      for (const id of names.flatMap((name) => /^(ask-\w+)\.request$/.exec(name)?.[1] ?? [])) {
-        if (open.has(id) || open.size >= atOnce) continue;
-        const callOff = new AbortController();
-        const answering = answer(
-          path.join(folder, id),
-          handlers,
-          AbortSignal.any([finished.signal, callOff.signal]),
-        );
-        // An agent that has tampered with its request's files gets no answer.
-        open.set(id, { callOff, done: answering.catch(() => undefined).finally(() => open.delete(id)) });
+    let brisk = 0;
+    const pause = () => sleep(brisk-- > 0 ? BRISK.tickMs : TICK_MS, true, { signal: finished.signal });
+    while (await pause().catch(() => false)) {
+      const names = new Set(await listFolder(folder).catch((): string[] => []));
+      for (const [id, { callOff }] of open) if (!names.has(`${id}.stdin`)) callOff.abort();
+      for (const id of [...names].flatMap((name) => /^(ask-\w+)\.request$/.exec(name)?.[1] ?? [])) {
+        if (open.size - waiting().length >= MAX_AT_ONCE) break;
+        if (!open.has(id)) take(id);
+        brisk = BRISK.ticks;
       }
     }
   };
@@ -74,11 +101,23 @@ export async function whileServing<T>(
   } finally {
     finished.abort();
     await polling;
-    await Promise.all([...open.values()].map(({ done }) => done));
+    for (const { callOff } of open.values()) callOff.abort();
+    await Promise.allSettled([...open.values()].flatMap(({ done }) => done ?? []));
   }
 }
 
-async function answer(base: string, handlers: Record<string, Handler>, signal: AbortSignal): Promise<void> {
+function requireRoom(waiting: number[], bytes: number): number {
+  const total = waiting.reduce((sum, size) => sum + size, bytes);
+  if (waiting.length < MAX_WAITING.requests && total <= MAX_WAITING.bytes) return bytes;
+  throw new TaskyardError('busy', 'Too many calls of this run are waiting. Let some of them end first.');
+}
+
+async function answer(
+  base: string,
+  handlers: Record<string, Handler>,
+  signal: AbortSignal,
+  standByWith: (bytes: number) => void,
+): Promise<void> {
   const result = { stdout: '', stderr: '', code: 0 };
   try {
     const words = await readGuarded(`${base}.request`).finally(() => rm(`${base}.request`, { force: true }));
@@ -89,7 +128,8 @@ async function answer(base: string, handlers: Record<string, Handler>, signal: A
     const bytes = await readGuarded(`${base}.stdin`);
     const say = (text: string) =>
       writeFile(`${base}.said`, text, { flag: 'wx' }).then(() => rename(`${base}.said`, `${base}.early`));
-    const reply = await handler({ args, stdin: bytes.toString(), bytes, signal, say });
+    const standBy = () => standByWith(words.length + bytes.length);
+    const reply = await handler({ args, stdin: bytes.toString(), bytes, signal, say, standBy });
     Object.assign(result, typeof reply === 'string' ? { stdout: reply } : reply);
   } catch (error) {
     const { message, exitCode } = asTaskyardError(error);

@@ -30,10 +30,10 @@ export type RunRef = z.infer<typeof runRef>;
 const runRecord = z.object({
   task: z.string(),
   launcher: z.string(),
-  reason: z.enum(['task', 'follow-up', 'repair', 'question', 'companion']),
+  reason: z.enum(['task', 'follow-up', 'repair', 'question', 'companion', 'child']),
   /** How many of the task's requests (the task, then its follow-ups) the agent has been given. */
   requests: z.int(),
-  /** For a run of run-agent.sh, which belongs to no task: the process that attends it, and the run that asked for it. */
+  /** For a child, or a run of run-agent.sh: the process that attends it, and the run that asked for it. */
   runner: processIdentity.optional(),
   parent: z.string().optional(),
   /** With a number, as in `review-2`. The agent's name on the bus ends with it. */

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import type { Agent, Call } from '../agent/agent';
+import { option, type Agent, type Call } from '../agent/agent';
 import { usageSince, type AgentEvent } from '../agent/events';
-import { BUS_NAME, busFile } from '../bus/bus';
-import { busTaskId } from '../bus/entry';
+import { appendEntry, BUS_NAME, busFile } from '../bus/bus';
+import { busTaskId, stampPost, type Post } from '../bus/entry';
 import { Relay } from '../bus/relay';
 import { asTaskyardError, TaskyardError } from '../errors';
 import type { Repository } from '../git/repository';
@@ -15,7 +15,7 @@ import { emptyFolder } from '../store/files';
 import { clip } from '../text';
 import type { Workspace } from '../workspace/layout';
 import { attend } from './attend';
-import { whileServing, type Handler } from './channel';
+import { whileServing } from './channel';
 import {
   recordEnd,
   recordStart,
@@ -26,6 +26,7 @@ import {
   type RunRef,
 } from './folder';
 import { problemOf } from './problem';
+import type { Client, Service } from './service';
 
 const MAX_SUMMARY_LENGTH = 64 * 1024;
 
@@ -38,18 +39,22 @@ export interface Stage {
   /** Values that the agent is given, and that must reach no record. */
   secrets: string[];
   /** What the agent may ask of Taskyard from inside the sandbox. */
-  handlers?: Record<string, Handler>;
+  serve?: (client: Client) => Service;
 }
 
 export type ToolPolicy = 'all' | 'read-only';
 
 export interface RunRequest extends Pick<
   RunRecord,
-  'task' | 'reason' | 'requests' | 'session' | 'parent' | 'role'
+  'task' | 'reason' | 'requests' | 'session' | 'parent' | 'role' | 'runner'
 > {
   prompt: string;
   /** Default: all. */
   tools?: ToolPolicy;
+  /** Where the agent starts, as it sees that folder. Default: the workspace's files. */
+  cwd?: string;
+  /** For an agent that can keep to one. */
+  budgetUsd?: number;
   timeouts: { agent: number; stall: number };
   signal: AbortSignal;
   onStart?(): void;
@@ -58,10 +63,8 @@ export interface RunRequest extends Pick<
 export type RunOutcome = Pick<RunRecord, 'session' | 'usage' | 'problem' | 'summary'>;
 
 /** Invokes the agent once, resuming `request.session` if there is one, and keeps the evidence in `run`. */
-export async function runAgent(stage: Stage, run: RunRef, asked: RunRequest): Promise<RunOutcome> {
-  const briefing = !asked.session && stage.launcher.equipment?.briefing;
-  const request = briefing ? { ...asked, prompt: `${asked.prompt}\n${briefing}` } : asked;
-  const { task, reason, requests, parent, role } = request;
+export async function runAgent(stage: Stage, run: RunRef, request: RunRequest): Promise<RunOutcome> {
+  const { task, reason, requests, parent, role, runner } = request;
   await writeRun(run, {
     task,
     launcher: stage.launcher.name,
@@ -69,6 +72,7 @@ export async function runAgent(stage: Stage, run: RunRef, asked: RunRequest): Pr
     requests,
     parent,
     role,
+    runner,
     startedAt: new Date().toISOString(),
   });
   const outcome: RunOutcome = {};
@@ -100,16 +104,6 @@ async function invoke(
 ) {
   const { repository, workspace, sandbox, launcher } = stage;
   const { secrets } = stage;
-  const call = callOf(stage, request);
-  const readOnly = call.isReadOnly ? launcher.agent.readOnly : undefined;
-  const argv = [...launcher.command, ...launcher.agent.args(call)];
-  await writeFile(path.join(run.dir, RUN_FILES.events), '');
-  await writeFile(path.join(run.dir, RUN_FILES.prompt), redact(request.prompt, secrets));
-  // No agent is running now, so what an earlier one left here, links included, is gone before anything is written.
-  await emptyFolder(workspace.channel);
-  for (const [name, text] of Object.entries({ ...readOnly?.files, [RUN_FILES.prompt]: request.prompt }))
-    await writeFile(path.join(workspace.channel, name), text, { flag: 'wx' });
-
   const stamp = {
     agent: `${launcher.agentName}-${request.role ?? 'implementation-1'}`,
     runId: run.id,
@@ -120,6 +114,22 @@ async function invoke(
     stamp,
     secrets,
   );
+  const post = async (given: Post) => {
+    const entry = stampPost({ ...given, body: redact(given.body, secrets) }, stamp);
+    return appendEntry(busFile(repository), entry).then(() => entry);
+  };
+  const service = stage.serve?.({ run, request, bus: { post } });
+  const call = callOf(stage, request, service?.mcpProgram);
+  const { argv, files, ...added } = invocationOf(launcher, call, request.budgetUsd);
+  const briefings = request.session ? [] : [launcher.equipment?.briefing, service?.briefing];
+  const prompt = [request.prompt, ...briefings.filter(Boolean)].join('\n');
+  await writeFile(path.join(run.dir, RUN_FILES.events), '');
+  await writeFile(path.join(run.dir, RUN_FILES.prompt), redact(prompt, secrets));
+  // No agent is running now, so what an earlier one left here, links included, is gone before anything is written.
+  await emptyFolder(workspace.channel);
+  for (const [name, text] of Object.entries({ ...files, [RUN_FILES.prompt]: prompt }))
+    await writeFile(path.join(workspace.channel, name), text, { flag: 'wx' });
+
   const { channel } = sandbox.places;
   const env = {
     RUN_ID: run.id,
@@ -127,7 +137,8 @@ async function invoke(
     TASKYARD_CHANNEL: channel,
     MESSAGE_BUS: `${channel}/${BUS_NAME}`,
     PROMPT: call.promptFile,
-    ...readOnly?.env,
+    ...added.env,
+    ...service?.env,
   };
   const onStart = async (pid: number) => {
     const places = { checkout: repository.root, workspace: workspace.files };
@@ -137,9 +148,10 @@ async function invoke(
   };
   try {
     await relay.start();
-    const command = { argv, env, role: 'agent', isReadOnly: call.isReadOnly } as const;
-    return await whileServing(workspace.channel, stage.handlers ?? {}, () =>
-      attend(stage, run, { ...request, command, call, onStart, onEvent }),
+    const command = { argv, env, role: 'agent', isReadOnly: call.isReadOnly, cwd: request.cwd } as const;
+    const attendance = { ...request, prompt, command, call, onStart, onEvent, isWaiting: service?.isWaiting };
+    return await whileServing(workspace.channel, service?.handlers ?? {}, () =>
+      attend(stage, run, attendance).finally(() => service?.close()),
     );
   } finally {
     await relay.stop();
@@ -148,7 +160,11 @@ async function invoke(
 
 export { busTaskId };
 
-function callOf({ launcher, sandbox }: Stage, { session, tools }: RunRequest): Call {
+function callOf(
+  { launcher, sandbox }: Stage,
+  { session, tools, cwd }: RunRequest,
+  mcpProgram?: string,
+): Call {
   const isReadOnly = tools === 'read-only';
   if (isReadOnly && !launcher.agent.readOnly && !sandbox.canRefuseWrites) {
     const advice = 'Use the sandbox "os", or another launcher.';
@@ -161,7 +177,24 @@ function callOf({ launcher, sandbox }: Stage, { session, tools }: RunRequest): C
   return {
     ...{ model: launcher.model, env: launcher.env, isReadOnly },
     ...{ resume: session?.id, session: session?.id ?? randomUUID() },
-    ...{ root, channel, promptFile: `${channel}/${RUN_FILES.prompt}` },
+    ...{ root: cwd ?? root, channel, promptFile: `${channel}/${RUN_FILES.prompt}` },
+    mcpServer: mcpProgram
+      ? { command: mcpProgram, args: ['mcp'], env: { TASKYARD_CHANNEL: channel } }
+      : undefined,
+  };
+}
+
+function invocationOf({ agent, command }: Launcher, call: Call, budgetUsd?: number) {
+  const readOnly = call.isReadOnly ? agent.readOnly : undefined;
+  const mcp = call.mcpServer && agent.mcp?.(call.mcpServer, call);
+  const { budgetFlag: flag } = agent;
+  // A budget that the launcher sets itself may be the lower one.
+  const budget =
+    flag && !command.some((word) => word.startsWith(flag)) ? option(flag, budgetUsd?.toFixed(6)) : [];
+  return {
+    argv: [...command, ...agent.args(call), ...budget],
+    env: { ...readOnly?.env, ...mcp?.env },
+    files: { ...readOnly?.files, ...mcp?.files },
   };
 }
 

@@ -1,14 +1,17 @@
-import { mkdir, mkdtemp } from 'node:fs/promises';
+import { cp, mkdir, mkdtemp } from 'node:fs/promises';
 import path from 'node:path';
 import { stateHome } from '../home';
-import { removeFolder } from '../store/files';
+import { removeContainer } from '../sandbox/devcontainer/container';
+import { listFolder, removeFolder } from '../store/files';
 import { readRecordIfWhole, writeRecord } from '../store/records';
 import { workspaceAt, type Workspace } from '../workspace/layout';
 import { recordInterruption, runRef, type RunRef } from './folder';
 
-// A run that works in place has no workspace. Its home folder and its channel last only as long as it does.
+// A run that works in place, or on the files of another run, has no workspace. Its home folder and its channel last
+// only as long as it does.
 
 const PARENT = 'in-place';
+const GUESTS = 'guests';
 
 export async function makeScratch(files: string): Promise<Workspace> {
   await mkdir(path.join(stateHome(), PARENT), { recursive: true, mode: 0o700 });
@@ -18,6 +21,29 @@ export async function makeScratch(files: string): Promise<Workspace> {
   return workspace;
 }
 
+/** The same files and repositories as `host`, with a home folder and a channel that no other run can see. */
+export async function makeGuest(host: Workspace, run: RunRef): Promise<Workspace> {
+  // Side by side however they nest, so that each can be removed alone.
+  const guests = isAmongGuests(host.dir) ? path.dirname(host.dir) : path.join(host.dir, GUESTS);
+  const dir = path.join(guests, run.id);
+  const { home, temp, channel } = workspaceAt(dir, host.files);
+  const guest = { ...host, dir, home, temp, channel, isGuest: true };
+  await mkdir(channel, { recursive: true });
+  await Promise.all([noteRun(guest, run), cp(path.join(host.dir, 'borrowed'), path.join(dir, 'borrowed'))]);
+  return guest;
+}
+
+export async function removeGuest(guest: Pick<Workspace, 'dir'>): Promise<void> {
+  await removeContainer(guest);
+  await removeFolder(guest.dir);
+}
+
+/** For a workspace whose owner was killed, in case the watchdogs were too. */
+export async function settleGuests({ dir }: Pick<Workspace, 'dir'>): Promise<void> {
+  for (const name of await listFolder(path.join(dir, GUESTS)))
+    await settleScratch(path.join(dir, GUESTS, name));
+}
+
 /** Tells the watchdog which folder to close. */
 export function noteRun({ dir }: Workspace, run: RunRef): Promise<void> {
   return writeRecord(path.join(dir, 'run.json'), run);
@@ -25,8 +51,12 @@ export function noteRun({ dir }: Workspace, run: RunRef): Promise<void> {
 
 /** Does what a runner that was killed could not, if `dir` was its scratch folder. */
 export async function settleScratch(dir: string): Promise<void> {
-  if (path.dirname(dir) !== path.join(stateHome(), PARENT)) return;
+  if (path.dirname(dir) !== path.join(stateHome(), PARENT) && !isAmongGuests(dir)) return;
   const run = await readRecordIfWhole(path.join(dir, 'run.json'), runRef);
-  await removeFolder(dir);
+  await removeGuest({ dir });
   if (run) await recordInterruption(run);
+}
+
+function isAmongGuests(dir: string): boolean {
+  return path.basename(path.dirname(dir)) === GUESTS;
 }

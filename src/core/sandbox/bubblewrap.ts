@@ -120,7 +120,7 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
           ...own,
           ...(agent ? [{ source: agent.stateDir, target: LOGIN, writable: true }] : []),
         ].flatMap(bind),
-        ...['--remount-ro', '/', '--chdir', places.root],
+        ...['--remount-ro', '/', '--chdir', command.cwd ?? places.root],
       ];
       const network = gateway && { ...gateway.registries, ...gateway.proxyVariables() };
       const env = {

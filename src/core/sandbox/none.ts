@@ -10,7 +10,6 @@ export const none: SandboxProvider = { probe: () => Promise.resolve(undefined), 
 
 async function open(request: PlacedRequest): Promise<Sandbox> {
   const places = await hostPlaces(request.workspace, request.inPlace);
-  const cwd = places.root;
   // CLAUDECODE would make Claude Code take itself for a nested session; GIT_* would aim git at the checkout.
   const inherited = Object.entries(withoutSecrets(hostEnvironment())).filter(
     ([name]) => !/^(CLAUDECODE$|GIT_)/.test(name),
@@ -18,9 +17,10 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
   return {
     places,
     wrap(command) {
+      const { cwd = places.root } = command;
       const own = roleEnvironment(request, command, {
         login: request.launcher?.stateDir ?? '',
-        root: cwd,
+        root: places.root,
         PATH: hostEnvironment().PATH,
       });
       return Promise.resolve({

@@ -85,6 +85,8 @@ export interface Command {
    * launcher's program, login and variables. A `check` gets no secret.
    */
   role: 'git' | 'agent' | 'check' | 'shell';
+  /** A folder inside, to start in. Default: the workspace's files. */
+  cwd?: string;
   /** A folder inside, to put first on its PATH. */
   tools?: string;
   /** Whether its stdin is the user's terminal. */

@@ -87,7 +87,7 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
           PATH: inherited.PATH,
         }),
       };
-      return { argv: ['/bin/sh', '-c', `exec ${line}`], cwd: places.root, env };
+      return { argv: ['/bin/sh', '-c', `exec ${line}`], cwd: command.cwd ?? places.root, env };
     },
     end: endFamily,
     close: () => Promise.resolve(),

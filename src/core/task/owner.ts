@@ -6,9 +6,10 @@ import { TaskyardError } from '../errors';
 import { endFamily, familiesOf } from '../process/family';
 import { identify, isAlive } from '../process/identity';
 import { recordInterruption } from '../run/folder';
+import { settleGuests } from '../run/scratch';
 import { exists } from '../store/files';
 import { isActive, type TaskRecord } from './record';
-import { taskFolder, updateTask, type Task } from './task';
+import { taskFolder, updateTask, workspaceOf, type Task } from './task';
 
 const PATIENCE_MS = 5000;
 
@@ -86,7 +87,8 @@ async function tryClaim(task: Task): Promise<TaskRecord['owner']> {
     await rm(stopFile(task), { force: true });
     const owner = { ...(await identify(process.pid)), role: 'command' as const };
     if (!isActive(record.state)) return { owner, step: undefined };
-    for (const run of record.runs.slice(-1)) await recordInterruption(run);
+    await settleGuests(workspaceOf(task));
+    for (const run of [...record.runs.slice(-1), ...record.children]) await recordInterruption(run);
     return { owner, step: undefined, state: 'interrupted', problem: INTERRUPTED };
   });
   return holder;

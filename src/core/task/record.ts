@@ -99,6 +99,8 @@ export const taskRecord = z.object({
   /** Typed, and waiting for the owner to commit them. */
   followUps: z.array(z.string()).default([]),
   runs: z.array(runRef).default([]),
+  /** The runs that its agents started. `parent` is a run's id. */
+  children: z.array(runRef.extend({ parent: z.string() })).default([]),
   usage: usage.optional(),
   /** What the user should know about the sandbox, such as a limit that its definition lifts. */
   notes: z.array(z.string()).default([]),

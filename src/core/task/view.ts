@@ -46,6 +46,7 @@ export interface TaskView {
   refusedHosts: string[];
   workspace?: string;
   runs: RunRef[];
+  children: TaskRecord['children'];
   usage?: Usage;
   queuedFollowUps: number;
   landed?: { branch: string; commit: string };
@@ -96,6 +97,7 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
     refusedHosts: record.refusedHosts,
     workspace: existsSync(files) ? files : undefined,
     runs: record.runs,
+    children: record.children,
     usage: record.usage,
     queuedFollowUps: record.followUps.length,
     landed: record.landed,

@@ -26,10 +26,20 @@ export function kitPath({ hostGit }: { hostGit: string }, part: 'bin' | 'resourc
 /** Gives the workspace a `get-task` that needs nothing but a shell. */
 export async function writeGetTask(workspace: Workspace, text: string, variables: Map<string, string>) {
   const folder = kitPath(workspace, '');
-  await mkdir(kitPath(workspace, 'bin'), { recursive: true });
-  const write = (name: string, content: string, mode = 0o644) =>
-    writeFile(path.join(folder, name), content, { mode, fsync: false });
+  await writeCommands(workspace, { 'get-task': GET_TASK });
+  const write = (name: string, content: string) =>
+    writeFile(path.join(folder, name), content, { mode: 0o644, fsync: false });
   await write('task.txt', `${text}\n`);
   await write('setup-env.txt', [...variables].map(([name, value]) => `${name}=${value}\n`).join(''));
-  await write('bin/get-task', GET_TASK, 0o755);
+}
+
+/** Puts scripts, by name, on the PATH of the workspace's sandboxes. */
+export async function writeCommands(workspace: Workspace, scripts: Record<string, string>): Promise<void> {
+  const folder = kitPath(workspace, 'bin');
+  await mkdir(folder, { recursive: true });
+  await Promise.all(
+    Object.entries(scripts).map(([name, text]) =>
+      writeFile(path.join(folder, name), text, { mode: 0o755, fsync: false }),
+    ),
+  );
 }

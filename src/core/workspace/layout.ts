@@ -15,7 +15,7 @@ export interface Workspace {
   home: string;
   temp: string;
   channel: string;
-  /** Whether another sandbox is at work on the same files, as for a companion. */
+  /** Whether another sandbox is at work on the same files, as for a child run. */
   isGuest?: boolean;
 }
 

@@ -73,7 +73,7 @@ async function summarizeLoose(run: LooseRun): Promise<Summary> {
   const { id, title, record, agent, exitCode, cwd, startedAt } = run;
   const [outcome, , tone] = outcomeOfLooseRun(run);
   const facts = [
-    record?.reason === 'companion' && `companion of ${record.task}`,
+    (record?.reason === 'companion' || record?.reason === 'child') && `${record.reason} of ${record.task}`,
     exitCode !== undefined && `exit code ${exitCode}`,
     startedAt && new Date(startedAt).toLocaleString(),
     cwd && `in ${cwd}`,

@@ -131,7 +131,7 @@ function execCommand(
     '--user',
     container.user,
     '--workdir',
-    frozen.root,
+    command.cwd ?? frozen.root,
   ];
   return {
     argv: [

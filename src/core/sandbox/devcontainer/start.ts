@@ -1,6 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { TaskyardError } from '../../errors';
+import { isWithin } from '../../home';
 import { stateHome } from '../../home';
 import { liveHolders } from '../../process/holders';
 import { digest } from '../../text';
@@ -98,8 +99,12 @@ async function create(
     await tryEngine(engine, ['volume', 'create', TOOLS.volume]);
   const { remoteUser = 'root' } = outcomeOf(await up());
   const facts = await survey(request, bare, remoteUser);
+  // A guest that stops must not hand the files back to the user, as its host's container still works on them.
+  const isShared = (source: string) => workspace.isGuest && !isWithin(workspace.dir, source);
   const targets = (isOwn: boolean) =>
-    layout.mounts.filter((mount) => Boolean(mount.isOwn) === isOwn).map(({ target }) => target);
+    layout.mounts
+      .filter((mount) => Boolean(mount.isOwn && !isShared(mount.source)) === isOwn)
+      .map(({ target }) => target);
   const others = Object.entries(services).flatMap(([name, { mounts }]) =>
     name === main ? [] : mounts.filter(({ writable }) => writable),
   );

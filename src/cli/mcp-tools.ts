@@ -1,0 +1,186 @@
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as z from 'zod';
+import { busFile } from '../core/bus/bus';
+import { busTaskId } from '../core/bus/entry';
+import { postAsUser } from '../core/bus/post';
+import { asTaskyardError, TaskyardError } from '../core/errors';
+import { checkNewTask, followUp, newTask, startTask, stopTask } from '../core/flows/start';
+import { isAtWork, listTasks, showTask } from '../core/flows/status';
+import { tool, waitSeconds, type Tool } from '../core/mcp/server';
+import { busTools, type BusAccess } from '../core/mcp/tools';
+import { RUN_FILES } from '../core/run/folder';
+import { LooseRuns, readLooseRun, type LooseRun } from '../core/run/loose';
+import { withPlain } from '../core/run/plain';
+import { readTail } from '../core/store/files';
+import type { Task } from '../core/task/task';
+import { clip, oneLine } from '../core/text';
+import { taskJson, usageJson } from './json';
+import { currentRepository, namedTask } from './tasks';
+
+// What `taskyard mcp` offers outside a sandbox. A model chooses no sandbox and no checks, and lands nothing.
+
+const LATEST = 50;
+const OUTPUT_BYTES = 16 * 1024;
+const POLL_MS = 200;
+
+export function hostTools(): Tool[] {
+  return [...lookingTools(), ...workingTools(), ...runTools(), ...busTools(openBus)];
+}
+
+const taskName = () => z.string().describe("The task's name, which is its branch.");
+const latest = () => z.int().min(1).max(1000).default(LATEST).describe('How many of the newest.');
+const shown = async (task: Task) => taskJson(await showTask(task));
+
+function lookingTools(): Tool[] {
+  return [
+    tool(
+      { last: latest() },
+      {
+        name: 'task_list',
+        description: "List this repository's tasks, oldest first.",
+        isHarmless: true,
+        async run({ last }) {
+          const { tasks, problems } = await listTasks(await currentRepository());
+          const rows = tasks
+            .filter(({ removed }) => !removed)
+            .map(({ name, title, state, verdict }) => ({ name, title, state, verdict }));
+          return { tasks: rows.slice(-last), total: rows.length, problems };
+        },
+      },
+    ),
+    tool(
+      { name: taskName() },
+      {
+        name: 'task_show',
+        description: "Show a task's state, its checks with their output, its workspace and its runs.",
+        isHarmless: true,
+        run: async ({ name }) => shown(await namedTask(name)),
+      },
+    ),
+    tool(
+      { name: taskName(), seconds: waitSeconds() },
+      {
+        name: 'task_wait',
+        description:
+          'Wait for a task to end, and show it. Call it again while it is queued, running or checking.',
+        isHarmless: true,
+        async run({ name, seconds }, signal) {
+          const task = await namedTask(name);
+          for (const end = Date.now() + seconds * 1000; Date.now() < end && (await isAtWork(task));)
+            await sleep(POLL_MS, undefined, { signal });
+          return shown(task);
+        },
+      },
+    ),
+  ];
+}
+
+function workingTools(): Tool[] {
+  const prompt = z.string().describe('All that the agent needs to know.');
+  const launcher = z.string().optional().describe("The agent and login. Default: the user's.");
+  return [
+    tool(
+      { prompt, name: taskName().optional(), launcher },
+      {
+        name: 'task_new',
+        description:
+          'Commit a task, and start an agent on it in a sandboxed copy of the working tree. Returns at once. Only the user can land the result.',
+        async run({ launcher, ...rest }) {
+          const repository = await currentRepository();
+          const request = { ...rest, choices: { launcher } };
+          await checkNewTask(repository, { ...request, isWritten: true });
+          const task = await newTask(repository, request);
+          await startTask(task).catch((error: unknown) => {
+            const { category, message } = asTaskyardError(error);
+            throw new TaskyardError(
+              category,
+              `${task.record.name} is committed, but did not start. ${message}`,
+            );
+          });
+          return shown(task);
+        },
+      },
+    ),
+    tool(
+      { name: taskName(), prompt },
+      {
+        name: 'task_follow_up',
+        description: 'Add to a task, and have its agent go on. For a task that is running, it is queued.',
+        run: ({ name, prompt }) => after(name, (task) => followUp(task, prompt)),
+      },
+    ),
+    tool(
+      { name: taskName() },
+      {
+        name: 'task_start',
+        description: 'Let a task that is stopped, failed or interrupted go on.',
+        run: ({ name }) => after(name, async (task) => (await isAtWork(task)) || startTask(task)),
+      },
+    ),
+    tool(
+      { name: taskName() },
+      {
+        name: 'task_stop',
+        description: 'End every process of a task. Its work so far is kept.',
+        run: ({ name }) => after(name, stopTask),
+      },
+    ),
+  ];
+}
+
+async function after(name: string, action: (task: Task) => Promise<unknown>) {
+  const task = await namedTask(name);
+  await action(task);
+  return shown(task);
+}
+
+function runTools(): Tool[] {
+  const lister = new LooseRuns();
+  return [
+    tool(
+      { last: latest() },
+      {
+        name: 'run_list',
+        description: 'List the runs of agents, child runs too, newest first.',
+        isHarmless: true,
+        async run({ last }) {
+          const { runsDir } = await currentRepository();
+          return { runs: (await lister.latest([runsDir], new Set(), last)).map(runJson) };
+        },
+      },
+    ),
+    tool(
+      { id: z.string().regex(/^run_[\w-]+$/, 'must be the id of a run') },
+      {
+        name: 'run_show',
+        description: "Show a run, with the agent's last word and the end of its output.",
+        isHarmless: true,
+        async run({ id }) {
+          const run = await readLooseRun(path.join((await currentRepository()).runsDir, id));
+          if (!run)
+            throw new TaskyardError('usage', `There is no run ${clip(id, 60)}. run_list gives their ids.`);
+          const tail = (name: string) =>
+            withPlain(path.join(run.dir, name), (file) => readTail(file, OUTPUT_BYTES));
+          const answer = run.record?.summary ?? (await tail(RUN_FILES.stdout));
+          return { ...runJson(run), dir: run.dir, answer, stderr: await tail(RUN_FILES.stderr) };
+        },
+      },
+    ),
+  ];
+}
+
+function runJson({ id, title, status, exitCode, startedAt, agent, record }: LooseRun) {
+  return {
+    ...{ id, title: oneLine(title), status, exit_code: exitCode, started_at: startedAt },
+    ...{ task: record?.task || undefined, launcher: record?.launcher ?? agent },
+    ...{ reason: record?.reason, parent: record?.parent, problem: record?.problem?.message },
+    usage: record?.usage && usageJson(record.usage),
+  };
+}
+
+async function openBus(name?: string): Promise<BusAccess> {
+  const task = name === undefined ? undefined : (await namedTask(name)).record.name;
+  const file = busFile(await currentRepository());
+  return { file, task, post: (post) => postAsUser(file, post, task && busTaskId(task)) };
+}

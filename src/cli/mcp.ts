@@ -1,0 +1,42 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import type { Command } from 'commander';
+import { TASKYARD_SCRIPT } from '../core/delegation/scripts';
+import { TaskyardError } from '../core/errors';
+import { serveTools } from '../core/mcp/server';
+import { exitCodeOf } from '../core/sandbox/execute';
+import { hostTools } from './mcp-tools';
+import type { Output } from './output';
+
+export function addDelegationCommands(program: Command, output: Output): void {
+  program
+    .command('mcp')
+    .description("serve this repository's tasks, runs and bus to an MCP client, on stdin and stdout")
+    .action(async () => {
+      if (output.isJson) throw new TaskyardError('usage', 'Its stdout carries MCP. Leave out --json.');
+      const server = serveTools(hostTools());
+      await once(process.stdin, 'end');
+      await server.close();
+    });
+
+  program
+    .command('child')
+    .description("for a task's agent: start, wait for, stop and list its child runs")
+    .argument('[words...]', 'start, wait, stop or list')
+    .allowUnknownOption()
+    .action(() => {
+      throw new TaskyardError('usage', 'Only an agent at work on a task has children. Use "taskyard new".');
+    });
+}
+
+/**
+ * With no sandbox, an agent can reach this program in place of its run's own `taskyard`. It must not be taken for
+ * the user then. Gives the exit code, or undefined if `args` are not for a run.
+ */
+export function askOwnRun(args: string[]): Promise<number> | undefined {
+  const command = args[args[0] === '--json' ? 1 : 0] ?? '';
+  if (!process.env.TASKYARD_CHANNEL || !['bus', 'child', 'mcp'].includes(command)) return undefined;
+  const shell = spawn('sh', ['-c', TASKYARD_SCRIPT, 'taskyard', ...args], { stdio: 'inherit' });
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(name, () => shell.kill(name));
+  return exitCodeOf(shell);
+}

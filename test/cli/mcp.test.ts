@@ -1,0 +1,87 @@
+import assert from 'node:assert/strict';
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { CLI, script, SOLVE, useWorlds } from '../support/world';
+
+describe('taskyard mcp, outside a sandbox', () => {
+  const makeWorld = useWorlds();
+  const clients = [];
+  afterEach(() => Promise.all(clients.splice(0).map((client) => client.close())));
+
+  async function connect(world, cwd = world.repo) {
+    const client = new Client({ name: 'test', version: '1' });
+    clients.push(client);
+    await client.connect(
+      new StdioClientTransport({ command: CLI[0], args: [CLI[1], 'mcp'], cwd, env: world.env }),
+    );
+    const call = async (name, input = {}) => {
+      const { content, isError } = await client.callTool({ name, arguments: input });
+      return isError ? { error: content[0].text } : JSON.parse(content[0].text);
+    };
+    return { client, call };
+  }
+
+  it('starts a task, follows it, shows its runs and the bus, and lands nothing', async () => {
+    const world = makeWorld();
+    const checkout = world.checkout();
+    const { client, call } = await connect(world);
+    const ended = async () => {
+      const task = await call('task_wait', { name: 'fix' });
+      return /queued|running|checking/.test(task.state) ? ended() : task;
+    };
+    assert.deepEqual(
+      (await client.listTools()).tools.map(({ name }) => name).join(' '),
+      'task_list task_show task_wait task_new task_follow_up task_start task_stop run_list run_show bus_post bus_read',
+    );
+
+    await call('task_new', { name: 'fix', prompt: script('echo 43 > answer.txt') });
+    assert.equal((await ended()).verdict, 'still_failing');
+    await call('task_follow_up', { name: 'fix', prompt: script(`${SOLVE}; echo solved`, 'Again') });
+    assert.equal((await ended()).state, 'ready');
+    assert.deepEqual((await call('task_list')).tasks, [
+      { name: 'fix', title: 'Do the job', state: 'ready', verdict: 'pass_was_already_failing' },
+    ]);
+    const { runs } = await call('run_list');
+    assert.deepEqual(
+      runs.map(({ reason }) => reason),
+      ['follow-up', 'task'],
+    );
+    assert.equal((await call('run_show', { id: runs[0].id })).answer, 'solved\n');
+    const { id } = await call('bus_post', { type: 'decision', task: 'fix', text: 'Keep it.' });
+    const { entries } = await call('bus_read', { type: 'DECISION', task: 'fix' });
+    assert.deepEqual(
+      entries.map((it) => [it.id, it.body]),
+      [[id, 'Keep it.']],
+    );
+    assert.deepEqual(world.checkout(), checkout);
+
+    for (const [name, input, problem] of [
+      ['task_new', { prompt: 'Go', sandbox: 'none' }, /Unrecognized key.*sandbox/],
+      ['task_new', { prompt: 'Go', launcher: 'gone' }, /There is no launcher "gone"/],
+      ['task_show', { name: 'gone' }, /no task/],
+      ['run_show', { id: '../tasks' }, /must be the id of a run/],
+      ['bus_post', { type: 'SHOUT', text: 'Hi' }, /no type of entry/],
+    ])
+      assert.match((await call(name, input)).error, problem);
+    assert.equal((await call('task_list')).total, 1);
+  });
+
+  it('stops a task and lets it go on @extended', async () => {
+    const world = makeWorld();
+    const task = await world.paused('fix', SOLVE);
+    const { call } = await connect(world);
+    assert.equal((await call('task_wait', { name: 'fix', seconds: 0.1 })).state, 'running');
+    assert.equal((await call('task_stop', { name: 'fix' })).state, 'stopped');
+    world.release(task);
+    await call('task_start', { name: 'fix' });
+    assert.equal((await world.settled('fix')).state, 'ready');
+  });
+
+  it('says where there is no repository, and ends with its stdin @extended', async () => {
+    const world = makeWorld();
+    const { call } = await connect(world, world.home);
+    assert.match((await call('task_list')).error, /git/);
+    assert.deepEqual(await world.run(['mcp'], { input: 'no JSON\n' }).then(({ code }) => code), 0);
+    await world.refused(2, 'usage', 'mcp');
+  });
+});
