@@ -66,7 +66,9 @@ export function renderTask(task: TaskView): string {
     [counted(task.runs.length, 'run'), task.runs.at(-1)?.dir],
     [
       'Next',
-      (task.removed ? ['restore'] : NEXT_COMMANDS[state]).map((it) => `taskyard ${it} ${name}`).join('\n'),
+      nextCommands(task)
+        .map((it) => `taskyard ${it} ${name}`)
+        .join('\n'),
     ],
   ];
   const lines = rows.flatMap(([label, value]) =>
@@ -75,15 +77,33 @@ export function renderTask(task: TaskView): string {
   return [`${paint('bold', name)}  ${oneLine(task.title)}`, ...lines].join('\n');
 }
 
+function nextCommands(task: TaskView): string[] {
+  if (task.removed) return ['restore'];
+  return NEXT_COMMANDS[task.state].map((it) => (it === 'land' && awaitsPick(task) ? 'pick' : it));
+}
+
 export function renderTable(tasks: TaskView[]): string {
   const width = Math.max(4, ...tasks.map(({ name }) => name.length));
+  const verdictWidth = Math.max(24, ...tasks.map((task) => verdictCell(task).length));
   const row = (name: string, state: string, verdict: string, title: string, color?: Color) =>
-    `${plainText(name).padEnd(width)}  ${paint(color, state.padEnd(11))}  ${verdict.padEnd(24)}  ${title}`;
-  const rows = tasks.map(({ name, state, report, flags, title, removed }) => {
-    const verdict = `${report?.verdict ?? '-'}${flags.length > 0 ? ', flagged' : ''}`;
-    return row(name, removed ? 'removed' : state, verdict, clip(oneLine(title), 60), STATE_COLORS[state]);
+    `${plainText(name).padEnd(width)}  ${paint(color, state.padEnd(11))}  ${verdict.padEnd(verdictWidth)}  ${title}`;
+  const rows = tasks.map((task) => {
+    const { name, state, title, removed } = task;
+    return row(
+      name,
+      removed ? 'removed' : state,
+      verdictCell(task),
+      clip(oneLine(title), 60),
+      STATE_COLORS[state],
+    );
   });
   return [paint('dim', row('NAME', 'STATE', 'VERDICT', 'TITLE')), ...rows].join('\n');
+}
+
+function verdictCell({ report, flags }: TaskView): string {
+  const proof =
+    report?.proof && `tests ${report.proof.outcome === 'fail_without_change' ? 'proved' : 'unproved'}`;
+  return [report?.verdict ?? '-', flags.length > 0 && 'flagged', proof].filter(Boolean).join(', ');
 }
 
 /** An event as it stands in a transcript, with its line break. */

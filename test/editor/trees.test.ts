@@ -214,6 +214,7 @@ describe('the trees in VS Code', function () {
       const rows =
         /2 Explain the answer, 3 attempts\n3 tested, Running.*\n3 wordy, Ready.*\n3 wrong, Unverified/;
       await eventually(async () => assert.match(await outline('Tasks'), rows));
+      await window.panel.getByRole('heading', { name: 'wrong: Explain the answer' }).hover();
       await window.capture('attempts running');
       world.release(await world.ok('show', 'explain-the-answer/tested'));
       await window.shows(attempt('tested'), /#1.*Ready.*fail without the change/s);
@@ -233,6 +234,7 @@ describe('the trees in VS Code', function () {
         window.panel.locator('#content'),
         'Proof of tests: the new tests fail without the change',
       );
+      assert.equal(await toasts().count(), 1, 'what ended in the comparison is no news');
       await window.capture('attempts proof');
     });
 

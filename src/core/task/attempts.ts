@@ -41,6 +41,11 @@ export function awaitsPick({ attempt }: { attempt?: Attempt }): boolean {
   return attempt !== undefined && !attempt.picked;
 }
 
+/** Attempts share a title, so each has its label in front until it is picked. */
+export function shownTitle(view: TaskView): string {
+  return awaitsPick(view) ? `${attemptLabel(view)}: ${view.title}` : view.title;
+}
+
 /** The other attempts at the same task. */
 export function attemptsBeside({ id, attempt }: TaskView, tasks: TaskView[]): TaskView[] {
   return tasks.filter((it) => attempt && it.attempt?.group === attempt.group && it.id !== id);

@@ -62,11 +62,7 @@ export async function pickLaunchers(project: Project): Promise<string[]> {
 /** The launcher of each attempt. One alone makes several. */
 export async function pickSeveral(project: Project): Promise<string[]> {
   const { launchers } = await offerOf(project);
-  const ticked = await chooseSome(
-    launchers,
-    'Tick the launchers that each try the task, or one that tries it several times',
-    itemOf,
-  );
+  const ticked = await chooseSome(launchers, 'Tick the launchers, or one that tries several times', itemOf);
   const names = ticked.map(({ name }) => name);
   for (const name of names) await withLogin(project, launchers, name);
   if (names.length > 1) return names;

@@ -3,7 +3,7 @@ import { searchBuses } from '../../core/bus/search';
 import { LooseRuns } from '../../core/run/loose';
 import { readPage, searchRun } from '../../core/run/reading';
 import { attemptsBeside } from '../../core/task/attempts';
-import type { PanelAddress, Tab, Tagged, ToExtension, ToPage } from '../../webview/messages';
+import type { PanelAddress, Tab, Tagged, TaskAddress, ToExtension, ToPage } from '../../webview/messages';
 import { folded } from '../fold';
 import { logFailure } from '../log';
 import type { Projects } from '../projects';
@@ -69,6 +69,15 @@ export class Feed implements vscode.Disposable {
 
   get shown(): Shown {
     return this.sent ?? {};
+  }
+
+  /** Whether the page is about this task, or compares it with the one that it is about. */
+  shows({ root, taskId }: TaskAddress): boolean {
+    const { address } = this;
+    if (!('taskId' in address) || address.root !== root) return false;
+    const listed = this.tab === 'Attempts' ? this.projects.find(address) : undefined;
+    const compared = listed ? attemptsBeside(listed.view, listed.project.contents.tasks) : [];
+    return address.taskId === taskId || compared.some(({ id }) => id === taskId);
   }
 
   update(isStale = false): void {

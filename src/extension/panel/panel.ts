@@ -45,9 +45,8 @@ export class RunPanel implements vscode.Disposable {
     this.boxes = new Boxes(workbench, (message) => void this.open?.panel.webview.postMessage(message));
   }
 
-  isShowing({ root, taskId }: TaskAddress): boolean {
-    const shown = this.open?.panel.visible ? this.open.feed.address : undefined;
-    return shown !== undefined && 'taskId' in shown && shown.root === root && shown.taskId === taskId;
+  isShowing(address: TaskAddress): boolean {
+    return this.open?.panel.visible === true && this.open.feed.shows(address);
   }
 
   show(address: PanelAddress, tab?: Tab): void {

@@ -4,6 +4,7 @@ import { readPlain } from '../../core/run/plain';
 import { busTaskId } from '../../core/run/run';
 import { readSlice } from '../../core/store/files';
 import { recordedTask } from '../../core/task/locate';
+import { shownTitle } from '../../core/task/attempts';
 import { isActive } from '../../core/task/record';
 import { definitionFolder, type Task } from '../../core/task/task';
 import { oneLine, plainText } from '../../core/text';
@@ -42,7 +43,7 @@ export async function summarize(
     kind: 'task',
     facts: factsOf(view),
     ...{ name: view.name, base: view.landed?.branch ?? view.base, sandbox: view.sandbox, usage: view.usage },
-    title: oneLine(view.title),
+    title: oneLine(shownTitle(view)),
     status: { label, tone },
     step: view.step && oneLine(view.step),
     problem: view.problem && forEditor(view.problem.message.replace(APPROVAL_ADVICE, '')),

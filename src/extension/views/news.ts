@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { shownTitle } from '../../core/task/attempts';
 import { endingOf, isWaiting, needOf } from '../../core/task/needs';
 import { isActive } from '../../core/task/record';
 import { claimEndings } from '../../core/task/told';
@@ -10,7 +11,6 @@ import type { Project } from '../project';
 import { addressOf, type ListedTask, type Projects } from '../projects';
 import { userSetting } from '../settings';
 import { lookOf } from '../states';
-import { titleOf } from './task-row';
 
 const SETTING = 'taskyard.notifications';
 const QUIET_MS = 1000;
@@ -97,7 +97,7 @@ async function claim(tasks: ListedTask[]): Promise<ListedTask[]> {
 
 function announceOne(task: ListedTask): void {
   const { view } = task;
-  const title = `“${clip(oneLine(titleOf(view)), 80)}”`;
+  const title = `“${clip(oneLine(shownTitle(view)), 80)}”`;
   const state = lookOf(view).label.toLowerCase();
   const show: Button = ['Show Run', 'taskyard.showRun', addressOf(task)];
   if (needOf(view) === 'answer') return notify('Warning', `${title} needs you: ${state}.`, show, SILENCE);

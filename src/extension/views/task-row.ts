@@ -1,7 +1,6 @@
 import { describeDiffstat } from '../../core/git/diffstat';
 import { describeConflict, type Conflict } from '../../core/task/conflicts';
 import { needOf } from '../../core/task/needs';
-import { attemptLabel, awaitsPick } from '../../core/task/attempts';
 import { isActive } from '../../core/task/record';
 import { elapsedMs, type TaskView } from '../../core/task/view';
 import { clip, counted, duration, oneLine } from '../../core/text';
@@ -9,11 +8,6 @@ import { clip, counted, duration, oneLine } from '../../core/text';
 /** A longer title would push all else out of a side bar. The tooltip and a screen reader have the whole. */
 export const TITLE_LENGTH = 24;
 const MINUTE_MS = 60_000;
-
-/** Attempts share a title. */
-export function titleOf(view: TaskView): string {
-  return awaitsPick(view) ? `${attemptLabel(view)}: ${view.title}` : view.title;
-}
 
 /** What a task's row shows and says. The end of a row is cut off first, so what matters most comes first. */
 export function rowTexts(view: TaskView, state: string, now = Date.now()) {

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { describeDiffstat } from '../../core/git/diffstat';
-import { attemptLabel, rivalsAmong } from '../../core/task/attempts';
+import { attemptLabel, rivalsAmong, shownTitle } from '../../core/task/attempts';
 import { describeConflict } from '../../core/task/conflicts';
 import { isWaiting, needOf, NEEDS, type Need } from '../../core/task/needs';
 import { elapsedMs, type TaskView } from '../../core/task/view';
@@ -11,7 +11,7 @@ import type { Project } from '../project';
 import { addressOf, type Projects } from '../projects';
 import { actionsOf, factsOf, lookOf, themeIcon } from '../states';
 import { forEditor, sentence } from '../text';
-import { rowTexts, TITLE_LENGTH, titleOf } from './task-row';
+import { rowTexts, TITLE_LENGTH } from './task-row';
 import { createTree, type TreeNode } from './tree';
 
 const CLOCK_MS = 10_000;
@@ -104,7 +104,7 @@ function attemptsNode(project: Project, first: TaskView, views: TaskView[], own?
 }
 
 /** Its id leaves out its group, so that it stays selected when it moves to another. */
-function taskNode(project: Project, view: TaskView, isOwn: boolean, title = titleOf(view)): TreeNode {
+function taskNode(project: Project, view: TaskView, isOwn: boolean, title = shownTitle(view)): TreeNode {
   const look = lookOf(view);
   const address = addressOf({ project, view });
   const { label, description, spoken } = rowTexts({ ...view, title }, look.label);
