@@ -4,9 +4,11 @@ import { busTaskId, ENTRY_TYPES, MAX_BODY_LENGTH, postOf } from '../core/bus/ent
 import { postAsUser } from '../core/bus/post';
 import { busPages, entryJson, entryText, queryOf, readBus, type QueryWords } from '../core/bus/query';
 import { TaskyardError } from '../core/errors';
+import { findAsker } from '../core/flows/questions';
+import { followUp } from '../core/flows/start';
 import { decodeUserText } from '../core/store/files';
 import type { Output } from './output';
-import { currentRepository, namedTask } from './tasks';
+import { currentRepository, namedTask, runTask } from './tasks';
 
 interface PostOptions {
   type: string;
@@ -25,6 +27,16 @@ export function addBusCommands(program: Command, output: Output): void {
     .option('--relates-to <id>', 'the entry that it replies to')
     .action((words: string[], options: PostOptions) => post(output, words, options));
 
+  program
+    .command('answer')
+    .description("answer a task's questions, and let it go on")
+    .argument('<name>')
+    .argument('[text...]', 'the answer (default, or -: stdin)')
+    .option('--wait', 'follow the task to its end, and exit with its result')
+    .action((name: string, words: string[], { wait }: { wait?: boolean }) =>
+      answer(output, name, words, wait),
+    );
+
   bus
     .command('read')
     .description('print the entries, oldest first')
@@ -39,8 +51,25 @@ export function addBusCommands(program: Command, output: Output): void {
 async function post(output: Output, words: string[], { task, ...options }: PostOptions): Promise<void> {
   const taskId = task === undefined ? '' : busTaskId((await namedTask(task)).record.name);
   const message = postOf({ ...options, body: await messageOf(words) });
-  const entry = await postAsUser(busFile(await currentRepository()), message, taskId);
-  output.answer({ entry: entryJson(entry) }, entry.messageId);
+  const repository = await currentRepository();
+  const asker = await findAsker(repository, message, taskId);
+  const taken = asker && (await followUp(asker.task, message.body, { answers: asker.answers }));
+  const entry = taken?.answer ?? (await postAsUser(busFile(repository), message, taskId));
+  if (asker) output.progress(`${asker.task.record.name} goes on with this answer.`);
+  else if (message.type === 'ANSWER')
+    output.warn('It answers no open question of a task, so no task goes on.');
+  output.answer({ entry: entryJson(entry), answered: asker?.task.record.name }, entry.messageId);
+}
+
+async function answer(output: Output, name: string, words: string[], wait = false): Promise<void> {
+  const task = await namedTask(name);
+  const { body } = postOf({ type: 'ANSWER', body: await messageOf(words) });
+  const { isQueued } = await followUp(task, body, { answers: 'all' });
+  if (isQueued)
+    output.progress(
+      'The task is running. The answer is on the bus, and the agent is given it when its run ends.',
+    );
+  await runTask(output, task, wait, () => Promise.resolve());
 }
 
 async function read(output: Output, { follow, ...words }: QueryWords & { follow?: boolean }): Promise<void> {

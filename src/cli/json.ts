@@ -36,6 +36,7 @@ export function taskJson(task: TaskView) {
     usage: task.usage && usageJson(task.usage),
     queued_follow_ups: task.queuedFollowUps,
     conflicts: task.conflicts?.map(({ kind, name, files }) => ({ kind, name, files })),
+    questions: task.questions.map(({ id, agent, text }) => ({ id, agent, text })),
     landed: task.landed,
     removed: task.removed,
     created_at: task.createdAt,

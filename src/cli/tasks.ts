@@ -1,4 +1,4 @@
-import { ORCHESTRATOR } from '../core/bus/entry';
+import { ORCHESTRATOR, USER } from '../core/bus/entry';
 import { TaskyardError } from '../core/errors';
 import { showTask, waitForTask, withProgress } from '../core/flows/status';
 import { openRepository, type Repository } from '../core/git/repository';
@@ -42,7 +42,7 @@ export function showingProgress<T>(
     ({ type, agent, body }, { record }) => {
       const whose = Array.isArray(about) ? `${record.name}: ` : '';
       const time = new Date().toTimeString().slice(0, 8);
-      const speaker = agent === ORCHESTRATOR ? '' : `agent: ${type}: `;
+      const speaker = agent === ORCHESTRATOR ? '' : `${agent === USER ? 'you' : 'agent'}: ${type}: `;
       if (type !== 'TASK') output.progress(`${time}  ${whose}${speaker}${clip(oneLine(body), 300)}`, 'dim');
     },
     action,

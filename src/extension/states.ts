@@ -13,7 +13,7 @@ const STATES: Record<TaskState, { label: string; icon: string; tone: Tone; actio
   checking: { label: 'Checking', icon: 'loading~spin', tone: 'busy', actions: ['stop'] },
   ready: { label: 'Ready', icon: 'pass-filled', tone: 'good', actions: ['review', 'land'] },
   unverified: { label: 'Unverified', icon: 'warning', tone: 'doubt', actions: ['review', 'check'] },
-  needs_input: { label: 'Needs an answer', icon: 'question', tone: 'doubt', actions: ['followUp'] },
+  needs_input: { label: 'Needs an answer', icon: 'question', tone: 'doubt', actions: ['answer', 'start'] },
   failed: { label: 'Failed', icon: 'error', tone: 'bad', actions: ['start'] },
   stopped: { label: 'Stopped', icon: 'stop-circle', tone: 'doubt', actions: ['start'] },
   interrupted: { label: 'Interrupted', icon: 'debug-disconnect', tone: 'bad', actions: ['start'] },
@@ -36,6 +36,8 @@ export function lookOf(view: TaskView): {
   if (removed) return { label: 'Removed', icon: 'trash', tone: 'quiet' };
   // A step outside a run is a command at work, such as Land.
   if (step && !isActive(state)) return { label: 'Working', icon: 'loading~spin', tone: 'busy' };
+  if (isActive(state) && view.questions.length > 0)
+    return { label: `${label}, and asks`, icon: 'question', tone: 'doubt' };
   if (needsApproval(view)) return { label: 'Needs approval', icon: 'shield', tone: 'doubt' };
   if (needOf(view) === 'answer' && state === 'ready')
     return { label: 'Ready, not pushed', icon: 'repo-push', tone: 'bad' };
@@ -82,9 +84,20 @@ function attemptActions(view: TaskView): Action[] {
   return [...(awaitsPick(view) ? actions.toSpliced(1, 0, 'pick') : actions), 'compare'];
 }
 
-function workActions({ state, step }: TaskView): Action[] {
-  if (isActive(state) || step) return ['stop', 'followUp', 'review'];
+function workActions({ state, step, questions }: TaskView): Action[] {
+  const answer: Action[] = questions.length > 0 ? ['answer'] : [];
+  if (isActive(state) || step) return [...answer, 'stop', 'followUp', 'review'];
   if (state === 'landed') return STATES.landed.actions;
   const taking: Action[] = state === 'created' ? [] : ['land', 'apply', 'push'];
-  return [...new Set<Action>([...STATES[state].actions, 'followUp', 'review', 'check', ...taking, 'remove'])];
+  return [
+    ...new Set<Action>([
+      ...answer,
+      ...STATES[state].actions,
+      'followUp',
+      'review',
+      'check',
+      ...taking,
+      'remove',
+    ]),
+  ];
 }

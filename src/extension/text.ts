@@ -1,10 +1,12 @@
 import { clip, oneLine, plainText } from '../core/text';
 
 const COMMAND_TITLES: Record<string, string> = {
+  answer: 'Answer',
   approve: 'Approve Repository Config',
   compare: 'Compare Attempts',
   check: 'Run Checks',
   demo: 'Demo',
+  'follow-up': 'Follow Up',
   login: 'Log In',
   push: 'Push Task',
   restore: 'Restore',
@@ -25,7 +27,7 @@ export function forEditor(message: string): string {
   return plainText(message)
     .replace(/To try again: taskyard push \S+/, 'To try again, use "Agent: Push Task".')
     .replace(/ with --to\b/, '')
-    .replace(/"taskyard (\w+)[^"\n]*"/g, (whole, command: string) =>
+    .replace(/"taskyard ([\w-]+)[^"\n]*"/g, (whole, command: string) =>
       Object.hasOwn(COMMAND_TITLES, command) ? `"Agent: ${COMMAND_TITLES[command]}"` : whole,
     );
 }

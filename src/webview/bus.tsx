@@ -148,7 +148,7 @@ function Entry({
   const { type, agent, body, timestamp, taskId, messageId } = entry;
   // Other programs have orchestrators too, which do not sign their ids so.
   const author =
-    agent === 'orchestrator' && /-orchestrator-[\da-f]{6}$/.test(messageId ?? '') ? 'Taskyard' : agent;
+    agent === 'orchestrator' && /-orchestrator-[\da-f]{6,12}$/.test(messageId ?? '') ? 'Taskyard' : agent;
   const facts = [
     author,
     showsTask && taskId && taskName(taskId),

@@ -8,6 +8,7 @@ export function FollowUp({ state, address, task }: TabProps) {
   const queued = state.work?.queued ?? [];
   // A task can land while its box has text, which must stay within reach.
   if (!task.actions.includes('followUp') && !state.drafts[draft]) return null;
+  const usual = task.isLive ? 'Follow up after this run' : 'Ask for a change';
   return (
     <div class="foot">
       <div aria-live="polite">
@@ -25,7 +26,7 @@ export function FollowUp({ state, address, task }: TabProps) {
       <Box
         {...{ state, draft }}
         label="Follow-up"
-        placeholder={task.isLive ? 'Follow up after this run' : 'Ask for a change'}
+        placeholder={task.questions?.length ? 'Answer the agent' : usual}
         verb={task.isLive ? 'Queue' : 'Send'}
         message={(text) => ({ type: 'followUp', address, text })}
       />

@@ -45,6 +45,11 @@ export function Header({ task, work }: { task: TaskSummary; work?: Work }) {
         </div>
       )}
       {problem && <p class={`callout ${status?.tone}`}>{problem}</p>}
+      {task.questions?.map((question, index) => (
+        <p key={index} class="callout doubt question" role="note" aria-label="Question" tabIndex={0}>
+          <strong>The agent asks:</strong> {question}
+        </p>
+      ))}
       {flags.length > 0 && (
         <div class="callout doubt" role="note" aria-label="Flags">
           <strong>Passing checks may not mean that the task is done:</strong>

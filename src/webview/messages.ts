@@ -18,8 +18,8 @@ const action = z.enum([
     'remove',
     'restore',
   ] as const),
-  ...(['openWindow', 'openTerminal'] as const),
   ...(['compare', 'pick'] as const),
+  ...(['answer', 'openWindow', 'openTerminal'] as const),
 ]);
 export type Action = z.infer<typeof action>;
 export const ACTIONS = action.options;
@@ -28,6 +28,7 @@ export const ACTION_TITLES: Record<Action, string> = {
   start: 'Start',
   stop: 'Stop',
   followUp: 'Follow Up',
+  answer: 'Answer',
   check: 'Run Checks',
   review: 'Review',
   land: 'Land',
@@ -67,6 +68,7 @@ const taskSummary = z.object({
   status: z.object({ label: z.string(), tone }).optional(),
   step: z.string().optional(),
   problem: z.string().optional(),
+  questions: z.array(z.string()).optional(),
   launcher: z.string().optional(),
   sandbox: z.string().optional(),
   facts: z.array(z.string()),

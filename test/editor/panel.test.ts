@@ -292,4 +292,33 @@ describe('the run panel in VS Code', function () {
     await panel.getByLabel('Filter by task').selectOption({ label: 'other' });
     await entries([]);
   });
+
+  it('shows what a task asks, and lets it go on with Agent: Answer, or with an answer on the bus', async () => {
+    const commands = `case $(grep -c '^Q: ' "$PROMPT") in
+      0) echo 'QUESTION: @user Is it 42, or [43](command:x)?' >> "$MESSAGE_BUS" ;;
+      1) echo 'QUESTION: With a line break?' >> "$MESSAGE_BUS" ;;
+      2) sed -n 's/^It is //p' "$PROMPT" > answer.txt ;;
+    esac`;
+    await world.refused(3, 'question', 'new', 'asks', '--prompt', script(commands, 'Mend it'), '--wait');
+    await window.showViews();
+    await window.row('Tasks', 'Mend it').click();
+    const question = panel.getByRole('note', { name: 'Question' });
+    await window.shows(question, 'The agent asks: Is it 42, or [43](command:x)?');
+    await window.shows(panel.getByRole('status'), 'Needs an answer');
+    assert.deepEqual(await scan(window, 'A question'), []);
+    await window.command('Agent: Answer');
+    await window.page.getByPlaceholder('The agent goes on with it').fill('It is 42');
+    await window.capture('panel question');
+    await window.page.keyboard.press('Enter');
+
+    await window.shows(question, 'With a line break?');
+    await window.shows(panel.getByRole('status'), 'Needs an answer');
+    await tab('Messages').click();
+    await panel.getByLabel('Filter by type').selectOption('');
+    await panel.getByRole('button', { name: 'Answer: With a line break?' }).click();
+    await window.page.keyboard.type('Yes');
+    await button('Post').click();
+    await window.shows(panel.getByRole('status'), 'Ready');
+    assert.equal(world.git('show', 'asks:answer.txt'), '42');
+  });
 });

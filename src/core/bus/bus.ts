@@ -12,6 +12,9 @@ const PAGE_BYTES = 1024 * 1024;
 const MAX_ENTRY_BYTES = 16 * PAGE_BYTES;
 /** Read before an arbitrary offset, to know what that falls into. It is longer than any entry that Taskyard writes. */
 const LEAD_BYTES = 256 * 1024;
+const OWN_ID_LINE = /^messageId: MSG-\d{8}-\d{6}-[^\n]+-[0-9a-f]{12}\n/;
+/** A closing rule, or a body straight after the header, where other writers leave that rule out. */
+const ENDED = /\n\n---\n|\n---\n[^\n]/;
 
 export function busFile({ runsDir }: Repository): string {
   return path.join(runsDir, BUS_NAME);
@@ -37,7 +40,7 @@ export async function readEntries(
   for (let length = pageBytes; ; length *= 2) {
     const { bytes, start, size } = await readSlice(file, from - lead, lead + length);
     const isCut = start + bytes.length < size && length < MAX_ENTRY_BYTES;
-    const page = isCut ? bytes.subarray(0, bytes.lastIndexOf(10) + 1) : bytes;
+    const page = isCut ? bytes.subarray(0, bytes.lastIndexOf(10) + 1) : finishedPart(bytes);
     const starts = lineStarts(page);
     const placeOf = (block: Block) => start + (starts[block.start] ?? page.length);
     const blocks = scanBlocks(splitLines(page.toString()), { isFromStart: start === 0, isCut }).filter(
@@ -49,6 +52,19 @@ export async function readEntries(
     if (!isCut || entries.length > 0 || (blocks.length > 0 && length >= PAGE_BYTES))
       return { entries, next: held ? placeOf(held) : start + page.length };
   }
+}
+
+/** A reader can see the first part of a write. This leaves out an entry of Taskyard's that is there only in part. */
+export function finishedPart(bytes: Buffer): Buffer {
+  const from = Math.max(0, bytes.length - LEAD_BYTES);
+  const text = bytes.toString('latin1', from);
+  const idLine = text.lastIndexOf('\nmessageId: ') + 1;
+  const last = text.slice(idLine);
+  if (OWN_ID_LINE.test(last) && !ENDED.test(last)) return bytes.subarray(0, from + idLine);
+  const lineStart = text.lastIndexOf('\n') + 1;
+  const line = text.slice(lineStart);
+  const isOpening = '--'.startsWith(line) || 'messageId: '.startsWith(line) || line.startsWith('messageId: ');
+  return isOpening ? bytes.subarray(0, from + lineStart) : bytes;
 }
 
 function lineStarts(bytes: Buffer): number[] {

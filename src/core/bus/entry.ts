@@ -17,8 +17,11 @@ export const ENTRY_TYPES = [
 /** The name under which Taskyard itself posts. */
 export const ORCHESTRATOR = 'orchestrator';
 
+export const USER = 'user';
+
 export const MAX_BODY_LENGTH = 64 * 1024;
-const STRUCTURE = /^ *(---|messageId:|\[[^\]]{1,40}\] type=)/i;
+// A reader drops a byte order mark from the start of any line.
+const STRUCTURE = /^[ \uFEFF]*(---|messageId:|\[[^\]]{1,40}\] type=)/i;
 
 /** What a writer says. */
 export interface Post {
@@ -74,17 +77,32 @@ export function stampPost({ type, body, relatesTo, files, artifacts }: Post, sta
   const now = new Date();
   return {
     ...{ type, relatesTo, files, artifacts, ...stamp },
-    messageId: `MSG-${compactTime(now)}-${stamp.agent}-${randomBytes(3).toString('hex')}`,
+    // Many agents have one name, and can post thousands of entries within a second.
+    messageId: `MSG-${compactTime(now)}-${stamp.agent}-${randomBytes(6).toString('hex')}`,
     timestamp: `${now.toISOString().slice(0, 19)}Z`,
     body: clip(plainText(body).trim(), MAX_BODY_LENGTH),
   };
 }
 
-export function formatEntry(entry: Entry): string {
+/** Cuts a body that is too long for one entry, at line breaks where it has any. */
+export function partsOf(body: string): string[] {
+  const parts: string[] = [];
+  let start = 0;
+  while (body.length - start > MAX_BODY_LENGTH) {
+    const most = body.slice(start, start + MAX_BODY_LENGTH).replace(/[\ud800-\udbff]$/, '');
+    const lineEnd = most.lastIndexOf('\n') + 1;
+    const length = lineEnd > MAX_BODY_LENGTH / 2 ? lineEnd : most.length;
+    parts.push(most.slice(0, length));
+    start += length;
+  }
+  return [...parts, body.slice(start)];
+}
+
+export function formatEntry(entry: Partial<Entry> & Post): string {
   const header = HEADER_KEYS.flatMap((key) =>
     entry[key] ? `${key}: ${clip(oneLine(entry[key]), 2000)}` : [],
   );
-  const body = entry.body.replace(/^.+/gm, escapeLine);
+  const body = entry.body.replace(/[^\n]+/g, escapeLine);
   return `---\n${header.join('\n')}\n---\n\n${body}\n\n---\n\n`;
 }
 

@@ -93,7 +93,7 @@ export function scanBlocks(lines: string[], source: Source): Block[] {
   return blocks;
 }
 
-function entryOf({ kind, fields, lines }: Block): FoundEntry {
+export function entryOf({ kind, fields, lines }: Block): FoundEntry {
   const body = lines.join('\n').trim();
   return {
     ...fields,
@@ -142,7 +142,7 @@ function headerAt(lines: string[], start: number, { isAppended, isCut }: Source,
   return undefined;
 }
 
-function isRule(line: string): boolean {
+export function isRule(line: string): boolean {
   return line.trimEnd() === '---';
 }
 

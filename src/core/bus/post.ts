@@ -3,11 +3,11 @@ import path from 'node:path';
 import { TaskyardError, unlessMissing } from '../errors';
 import { writePlain } from '../run/plain';
 import { BUS_NAME } from './bus';
-import { formatEntry, postOf, stampPost, type Entry, type Post } from './entry';
+import { formatEntry, postOf, stampPost, USER, type Entry, type Post } from './entry';
 
 /** Appends the user's own entry to a bus. Each running agent's relay then hands it on. */
 export async function postAsUser(file: string, post: Post, taskId = ''): Promise<Entry> {
-  const entry = stampPost(postOf(post), { agent: 'user', runId: 'N/A', taskId });
+  const entry = stampPost(postOf(post), { agent: USER, runId: 'N/A', taskId });
   await mkdir(path.dirname(file), { recursive: true });
   // One bus is often a link to another, but an agent that works in place could aim that link at any file.
   const real =

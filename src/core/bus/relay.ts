@@ -1,106 +1,104 @@
-import { constants } from 'node:fs';
-import { open, type FileHandle } from 'node:fs/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { mkdir, realpath } from 'node:fs/promises';
+import path from 'node:path';
+import { TaskyardError, unlessMissing } from '../errors';
+import { withPlain } from '../run/plain';
 import { redact } from '../secrets';
-import { digest } from '../text';
-import { appendEntry, readEntries } from './bus';
-import { ENTRY_TYPES, formatEntry, stampPost, type Entry, type Stamp } from './entry';
+import { readEntries } from './bus';
+import { ENTRY_TYPES, formatEntry, ORCHESTRATOR, partsOf, stampPost, USER } from './entry';
+import type { Entry, Post } from './entry';
+import { Exchange, MAX_FED_BYTES, type ExchangeOptions } from './exchange';
 import { parseAppended, type FoundEntry } from './parse';
+import { relatedIds } from './threads';
 
-const TICK_MS = 200;
 const HISTORY_BYTES = 32 * 1024;
-const MAX_RUN_FILE_BYTES = 32 * 1024 * 1024;
-// The agent can put a link or a pipe in the file's place.
-const OPEN_FLAGS =
-  constants.O_RDWR | constants.O_APPEND | constants.O_CREAT | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+const MAX_ID_LENGTH = 200;
+const FULL = `This file is full. From here on it shows only the user's entries. For the rest, run "taskyard bus read".`;
 
-/**
- * Joins one run's own bus file to the real bus, which no sandbox can reach: what the agent appends is
- * stamped and merged, and the others' entries are fed back.
- */
-export class Relay {
-  private readonly finished = new AbortController();
-  private running: Promise<void> = Promise.resolve();
-  private busOffset = -HISTORY_BYTES;
-  /** How far the run's file has been merged, and what it ended with there. */
-  private merged = { size: 0, ending: '' };
-  private lastSeenSize = 0;
-  private readonly fedIds = new Set<string>();
-  private readonly postDigests = new Set<string>();
-
-  constructor(
-    private readonly files: { bus: string; run: string },
-    private readonly stamp: Stamp,
-    private readonly secrets: string[],
-  ) {}
-
-  async start(): Promise<void> {
-    await this.exchange(false);
-    this.running = this.keepExchanging();
-    // A failure is reported by stop(), not as an unhandled rejection in the meantime.
-    this.running.catch(() => {});
-  }
-
-  async stop(): Promise<void> {
-    this.finished.abort();
-    await this.running;
-    await this.exchange(true);
-  }
-
-  private async keepExchanging(): Promise<void> {
-    const { signal } = this.finished;
-    while (await sleep(TICK_MS, true, { signal }).catch(() => false)) await this.exchange(false);
-  }
-
-  private async exchange(isLast: boolean): Promise<void> {
-    const file = await open(this.files.run, OPEN_FLAGS).catch(() => undefined);
-    try {
-      const stat = await file?.stat();
-      if (!file || !stat?.isFile()) return;
-      const size = Math.min(stat.size, MAX_RUN_FILE_BYTES);
-      const isStillWriting = size !== this.lastSeenSize && size - this.merged.size < HISTORY_BYTES;
-      this.lastSeenSize = size;
-      // An entry can take the agent several writes, which must be neither split nor mixed with ours.
-      if (isStillWriting && !isLast) return;
-      await this.merge(file, size);
-      if (!isLast && size < MAX_RUN_FILE_BYTES / 2) await this.feed(file);
-    } finally {
-      await file?.close();
-    }
-  }
-
-  private async merge(file: FileHandle, size: number): Promise<void> {
-    const read = async (from: number, to: number) =>
-      (await file.read(Buffer.alloc(to - from), 0, to - from, from)).buffer;
-    const endingAt = async (offset: number) =>
-      (await read(Math.max(0, offset - 64), offset)).toString('latin1');
-    // An agent's edit tool writes the whole file anew.
-    const isRewritten = size < this.merged.size || (await endingAt(this.merged.size)) !== this.merged.ending;
-    const text = (await read(isRewritten ? 0 : this.merged.size, size)).toString();
-    this.merged = { size, ending: await endingAt(size) };
-    for (const found of parseAppended(redact(text, this.secrets))) {
-      const key = digest(`${found.type}\n${found.body}`, 16);
-      if (!found.body || this.fedIds.has(found.messageId ?? '') || (isRewritten && this.postDigests.has(key)))
-        continue;
-      this.postDigests.add(key);
-      const type = ENTRY_TYPES.includes(found.type) ? found.type : 'PROGRESS';
-      await appendEntry(this.files.bus, stampPost({ ...found, type }, this.stamp));
-    }
-  }
-
-  private async feed(file: FileHandle): Promise<void> {
-    const { entries, next } = await readEntries(this.files.bus, this.busOffset);
-    this.busOffset = next;
-    const others = entries
-      .filter(isWhole)
-      .filter(({ agent, runId }) => agent !== this.stamp.agent || runId !== this.stamp.runId);
-    if (others.length === 0) return;
-    for (const { messageId } of others) this.fedIds.add(messageId);
-    const { bytesWritten } = await file.write(`\n${others.map(formatEntry).join('')}`);
-    this.lastSeenSize += bytesWritten;
-  }
+export interface RelayOptions extends ExchangeOptions {
+  /** Gets the agent's entries before anyone can read them. */
+  onPost?: (entries: Entry[]) => Promise<void>;
 }
 
-function isWhole(entry: FoundEntry): entry is Entry {
-  return Boolean(entry.messageId);
+/** The exchange of a task's run: what the agent appends is stamped with who it is, whatever it claims. */
+export class Relay extends Exchange<RelayOptions> {
+  /** An agent knows its question by the id that it gave it itself. These lead from the stamped id to that, and back. */
+  private readonly ownIds = new Map<string, string>();
+  private readonly stampedIds = new Map<string, string>();
+  private busOffset = -HISTORY_BYTES;
+  private fedBytes = 0;
+
+  override async start(): Promise<void> {
+    const folder = path.dirname(this.bus);
+    await mkdir(folder, { recursive: true });
+    this.bus =
+      (await unlessMissing(realpath(this.bus))) ?? path.join(await realpath(folder), path.basename(this.bus));
+    await super.start();
+  }
+
+  /** Posts for the agent, after all that it has appended. */
+  post({ type, body, relatesTo, files, artifacts }: Post): Promise<Entry> {
+    return this.inTurn(async () => {
+      await this.exchange(true);
+      const clean = (text = '') => redact(text, this.options.secrets);
+      const optional = (text?: string) => text && clean(text);
+      const fields = {
+        relatesTo: optional(relatesTo),
+        files: optional(files),
+        artifacts: optional(artifacts),
+      };
+      const entry = stampPost({ type, body: clean(body), ...fields }, this.options.stamp);
+      if (await this.sendEntries([entry])) return entry;
+      throw new TaskyardError('input', 'This run has posted all that one run may. Use a file instead.');
+    });
+  }
+
+  protected async publish(text: string): Promise<void> {
+    const news = parseAppended(text).map((entry) => this.known.newsIn(entry));
+    await this.sendEntries(news.filter(({ body }) => body).flatMap((entry) => this.stamped(entry)));
+  }
+
+  protected async news(): Promise<string> {
+    const page = await withPlain(this.bus, (bus) => readEntries(bus, this.busOffset));
+    this.busOffset = page?.next ?? 0;
+    const { agent, runId } = this.options.stamp;
+    const others = page?.entries.filter((entry) => entry.agent !== agent || entry.runId !== runId) ?? [];
+    const texts = others.flatMap((entry) => this.admit(entry)).map((entry) => this.show(entry));
+    return texts.length > 0 ? `\n${texts.join('')}` : '';
+  }
+
+  private stamped(entry: FoundEntry): Entry[] {
+    this.known.add(entry);
+    const type = ENTRY_TYPES.includes(entry.type) ? entry.type : 'PROGRESS';
+    const relatesTo = relatedIds(entry)
+      .map((id) => this.stampedIds.get(id) ?? id)
+      .join(', ');
+    const parts = partsOf(entry.body).map((body) =>
+      stampPost({ ...entry, type, body, relatesTo }, this.options.stamp),
+    );
+    const [ownId, stampedId] = [entry.messageId, parts[0]?.messageId];
+    if (type === 'QUESTION' && ownId && stampedId && ownId.length <= MAX_ID_LENGTH) {
+      this.ownIds.set(stampedId, ownId);
+      this.stampedIds.set(ownId, stampedId);
+    }
+    return parts;
+  }
+
+  private sendEntries(entries: Entry[]): Promise<boolean> {
+    return this.send(entries.map(formatEntry), (count) => this.options.onPost?.(entries.slice(0, count)));
+  }
+
+  /** Past the limit, the agent is told so, and gets only what the user says and what Taskyard says of this run. */
+  private admit(entry: FoundEntry): FoundEntry[] {
+    const { runId } = this.options.stamp;
+    if (entry.agent === USER || (entry.agent === ORCHESTRATOR && entry.runId === runId)) return [entry];
+    if (this.fedBytes > MAX_FED_BYTES) return [];
+    this.fedBytes += Buffer.byteLength(formatEntry(entry));
+    return [this.fedBytes > MAX_FED_BYTES ? this.notice(FULL) : entry];
+  }
+
+  private show(entry: FoundEntry): string {
+    const ownIds = relatedIds(entry).flatMap((id) => this.ownIds.get(id) ?? []);
+    this.known.add({ ...entry, body: redact(entry.body, this.options.secrets) });
+    return formatEntry({ ...entry, relatesTo: entry.relatesTo && [entry.relatesTo, ...ownIds].join(', ') });
+  }
 }

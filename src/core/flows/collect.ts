@@ -155,6 +155,7 @@ async function advanceTask(task: Task, collected: string, options: CollectOption
   await updateTask(task, (record) => ({
     published: stays ? branch : tip,
     followUps: record.followUps.slice(followUps.length),
+    questions: record.questions.filter(({ isFollowedUp }) => !isFollowedUp || followUps.length === 0),
   }));
   return tip;
 }

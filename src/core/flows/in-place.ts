@@ -4,6 +4,8 @@ import path from 'node:path';
 import type { Call } from '../agent/agent';
 import type { Problem } from '../agent/events';
 import { BUS_NAME } from '../bus/bus';
+import { coverBus, type Cover } from '../bus/cover';
+import { Mirror } from '../bus/mirror';
 import type { Config } from '../config/config';
 import { RUN_AGENT_IN_PLACE } from '../delegation/scripts';
 import { equip } from '../environment/equip';
@@ -70,10 +72,12 @@ export async function runInPlace(site: Site, job: Job): Promise<number> {
   const workspace = await makeScratch(repository.root);
   const refused = new Set<string>();
   let run: RunRef | undefined;
+  let cover: Cover | undefined;
+  const mounts = [...site.mounts];
   const setting = {
     ...{ name, repository, workspace, boundary: config.boundary, signal: job.signal, definition: '' },
     launcher: isOwn ? undefined : launcher,
-    inPlace: { mounts: site.mounts, cwd: job.cwd, env },
+    inPlace: { mounts, cwd: job.cwd, env },
     onStep: () => Promise.resolve(),
     onNote: (note: string) => Promise.resolve(job.warn(note)),
     async onRefused(host: string) {
@@ -86,14 +90,21 @@ export async function runInPlace(site: Site, job: Job): Promise<number> {
   };
   try {
     if (name === 'os') await furnishHome(workspace);
+    // Seatbelt cannot mount.
+    if (name === 'os' && process.platform === 'linux')
+      cover = await coverBus(repository.runsDir, repository.root, workspace.dir);
+    if (cover) mounts.push({ source: cover.files.run, target: cover.files.bus, writable: true });
     return await withOpenSandbox(setting, async (sandbox) => {
       run = await createRunFolder(repository.runsDir);
       await noteRun(workspace, run);
       const given = isOwn ? { ...launcher, env: {} } : launcher;
-      return record(site, job, { repository, workspace, sandbox, launcher: given, secrets }, run);
+      const stamp = { agent: launcher.name, runId: run.id, taskId: '' };
+      const mirror = cover && new Mirror({ files: cover.files, stamp, secrets });
+      return record(site, job, { repository, workspace, sandbox, launcher: given, secrets, mirror }, run);
     });
   } finally {
     await removeFolder(workspace.dir);
+    await cover?.release();
   }
 }
 
@@ -121,7 +132,10 @@ async function furnishHome(workspace: Workspace): Promise<void> {
   );
 }
 
-async function record(site: Site, job: Job, stage: Stage, run: RunRef): Promise<number> {
+/** `mirror` serves the copy of the bus that the sandbox shows in its place. */
+type Scene = Stage & { mirror?: Mirror };
+
+async function record(site: Site, job: Job, stage: Scene, run: RunRef): Promise<number> {
   const end = (exitCode: number, problem?: Problem) =>
     recordEnd(run, { exitCode, problem }).catch((error: unknown) =>
       job.warn(`The end of ${run.id} could not be recorded. ${asTaskyardError(error).message}`),
@@ -133,7 +147,7 @@ async function record(site: Site, job: Job, stage: Stage, run: RunRef): Promise<
     });
     await writePlain(path.join(run.dir, RUN_FILES.prompt), job.prompt, 'create');
     await writePlain(path.join(run.dir, RUN_FILES.events), '', 'create');
-    const { code, problem } = outcomeOf(job, await invoke(site, job, stage, run));
+    const { code, problem } = outcomeOf(job, await invokeWithBus(site, job, stage, run));
     if (problem?.category === 'timeout') job.warn(problem.message);
     await end(code, problem);
     return code;
@@ -147,6 +161,20 @@ async function record(site: Site, job: Job, stage: Stage, run: RunRef): Promise<
     await end(1, { category, message });
     throw new TaskyardError(category, message);
   }
+}
+
+async function invokeWithBus(site: Site, job: Job, scene: Scene, run: RunRef): Promise<Ending> {
+  const { mirror } = scene;
+  if (!mirror) return invoke(site, job, scene, run);
+  // A child starts with what its parent has posted, and the parent goes on with what the child has.
+  const children: Job['children'] = (parent) => async (request) => {
+    await mirror.sync();
+    const reply = await job.children(parent)(request);
+    await mirror.sync();
+    return reply;
+  };
+  await mirror.start();
+  return invoke(site, { ...job, children }, scene, run).finally(() => mirror.stop());
 }
 
 async function invoke(site: Site, job: Job, stage: Stage, run: RunRef): Promise<Ending> {

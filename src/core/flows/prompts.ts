@@ -44,7 +44,7 @@ export function promptFor(briefing: Briefing, { known, failure }: Moment): strin
 export function guidance({ checks, scope, surroundings }: Briefing): string {
   const rules = [
     '---',
-    'You are working unattended, in a copy of the repository made for this task. Nobody can answer a question.',
+    'You are working unattended, in a copy of the repository made for this task. Ask only what you cannot decide yourself.',
     'Leave your changes in the files, committed or not. Do not push. The command get-task prints this task again.',
     ...(checks.length > 0 ? ['When you finish, Taskyard runs these checks itself:', bulleted(checks)] : []),
     ...(scope

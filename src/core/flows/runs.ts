@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { addUsage, type Problem } from '../agent/events';
+import type { Entry } from '../bus/entry';
 import type { Launcher } from '../launcher/launcher';
 import { launcherSecrets, loginSecrets } from '../launcher/secrets';
 import { createRunFolder, type RunRef } from '../run/folder';
 import { runAgent, type RunOutcome, type RunRequest, type Stage } from '../run/run';
 import type { Sandbox } from '../sandbox/sandbox';
+import { noteQuestions } from '../task/questions';
 import { beginStep, post, updateTask, workspaceOf, type Task } from '../task/task';
 import { planOf } from './plan';
 import { afterRateLimit } from './prompts';
@@ -91,13 +93,18 @@ export async function runForTask(
   request: Omit<RunRequest, 'task' | 'timeouts'> & Partial<Pick<RunRequest, 'timeouts'>>,
 ): Promise<RunOutcome> {
   const { timeouts } = await planOf(task);
-  const outcome = await runAgent(stage, run, { timeouts, ...request, task: task.record.name }).finally(
-    async () => {
-      // A token may have been replaced during the run.
-      const tokens = await loginSecrets(stage.launcher.stateDir);
-      stage.secrets.push(...tokens.filter((it) => !stage.secrets.includes(it)));
-    },
-  );
+  const hasPeers = request.role !== undefined || request.parent !== undefined;
+  const onPost = (entries: Entry[]) => noteQuestions(task, entries, hasPeers);
+  const outcome = await runAgent(stage, run, {
+    timeouts,
+    ...request,
+    onPost,
+    task: task.record.name,
+  }).finally(async () => {
+    // A token may have been replaced during the run.
+    const tokens = await loginSecrets(stage.launcher.stateDir);
+    stage.secrets.push(...tokens.filter((it) => !stage.secrets.includes(it)));
+  });
   await updateTask(task, ({ usage }) => ({
     usage: addUsage([usage, outcome.usage].filter((it) => it !== undefined)),
   }));

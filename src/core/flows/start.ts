@@ -13,6 +13,7 @@ import { commitTask, type NewTask } from '../task/commit';
 import { checkPrompt } from '../task/format';
 import { checkName } from '../task/names';
 import { liveOwner, requestStop, whileOwning } from '../task/owner';
+import { awaitsAnswer } from '../task/questions';
 import type { Choices } from '../task/record';
 import { startingPoint } from '../task/start';
 import { post, reloadTask, updateTask, type Task } from '../task/task';
@@ -20,12 +21,14 @@ import { requireFolders } from '../workspace/scope';
 import { checkWorkflows } from './brief';
 import { collect } from './collect';
 import { crewOf, makePlan, pushBranch, refreshPlan, sandboxFor, scopeOf } from './plan';
+import { addRequest, type Request, type Taken } from './questions';
 import type { Standby } from './standby';
 import { launchSupervisor } from './supervisor';
 
 // What sets a task going, and what halts it. None of these waits for the work itself.
 
 const STOP_PATIENCE_MS = 60_000;
+const NO_ANSWER = 'Decide this yourself, and say what you chose.';
 
 /** Refuses a task before it is committed. Unless it `isWritten`, also for what `newTask` would refuse it for. */
 export async function checkNewTask(
@@ -76,9 +79,17 @@ export async function newTask(repository: Repository, request: NewTask): Promise
   return task;
 }
 
-/** Starts the agent, or lets it go on. A failure to start is also kept as the task's state. */
+/** Starts the agent, or lets it go on, also without an answer. A failure to start is kept as the task's state. */
 export function startTask(task: Task, choices: Choices = {}, early?: Standby): Promise<void> {
-  return whileOwning(task, () => launch(task, choices, early));
+  return whileOwning(task, async () => {
+    if (task.record.state === 'needs_input' && awaitsAnswer(task.record))
+      await updateTask(task, () => addRequest(task, { text: NO_ANSWER }, {}));
+    await launch(task, choices, early);
+  });
+}
+
+export interface FollowUpOptions extends Choices, Pick<Request, 'answers'> {
+  run?: boolean;
 }
 
 /**
@@ -88,36 +99,42 @@ export function startTask(task: Task, choices: Choices = {}, early?: Standby): P
 export async function followUp(
   task: Task,
   prompt: string,
-  { run = true, ...choices }: Choices & { run?: boolean } = {},
-) {
-  const text = checkPrompt(prompt);
-  await checkWorkflows(task.repository, text);
+  { run = true, answers, ...choices }: FollowUpOptions = {},
+): Promise<Taken & { isQueued: boolean }> {
+  const request = { text: checkPrompt(prompt), answers };
+  await checkWorkflows(task.repository, request.text);
   if (choices.launcher) await findLauncher(await loadConfig(task.repository), choices.launcher);
-  let isQueued = false;
-  await updateTask(task, async (record) => {
-    refuseLanded(task);
-    isQueued = (await liveOwner(record))?.role === 'supervisor';
-    if (isQueued && Object.values(choices).some((value) => value !== undefined)) {
-      const advice = 'Give the follow-up alone, or stop the task first.';
-      throw new TaskyardError(
-        'usage',
-        `${record.name} is running, so how it runs cannot be changed. ${advice}`,
-      );
-    }
-    return isQueued ? { followUps: [...record.followUps, text] } : {};
-  });
-  if (!isQueued) {
-    await whileOwning(task, async () => {
+  const taken: Taken = {};
+  const queue = async () => {
+    await updateTask(task, async (record) => {
       refuseLanded(task);
-      await updateTask(task, ({ followUps }) => ({ followUps: [...followUps, text] }));
-      await post(task, 'TASK', text);
-      await collect(task);
-      await (run
-        ? launch(task, choices)
-        : updateTask(task, withChoices(task, choices, { state: 'created', problem: undefined })));
+      taken.isQueued = (await liveOwner(record))?.role === 'supervisor';
+      if (taken.isQueued) refuseChoices(record.name, choices);
+      return taken.isQueued ? addRequest(task, request, taken) : {};
     });
-  } else await post(task, 'TASK', text);
-  return { isQueued };
+    return taken.isQueued;
+  };
+  if (await queue()) return { ...taken, isQueued: true };
+  let isOwned = false;
+  await whileOwning(task, async () => {
+    isOwned = true;
+    refuseLanded(task);
+    await updateTask(task, () => addRequest(task, request, taken));
+    await collect(task);
+    await (run
+      ? launch(task, choices)
+      : updateTask(task, withChoices(task, choices, { state: 'created', problem: undefined })));
+  }).catch(async (error: unknown) => {
+    // Another answer or follow-up, given at the same moment, may have started the task.
+    if (isOwned || !(await queue())) throw error;
+  });
+  return { ...taken, isQueued: taken.isQueued === true };
+}
+
+function refuseChoices(name: string, choices: Choices): void {
+  if (Object.values(choices).every((value) => value === undefined)) return;
+  const advice = 'Give the follow-up alone, or stop the task first.';
+  throw new TaskyardError('usage', `${name} is running, so how it runs cannot be changed. ${advice}`);
 }
 
 /** Starts the checks on the task's work as it is now, hand edits included. */

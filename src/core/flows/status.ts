@@ -60,11 +60,15 @@ export async function withProgress<T>(
   for (let isLast = false; !isLast;) {
     await Promise.race([settled, sleep(POLL_MS, undefined, { ref: false })]);
     isLast = isDone;
-    const { entries, next } = await readEntries(file, offset);
-    offset = next;
-    for (const entry of entries) {
-      const task = tasks.find(({ record }) => entry.taskId === busTaskId(record.name));
-      if (task) onEntry(entry, task);
+    for (const end = await busEnd(file); offset !== end;) {
+      const { entries, next } = await readEntries(file, offset);
+      for (const entry of entries) {
+        const task = tasks.find(({ record }) => entry.taskId === busTaskId(record.name));
+        if (task) onEntry(entry, task);
+      }
+      const isDrained = next <= offset || next >= end;
+      offset = next;
+      if (isDrained) break;
     }
   }
   return result;

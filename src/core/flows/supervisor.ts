@@ -8,6 +8,7 @@ import { withSlot } from '../run/queue';
 import { readRecord } from '../store/records';
 import { changeOf } from '../task/history';
 import { requestStop, withStopSignal } from '../task/owner';
+import { awaitsAnswer, questionMessage } from '../task/questions';
 import { settledState, taskRecord, type TaskRecord, type TaskState } from '../task/record';
 import { beginStep, newLogFolder, post, recordFile, taskFolder, updateTask, type Task } from '../task/task';
 import { collect } from './collect';
@@ -96,15 +97,22 @@ async function checkTask(task: Task, signal: AbortSignal): Promise<void> {
       'empty_change',
       `${task.record.name} has no work to check. Start it, or follow up.`,
     );
+  // To check the work is to take it as it is.
+  await updateTask(task, { questions: [] });
   const baseline = measureBaseline(task, baselineCommit(history), signal);
   await checkWork(task, history, baseline, newLogFolder(task, 'check'), signal);
 }
 
-/** Lets go of the task, unless a follow-up has come in. Under the record's lock, so that none is missed. */
+/** Lets go of the task, unless a follow-up or an answer has come in. Under the record's lock, so that none is missed. */
 async function finish(task: Task, signal: AbortSignal): Promise<boolean> {
-  await deliver(task, signal);
+  if (task.record.questions.length === 0) await deliver(task, signal);
   await updateTask(task, async (record): Promise<Partial<TaskRecord>> => {
     if (record.followUps.length > 0) return {};
+    if (awaitsAnswer(record)) {
+      await post(task, 'PROGRESS', 'Waiting for an answer.');
+      const problem = { category: 'question', message: questionMessage(record) } as const;
+      return { ...ended(), state: 'needs_input', problem };
+    }
     const state = settledState(record, record.tree);
     const flags = record.flags.map(({ message }) => `\nFlag: ${message}`).join('');
     await post(

@@ -8,6 +8,7 @@ import type { Slot } from '../run/queue';
 import type { Sandbox } from '../sandbox/sandbox';
 import { SETUP_MESSAGE, titleOf } from '../task/format';
 import { changeOf, lastRequest, readRequests, type History } from '../task/history';
+import { isReply } from '../task/questions';
 import { beginStep, post, updateTask, workspaceOf, type Task } from '../task/task';
 import { clip } from '../text';
 import { judge, VERDICT_TEXT, type CheckResult, type Report } from '../verdict/verdict';
@@ -110,13 +111,18 @@ async function runAndRepair(job: Job): Promise<void> {
   const { task, signal } = job;
   const { repairs } = await planOf(task);
   let { run, history } = await runRound(job);
-  if (history.tip.tree === lastRequest(history).tree && task.record.followUps.length === 0) {
+  if (hasMoreComing(task)) return;
+  // An answer may only confirm what the agent did before it asked.
+  const { from, to } = isReply(job.briefing.requests.at(-1) ?? '')
+    ? await changeOf(task, history)
+    : { from: lastRequest(history).tree, to: history.tip.tree };
+  if (from === to) {
     throw new TaskyardError(
       'empty_change',
       'The agent changed nothing. Read what it said, and follow up with more detail.',
     );
   }
-  for (let repair = 1; task.record.choices.verify !== false && task.record.followUps.length === 0; repair++) {
+  for (let repair = 1; task.record.choices.verify !== false && !hasMoreComing(task); repair++) {
     const report = await checkWork(task, history, job.baseline(), run.dir, signal);
     await updateRun(run, { report });
     if (repair > repairs || (report.verdict !== 'regressed' && report.verdict !== 'still_failing')) return;
@@ -124,6 +130,11 @@ async function runAndRepair(job: Job): Promise<void> {
     if (history.tip.tree === report.tree)
       return post(task, 'DECISION', 'The repair changed nothing, so no other is tried.');
   }
+}
+
+/** A follow-up or an answer will change the work, so it is too early to judge it. */
+function hasMoreComing({ record }: Task): boolean {
+  return record.followUps.length > 0 || record.questions.length > 0;
 }
 
 interface Repair {
@@ -135,7 +146,7 @@ interface Repair {
 async function runRound(job: Job, repair?: Repair): Promise<{ run: RunRef; history: History }> {
   const { task, stage, signal } = job;
   const { run, outcome } = await invokeAgent(job, repair);
-  const title = clip(titleOf(job.briefing.requests.at(-1) ?? ''), 64);
+  const title = clip(titleOf(job.briefing.requests.findLast((it) => !isReply(it)) ?? ''), 64);
   const subject = outcome.problem ? `Unfinished: ${title}` : repair ? 'Repair the failing checks' : title;
   const message = [subject, clip((!outcome.problem && outcome.summary) || '', 2000)].join('\n\n');
   const history = await collect(task, {

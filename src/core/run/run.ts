@@ -3,9 +3,9 @@ import { writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { option, type Agent, type Call } from '../agent/agent';
 import { usageSince, type AgentEvent } from '../agent/events';
-import { appendEntry, BUS_NAME, busFile } from '../bus/bus';
-import { busTaskId, stampPost, type Post } from '../bus/entry';
-import { Relay } from '../bus/relay';
+import { BUS_NAME, busFile } from '../bus/bus';
+import { busTaskId } from '../bus/entry';
+import { Relay, type RelayOptions } from '../bus/relay';
 import { asTaskyardError, TaskyardError } from '../errors';
 import type { Repository } from '../git/repository';
 import type { Launcher } from '../launcher/launcher';
@@ -58,6 +58,7 @@ export interface RunRequest extends Pick<
   timeouts: { agent: number; stall: number };
   signal: AbortSignal;
   onStart?(): void;
+  onPost?: RelayOptions['onPost'];
 }
 
 export type RunOutcome = Pick<RunRecord, 'session' | 'usage' | 'problem' | 'summary'>;
@@ -109,16 +110,11 @@ async function invoke(
     runId: run.id,
     taskId: busTaskId(request.task),
   };
-  const relay = new Relay(
-    { bus: busFile(repository), run: path.join(workspace.channel, BUS_NAME) },
-    stamp,
-    secrets,
-  );
-  const post = async (given: Post) => {
-    const entry = stampPost({ ...given, body: redact(given.body, secrets) }, stamp);
-    return appendEntry(busFile(repository), entry).then(() => entry);
-  };
-  const service = stage.serve?.({ run, request, bus: { post } });
+  const relay = new Relay({
+    files: { bus: busFile(repository), run: path.join(workspace.channel, BUS_NAME) },
+    ...{ stamp, secrets, onPost: request.onPost },
+  });
+  const service = stage.serve?.({ run, request, bus: relay });
   const call = callOf(stage, request, service?.mcpProgram);
   const { argv, files, ...added } = invocationOf(launcher, call, request.budgetUsd);
   const briefings = request.session ? [] : [launcher.equipment?.briefing, service?.briefing];

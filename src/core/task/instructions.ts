@@ -39,7 +39,9 @@ Nix provides dependencies here. Variables such as PATH, PKG_CONFIG_PATH and buil
 const BUS = `# Appendix (The message bus)
 
 To tell the user something, append a line such as "FACT: ..." or "DECISION: ..." to the file $MESSAGE_BUS.
-That file also shows what other agents post.`;
+That file also shows what the user and other agents post.
+To ask the user, append "QUESTION: @user ..." with the choices that you see, do what does not depend on it, and finish.
+Do not wait: you are started again with the answer. A question for another agent starts with "@" and its name.`;
 
 /** The advice on history, and a section for each of the `surroundings`. There is no line break at either end. */
 export function appendices({ resources, isOffline, hasNix, hasBus }: Surroundings): string {

@@ -17,8 +17,9 @@ const BY_STATE: Record<TaskState, Need> = {
   ...{ created: 'held', stopped: 'held', landed: 'done' },
 };
 
-export function needOf({ state, removed, delivery }: TaskView): Need {
+export function needOf({ state, removed, delivery, questions }: TaskView): Need {
   if (removed) return 'removed';
+  if (isActive(state) && questions.length > 0) return 'answer';
   return BY_STATE[state] === 'review' && delivery?.problem ? 'answer' : BY_STATE[state];
 }
 

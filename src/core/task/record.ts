@@ -69,6 +69,16 @@ const attempt = z.object({
 });
 export type Attempt = z.infer<typeof attempt>;
 
+/** What an agent has asked the user. `id` is that of its entry on the bus. */
+const question = z.object({
+  id: z.string(),
+  agent: z.string(),
+  text: z.string(),
+  /** Whether a queued follow-up quotes it. It can still be answered, until the agent is given that. */
+  isFollowedUp: z.boolean().optional(),
+});
+export type Question = z.infer<typeof question>;
+
 /** What git does not know about a task. Without it the task still lists, starts and lands. */
 export const taskRecord = z.object({
   name: z.string(),
@@ -98,6 +108,8 @@ export const taskRecord = z.object({
   owner: processIdentity.extend({ role: z.enum(['supervisor', 'command']) }).optional(),
   /** Typed, and waiting for the owner to commit them. */
   followUps: z.array(z.string()).default([]),
+  /** Those that have no answer yet. */
+  questions: z.array(question).default([]),
   runs: z.array(runRef).default([]),
   /** The runs that its agents started. `parent` is a run's id. */
   children: z.array(runRef.extend({ parent: z.string() })).default([]),

@@ -9,7 +9,14 @@ import { filesAt } from '../workspace/layout';
 import type { Branch } from './branches';
 import type { Conflict } from './conflicts';
 import { INTERRUPTED, liveOwner } from './owner';
-import { isActive, settledState, type Attempt, type TaskRecord, type TaskState } from './record';
+import {
+  isActive,
+  settledState,
+  type Attempt,
+  type Question,
+  type TaskRecord,
+  type TaskState,
+} from './record';
 import { branchRef, reloadTask, taskFolder, type Task } from './task';
 
 /** A task as the editor and the CLI show it. */
@@ -49,6 +56,8 @@ export interface TaskView {
   children: TaskRecord['children'];
   usage?: Usage;
   queuedFollowUps: number;
+  /** Those that wait for the user, also while the agent works on. */
+  questions: Question[];
   landed?: { branch: string; commit: string };
   team?: TeamView;
   /** The team's task that it is a part of. */
@@ -100,6 +109,7 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
     children: record.children,
     usage: record.usage,
     queuedFollowUps: record.followUps.length,
+    questions: record.landed || record.removed ? [] : record.questions.filter((it) => !it.isFollowedUp),
     landed: record.landed,
     team: record.team && viewTeam(record.team, tree, isActive(record.state) && isOwned),
     partOf: record.partOf,

@@ -4,6 +4,7 @@ import { log } from '../log';
 import { addNewLauncher } from './add';
 import { allowHost } from './allow';
 import { compare, diffAttempts, pick } from './attempts';
+import { answer } from './answer';
 import { runBatch, selectedTasks } from './batch';
 import { draftFollowUp, draftTask, submitDraft } from './compose';
 import { showDoctorReport } from './doctor';
@@ -24,6 +25,7 @@ const TASK_COMMANDS: Record<Action, (target: Target, workbench: Workbench) => Pr
   ...{ start, stop, check, review, land, apply, push, remove, restore, openWindow, openTerminal },
   ...{ compare, pick },
   followUp: draftFollowUp,
+  answer,
 };
 
 const OTHER_COMMANDS: Record<string, Command> = {

@@ -1,6 +1,8 @@
 import * as z from 'zod';
+import { postOf } from '../../core/bus/entry';
 import { postAsUser } from '../../core/bus/post';
 import { TaskyardError } from '../../core/errors';
+import { findAsker } from '../../core/flows/questions';
 import { followUp } from '../../core/flows/start';
 import { checkPrompt } from '../../core/task/format';
 import { isActive } from '../../core/task/record';
@@ -9,6 +11,7 @@ import { actOnFollowUp } from '../commands/compose';
 import { pickLauncher } from '../commands/launcher';
 import { briefly } from '../commands/progress';
 import { pickTask, targetOf, type Workbench } from '../commands/targets';
+import { startAgent } from '../commands/work';
 import { placesOf } from '../places';
 
 const STATE_KEY = 'panelDrafts';
@@ -54,10 +57,19 @@ export class Boxes {
   post({ address, text, kind, target }: Tagged<ToExtension, 'post'>): Promise<void> {
     return this.send(draftKey('post', address), async (onTaken) => {
       const { file, relatesTo, taskId } = target;
-      if (!placesOf(this.workbench.projects).some(({ busFiles }) => busFiles.includes(file)))
-        throw new TaskyardError('usage', `${file} is no longer a bus of this window.`);
-      await postAsUser(file, { type: kind, body: text, relatesTo }, taskId);
+      const place = placesOf(this.workbench.projects).find(({ busFiles }) => busFiles.includes(file));
+      if (!place) throw new TaskyardError('usage', `${file} is no longer a bus of this window.`);
+      const { project } = place;
+      const message = postOf({ type: kind, body: text, relatesTo });
+      const asker = project && (await findAsker(project.repository, message, taskId));
+      if (!asker) {
+        await postAsUser(file, message, taskId);
+        return onTaken();
+      }
+      const { isQueued } = await followUp(asker.task, text, { run: false, answers: asker.answers });
       await onTaken();
+      if (!isQueued) await startAgent(this.workbench, asker.task);
+      await project.refresh();
     });
   }
 

@@ -39,6 +39,7 @@ export async function summarize(
   const { prompt, artifacts } = run ? await filesOf(run) : { prompt: '', artifacts: [] };
   // The task's own report is for its work as it is now, which hand edits may have changed since the last run.
   const report = run === runs.at(-1) ? view.report : run?.record?.report;
+  const problem = view.state === 'needs_input' && view.questions.length > 0 ? undefined : view.problem;
   const task: Summary = {
     kind: 'task',
     facts: factsOf(view),
@@ -46,7 +47,8 @@ export async function summarize(
     title: oneLine(shownTitle(view)),
     status: { label, tone },
     step: view.step && oneLine(view.step),
-    problem: view.problem && forEditor(view.problem.message.replace(APPROVAL_ADVICE, '')),
+    problem: problem && forEditor(problem.message.replace(APPROVAL_ADVICE, '')),
+    questions: view.questions.map(({ text }) => text),
     launcher: view.launcher && launcherLabel(view.launcher),
     time: timeOf(runs),
     isLive: isActive(view.state),

@@ -9,6 +9,7 @@ import { tooltipOf } from './tasks';
 
 const GROUPS: { word: string; icon: string; has: (state: TaskState) => boolean }[] = [
   { word: 'running', icon: 'loading~spin', has: isActive },
+  { word: 'asking', icon: 'question', has: (state) => state === 'needs_input' },
   { word: 'ready', icon: 'pass', has: (state) => state === 'ready' },
   { word: 'unverified', icon: 'warning', has: (state) => state === 'unverified' },
   { word: 'failed', icon: 'error', has: (state) => state === 'failed' || state === 'interrupted' },

@@ -11,6 +11,8 @@ describe('the bus format', () => {
     const line = fc.constantFrom(
       '---',
       ' ---',
+      '\uFEFF---',
+      'agent: user',
       'messageId: MSG-forged',
       'type: COMPLETE',
       'FACT: no',

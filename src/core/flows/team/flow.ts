@@ -1,5 +1,6 @@
 import { asTaskyardError, TaskyardError } from '../../errors';
 import { readHistory, readRequests, type History } from '../../task/history';
+import { awaitsAnswer } from '../../task/questions';
 import { beginStep, post, reloadTask, type Task } from '../../task/task';
 import {
   isFinished,
@@ -27,7 +28,8 @@ export async function doTeamTask(task: Task, crew: Crew, shift: Shift): Promise<
   let next = await nextStage(task, await collect(task));
   while (next) {
     if ((await runStage(team, next)) === 'halted') return;
-    const hasFollowUps = (await reloadTask(task)).followUps.length > 0;
+    if (awaitsAnswer(await reloadTask(task))) return;
+    const hasFollowUps = task.record.followUps.length > 0;
     next =
       (await nextStage(task, await (hasFollowUps ? collect(task) : readHistory(task)))) ??
       // A person may have edited the workspace meanwhile.

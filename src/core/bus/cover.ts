@@ -1,0 +1,49 @@
+import { realpath, rm, writeFile } from 'node:fs/promises';
+import path from 'node:path';
+import { stateHome } from '../home';
+import { hold, letGo, liveHolders } from '../process/holders';
+import { readPlain, writePlain } from '../run/plain';
+import { exists } from '../store/files';
+import { withLock } from '../store/lock';
+import { digest } from '../text';
+import { BUS_NAME } from './bus';
+
+/** A bus over which a sandbox mounts a run's own copy. */
+export interface Cover {
+  files: { bus: string; run: string };
+  release(): Promise<void>;
+}
+
+/**
+ * Readies the bus of `runsDir`, and a copy in `scratch`. Undefined where it is no plain file, or a link to anything
+ * but the bus of `root`: an agent could have aimed that at any file.
+ */
+export async function coverBus(runsDir: string, root: string, scratch: string): Promise<Cover | undefined> {
+  const file = path.join(runsDir, BUS_NAME);
+  const bus = await realpath(file).catch(() => file);
+  if (bus !== file && bus !== path.join(root, BUS_NAME)) return undefined;
+  const run = path.join(scratch, BUS_NAME);
+  await writeFile(run, '');
+  // A mount needs a file to lie on, and comes off if that is removed. So the last to leave removes one that stayed empty.
+  const users = path.join(stateHome(), 'buses', digest(bus, 16));
+  const made = path.join(users, 'made');
+  const holder = await withLock(users, async () => {
+    const isNew = !(await exists(bus));
+    const isPlain = await writePlain(bus, '', 'append').then(
+      () => true,
+      () => false,
+    );
+    if (!isPlain) return undefined;
+    const name = await hold(users);
+    if (isNew) await writeFile(made, '');
+    return name;
+  });
+  if (!holder) return undefined;
+  const release = async () => {
+    await letGo(users, holder);
+    if ((await liveHolders(users)).length > 0) return;
+    if ((await exists(made)) && (await readPlain(bus, 0))?.size === 0) await rm(bus, { force: true });
+    await rm(users, { recursive: true, force: true });
+  };
+  return { files: { bus, run }, release: () => withLock(users, release) };
+}

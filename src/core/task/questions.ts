@@ -1,0 +1,59 @@
+import type { Entry } from '../bus/entry';
+import { relatedIds } from '../bus/threads';
+import { clip, oneLine } from '../text';
+import { fenced } from '../workflow/lines';
+import type { Question, TaskRecord } from './record';
+import { updateTask, type Task } from './task';
+
+// A task's open questions are in its record. The bus only shows them, so nothing written there can answer one.
+
+const MAX_OPEN = 20;
+const MAX_LENGTH = 4000;
+const ADDRESSEE = /^@([\w-]+)[:,]?\s+(?=\S)/;
+const REPLY_HEADING = 'A reply to what you asked';
+
+/** Notes what an agent asks of the user, or takes back. The questions of one that `hasPeers` must say "@user". */
+export async function noteQuestions(task: Task, entries: Entry[], hasPeers: boolean): Promise<void> {
+  const relevant = entries.filter(({ type }) => type === 'QUESTION' || type === 'ANSWER');
+  if (relevant.length === 0) return;
+  await updateTask(task, ({ questions: open }) => {
+    for (const entry of relevant) {
+      const question = questionIn(entry, hasPeers);
+      if (entry.type === 'ANSWER') open = withoutWithdrawn(open, entry);
+      else if (question && open.length < MAX_OPEN) open = [...open, question];
+    }
+    return { questions: open };
+  });
+}
+
+function questionIn({ messageId: id, agent, body }: Entry, hasPeers: boolean): Question | undefined {
+  const [address = '', name = hasPeers ? '' : 'user'] = ADDRESSEE.exec(body) ?? [];
+  const text = clip(body.slice(address.length), MAX_LENGTH);
+  return text && name.toLowerCase() === 'user' ? { id, agent, text } : undefined;
+}
+
+function withoutWithdrawn(open: Question[], answer: Entry): Question[] {
+  const ids = relatedIds(answer);
+  return open.filter(({ id, agent }) => agent !== answer.agent || !ids.includes(id));
+}
+
+/** Whether the task can only go on with the user's word. */
+export function awaitsAnswer({ questions, followUps }: TaskRecord): boolean {
+  return questions.length > 0 && followUps.length === 0;
+}
+
+export function questionMessage({ name, questions }: TaskRecord): string {
+  const lines = questions.map(({ text }) => `  ${oneLine(text)}`);
+  return [`${name} asks:`, ...lines, `Reply with "taskyard answer ${name} TEXT".`].join('\n');
+}
+
+/** The follow-up that carries an answer. It repeats the questions, as not every agent can resume a conversation. */
+export function replyTo(questions: Question[], answer: string): string {
+  // An agent's words must not become a workflow command, a link to download, or a follow-up of their own.
+  const asked = fenced(questions.map(({ text }) => `Q: ${oneLine(text)}`).join('\n'));
+  return `${REPLY_HEADING}\n\n${asked}\n\n${answer}`;
+}
+
+export function isReply(request: string): boolean {
+  return request.startsWith(`${REPLY_HEADING}\n`);
+}
