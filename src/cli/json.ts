@@ -1,5 +1,6 @@
 import type { Usage } from '../core/agent/events';
 import type { TaskView } from '../core/task/view';
+import type { TeamView } from '../core/team/view';
 import type { CheckResult, Proof, Report } from '../core/verdict/verdict';
 
 // The fields of `--json` are a public contract. Each is named here, so that a change to a record cannot alter them.
@@ -17,6 +18,7 @@ export function taskJson(task: TaskView) {
     checks: task.report && checksJson(task.report),
     proof: task.report?.proof && proofJson(task.report.proof),
     attempt: task.attempt && { group: task.attempt.group, picked: task.attempt.picked === true },
+    team: task.team && teamJson(task.team),
     workspace: task.workspace ?? null,
     runs: task.runs.map(({ id, dir }) => ({ id, dir })),
     children: task.children.map(({ id, dir, parent }) => ({ id, dir, parent })),
@@ -62,6 +64,26 @@ export function usageJson(usage: Usage) {
     cache_creation_tokens: usage.cacheCreationTokens,
     cost_usd: usage.costUsd,
     turns: usage.turns,
+  };
+}
+
+function teamJson({ stages, parts, reviews, round, quorum, isApproved }: TeamView) {
+  return {
+    stages: stages.map(({ number, id, title, state, note, runs, startedAt, endedAt }) => ({
+      ...{ number, id, title, state, note, runs },
+      started_at: startedAt,
+      ended_at: endedAt,
+    })),
+    parts: parts.map(({ title, state, workspace }) => ({ title, state, workspace })),
+    reviews: reviews.map(
+      ({ reviewer, launcher, vendor, outcome, summary, findings, reply, run, isVoid }) => ({
+        ...{ reviewer, launcher, vendor, outcome, summary, reply, run },
+        findings: findings.map(({ severity, file, line, text }) => ({ severity, file, line, text })),
+        void: isVoid,
+      }),
+    ),
+    ...{ round, quorum },
+    approved: isApproved,
   };
 }
 

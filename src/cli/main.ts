@@ -14,6 +14,7 @@ import { addMonitorCommand } from './monitor';
 import { Output } from './output';
 import { addRunAgentCommand } from './run-agent';
 import { addSetupCommands } from './setup';
+import { addTeamCommand } from './team';
 import { addHistoryCommands } from './why';
 import { addWorkingCommands } from './working';
 
@@ -43,6 +44,7 @@ async function main(args: string[]): Promise<void> {
     .hook('preAction', (_program, command) => output.begin(command.name(), program.opts().json === true));
   for (const add of [
     addWorkingCommands,
+    addTeamCommand,
     addLookingCommands,
     addBusCommands,
     addDelegationCommands,

@@ -14,6 +14,7 @@ import {
   type Report,
 } from '../core/verdict/verdict';
 import { paint, type Color } from './output';
+import { teamRows } from './stages';
 
 export const STATE_COLORS: Partial<Record<TaskState, Color>> = {
   ...{ queued: 'cyan', running: 'cyan', checking: 'cyan', ready: 'green', landed: 'dim' },
@@ -48,6 +49,7 @@ export function renderTask(task: TaskView): string {
     ['Verdict', report && `${task.verdict}: ${VERDICT_TEXT[task.verdict]}`],
     ['Checks', report?.after.map((result) => renderCheck(report, result)).join('\n')],
     ['Proof', report?.proof && renderProof(report.proof)],
+    ...(task.team ? teamRows(task.team) : []),
     ['Flags', task.flags.map(({ message }) => paint('yellow', oneLine(message))).join('\n')],
     ['Conflicts', task.conflicts?.map((it) => paint('yellow', describeConflict(it))).join('\n')],
     ['Landed', landed && `on ${landed.branch} as ${landed.commit.slice(0, 10)}`],
@@ -80,6 +82,7 @@ export function renderTask(task: TaskView): string {
 
 function nextCommands(task: TaskView): string[] {
   if (task.removed) return ['restore'];
+  if (task.state === 'unverified' && task.team?.isApproved === false) return ['diff', 'start', 'follow-up'];
   return NEXT_COMMANDS[task.state].map((it) => (it === 'land' && awaitsPick(task) ? 'pick' : it));
 }
 

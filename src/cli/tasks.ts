@@ -75,9 +75,14 @@ export async function runTask(output: Output, task: Task, wait: boolean, begin: 
   if (pushProblem) throw new TaskyardError(pushProblem.category, pushProblem.message);
 }
 
-export function requireReady({ name, state, problem, verdict, report }: TaskView): void {
+export function requireReady({ name, state, problem, verdict, report, team }: TaskView): void {
   if (state === 'ready' || state === 'landed' || isActive(state)) return;
   if (problem) throw new TaskyardError(problem.category, problem.message);
+  if (team?.isApproved === false && verdict !== 'gate_failed')
+    throw new TaskyardError(
+      'unverified',
+      `${name} is not approved as it is now. To have it reviewed: taskyard start ${name}`,
+    );
   const advice =
     report?.after.length === 0
       ? `No check was found: set "checks" in .agents/taskyard.json, then run "taskyard check ${name}".`

@@ -40,7 +40,7 @@ interface RunOptions {
   wait?: boolean;
 }
 
-interface NewOptions extends Omit<RequestOptions, 'launcher'> {
+export interface NewOptions extends Omit<RequestOptions, 'launcher'> {
   launcher?: string[];
   clean?: boolean;
   scope?: string;
@@ -51,12 +51,12 @@ type RequestOptions = RunOptions & PromptOptions & { run: boolean };
 
 /** The commands that set an agent or the checks going, and halt them. */
 export function addWorkingCommands(program: Command, output: Output): void {
-  withRequestOptions(program.command('new'), severalLaunchers())
+  withNewOptions(
+    program.command('new'),
+    `the agent and login to use, or "any"; repeat it for up to ${MAX_ATTEMPTS} attempts side by side`,
+  )
     .description('commit a task, and start an agent on it')
     .argument('[name]', 'its branch (default: agent/<slug>)')
-    .option('--clean', 'start from HEAD, without your uncommitted work')
-    .option('--scope <name>', "a part of a monorepo, from the config's scopes")
-    .option('--devshell <name>', 'a dev shell of flake.nix, for the agent and the checks')
     .action(async (name: string | undefined, { launcher: launchers = [], ...given }: NewOptions) => {
       const options = { ...given, launcher: launchers[0] };
       const repository = await currentRepository();
@@ -164,15 +164,22 @@ async function attempt(
   );
 }
 
-async function withWarnings(output: Output, repository: Repository, prompt: string): Promise<string> {
+export async function withWarnings(output: Output, repository: Repository, prompt: string): Promise<string> {
   for (const warning of await checkWorkflows(repository, prompt)) output.warn(warning);
   return prompt;
 }
 
-async function start(output: Output, task: Task, choices: Choices, early?: Standby): Promise<void> {
+export async function start(output: Output, task: Task, choices: Choices, early?: Standby): Promise<void> {
   await startTask(task, choices, early);
   const warning = await loginWarning(task);
   if (warning) output.warn(warning);
+}
+
+export function withNewOptions(command: Command, launcherHelp: string): Command {
+  return withRequestOptions(command, severalLaunchers(launcherHelp))
+    .option('--clean', 'start from HEAD, without your uncommitted work')
+    .option('--scope <name>', "a part of a monorepo, from the config's scopes")
+    .option('--devshell <name>', 'a dev shell of flake.nix, for the agent and the checks');
 }
 
 function withRequestOptions(command: Command, launcher?: Option): Command {
@@ -210,8 +217,7 @@ function oneLauncher(): Option {
   return new Option('--launcher <name>', 'the agent and login to use, or "any"').argParser(onlyOnce);
 }
 
-function severalLaunchers(): Option {
-  const help = `the agent and login to use, or "any"; repeat it for up to ${MAX_ATTEMPTS} attempts side by side`;
+function severalLaunchers(help: string): Option {
   return new Option('--launcher <name>', help).argParser((name, earlier: string[] = []) => [
     ...earlier,
     name,
@@ -230,7 +236,7 @@ function addCheck(command: string, earlier: string[] = []): string[] {
   throw new InvalidArgumentError('A blank check could never fail.');
 }
 
-function choicesOf(options: RunOptions): Choices {
+export function choicesOf(options: RunOptions): Choices {
   const { launcher, sandbox, devcontainer, check, verify, download, push, pushTo } = options;
   // Commander's default for --no-verify is true, which would undo an earlier choice.
   return {

@@ -6,7 +6,7 @@ import type { RunOutcome, ToolPolicy } from '../run/run';
 import { readTail } from '../store/files';
 import { clip } from '../text';
 import { correctionPrompt, questionPrompt } from './prompts';
-import { runPatiently, type Job } from './runs';
+import { runPatiently, type Job, type Ran } from './runs';
 
 const CORRECTIONS = 2;
 const MAX_ANSWER_BYTES = 4 * 1024 * 1024;
@@ -66,9 +66,12 @@ async function ask(
   });
   job.signal.throwIfAborted();
   if (outcome.problem) throw new TaskyardError(outcome.problem.category, outcome.problem.message);
-  // All that a plain program prints is its answer.
-  const text = outcome.summary ?? (await readTail(path.join(run.dir, RUN_FILES.stdout), MAX_ANSWER_BYTES));
-  return { run, text: text.trim(), session: outcome.session };
+  return { run, text: await lastWord({ run, outcome }), session: outcome.session };
+}
+
+/** For a plain program, that is all that it printed. */
+export async function lastWord({ run, outcome }: Ran): Promise<string> {
+  return (outcome.summary ?? (await readTail(path.join(run.dir, RUN_FILES.stdout), MAX_ANSWER_BYTES))).trim();
 }
 
 function check<T>(text: string, schema: z.ZodType<T>): { value: T } | { errors: string } {

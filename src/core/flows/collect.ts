@@ -23,7 +23,7 @@ import {
 } from '../task/task';
 import { bulleted, clip, plainText } from '../text';
 import { findFlags } from '../verdict/flags';
-import { readWorkspaceState } from '../workspace/layout';
+import { readWorkspaceState, type Workspace } from '../workspace/layout';
 import { widenScope } from '../workspace/repositories';
 import { fetchWork, type Work } from '../workspace/work';
 import { advanceWorkspace, workspaceExists } from '../workspace/workspace';
@@ -63,22 +63,48 @@ export async function collect(task: Task, options: CollectOptions = {}): Promise
     since === known ? done : await combine(task, since, known, done),
     options,
   );
-  if (tip !== since || work.commits.length > 0 || work.tree !== (await treeOf(task.repository, since))) {
-    if (task.record.plan?.scope) {
-      const changed = await changedFiles(task.repository, since, work.tree);
-      await widenScope(
-        workspace,
-        changed.map(({ path }) => path),
-      );
-    }
-    await advanceWorkspace(workspace, options.sandbox, work.tree, { branch: task.record.name, commit: tip });
-  }
+  await catchUp(task, workspace, options.sandbox, { since, work, tip });
   return describe(task, tip, work.uncollected);
 }
 
+/** The same for a workspace beside the task's own, whose work goes to `ref` and nowhere else. */
+export async function collectApart(
+  task: Task,
+  { workspace, ref }: { workspace: Workspace; ref: string },
+  options: Pick<CollectOptions, 'message' | 'secrets'> & { sandbox: Sandbox },
+): Promise<Pick<Collected, 'uncollected'>> {
+  const { since, work } = await readWork(task, options.sandbox, workspace);
+  const tip = await writeCommits(task.repository, since, await changesOf(task, since, work, options));
+  await moveRef(task.repository, ref, tip);
+  await catchUp(task, workspace, options.sandbox, { since, work, tip });
+  return { uncollected: work.uncollected };
+}
+
+/** Brings a workspace whose `work` was collected to `tip`. */
+async function catchUp(
+  task: Task,
+  workspace: Workspace,
+  sandbox: Sandbox,
+  { since, work, tip }: { since: string; work: Work; tip: string },
+): Promise<void> {
+  const { repository, record } = task;
+  if (tip === since && work.commits.length === 0 && work.tree === (await treeOf(repository, since))) return;
+  if (record.plan?.scope) {
+    const changed = await changedFiles(repository, since, work.tree);
+    await widenScope(
+      workspace,
+      changed.map(({ path }) => path),
+    );
+  }
+  await advanceWorkspace(workspace, sandbox, work.tree, { branch: record.name, commit: tip });
+}
+
 /** What the workspace holds beyond the commit `since`. This changes nothing, so it needs no ownership. */
-export async function readWork(task: Task, sandbox: Sandbox): Promise<{ since: string; work: Work }> {
-  const workspace = workspaceOf(task);
+export async function readWork(
+  task: Task,
+  sandbox: Sandbox,
+  workspace = workspaceOf(task),
+): Promise<{ since: string; work: Work }> {
   const state = (await readWorkspaceState(workspace)) ?? {
     commit: await tipOf(task),
     nested: '',

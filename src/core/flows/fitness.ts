@@ -3,6 +3,7 @@ import { changedFiles } from '../git/trees';
 import { changeOf, type History } from '../task/history';
 import { settledState } from '../task/record';
 import { newLogFolder, type Task } from '../task/task';
+import { isApproved, whyUnapproved } from '../team/record';
 import { bulleted, lastLines } from '../text';
 import { cachedBaseline } from '../verdict/baseline';
 import { judge, VERDICT_TEXT, type CheckResult, type Report } from '../verdict/verdict';
@@ -44,7 +45,7 @@ export async function refuseUnfit(
   options: FitOptions,
   verb: Verb,
 ): Promise<void> {
-  const { name, flags, report, tree, owner } = task.record;
+  const { name, flags, report, tree, owner, team } = task.record;
   refuseUncollected(task, history, 'Move those changes out by hand, or undo them there.');
   const { from, to } = await changeOf(task, history);
   if (from === to)
@@ -54,6 +55,10 @@ export async function refuseUnfit(
     );
   // A supervisor pushes before it lets go of the task.
   const state = owner?.role === 'supervisor' ? settledState(task.record, tree) : task.record.state;
+  if (!isApproved(team, tree) && options.verify !== false) {
+    const advice = `Let the team go on with "taskyard start ${name}", or ${verb} it as it is with --no-verify.`;
+    throw new TaskyardError('unverified', `${name} is not approved: ${whyUnapproved(team, tree)}. ${advice}`);
+  }
   if (state !== 'ready' && options.verify !== false) {
     const reason =
       report && report.tree !== tree

@@ -59,7 +59,7 @@ export function guidance({ checks, scope, surroundings }: Briefing): string {
     .join('\n\n');
 }
 
-function failureText({ before, after }: Report): string {
+export function failureText({ before, after }: Report): string {
   const failures = after
     .filter(({ ok }) => !ok)
     .map((result) => {

@@ -13,6 +13,7 @@ import { workspaceExists } from '../workspace/workspace';
 import { collect } from './collect';
 import { refuseUncollected } from './fitness';
 import { stopTask } from './start';
+import { collectPart, partPlaces, partsWithWorkspace } from './team/parts';
 import { withWorkspace } from './work';
 
 /**
@@ -32,6 +33,10 @@ export async function removeTask(task: Task, { force = false } = {}): Promise<vo
     const collecting = collect(task);
     if (force) await collecting.catch(() => keepFiles(task));
     else refuseUncollected(task, await collecting, 'Copy those changes out, or give them up with --force.');
+    for (const part of await partsWithWorkspace(task)) {
+      const collectingPart = collectPart(task, part);
+      await (force ? collectingPart.catch(() => keepFiles(task, part.workspace)) : collectingPart);
+    }
     const { published } = task.record;
     // A branch that was not collected may hold a person's commits, so it stays.
     if (published && (await resolveRef(repository, branchRef(task))) === published) {
@@ -40,16 +45,19 @@ export async function removeTask(task: Task, { force = false } = {}): Promise<vo
     await updateTask(task, { removed: true });
     for (const purpose of ['workspace', 'baseline', 'check'] as const)
       await discardWorkspace(workspaceOf(task, purpose));
+    for (const { workspace } of partPlaces(task)) await discardWorkspace(workspace);
     await sweepWorkspaces();
     await post(task, 'PROGRESS', 'Removed. Its work can be restored.');
   });
 }
 
 /** Where the work cannot be collected, as with no container engine, the files are all there is of it. */
-async function keepFiles(task: Task): Promise<void> {
-  const workspace = workspaceOf(task);
+async function keepFiles(task: Task, workspace = workspaceOf(task)): Promise<void> {
   if (!(await workspaceExists(workspace))) return;
-  const kept = path.join(taskFolder(task), `uncollected-${compactTime(new Date())}`);
+  const kept = path.join(
+    taskFolder(task),
+    `uncollected-${compactTime(new Date())}-${path.basename(workspace.dir)}`,
+  );
   await removeContainer(workspace);
   // Out of a snapshot, files cannot be renamed. `mv` then copies them.
   const { ok, stderr } = await runProgram('mv', [workspace.files, kept]);

@@ -21,12 +21,12 @@ export interface Job {
   task: Task;
   stage: Stage;
   signal: AbortSignal;
+  /** Which of a team's agents it is, as in `review-2`. */
+  role?: string;
+  onRun?(run: RunRef): void;
 }
 
-export interface Turn extends Pick<
-  RunRequest,
-  'reason' | 'requests' | 'session' | 'tools' | 'role' | 'onStart'
-> {
+export interface Turn extends Pick<RunRequest, 'reason' | 'requests' | 'session' | 'tools' | 'onStart'> {
   /** Shown with the task's step. */
   label?: string;
   /** Where `session` cannot be resumed, the prompt has to say all. */
@@ -75,14 +75,17 @@ async function runOrRestart(job: Job, turn: Turn): Promise<Ran> {
   return couldNotResume ? runOnce(job, { ...turn, session: undefined }) : ran;
 }
 
-async function runOnce({ task, stage, signal }: Job, turn: Turn): Promise<Ran> {
+async function runOnce(job: Job, turn: Turn): Promise<Ran> {
+  const { task, stage, signal, role } = job;
   const run = await createRunFolder(task.repository.runsDir);
-  const step = `Running ${stage.launcher.name}${turn.label ? ` (${turn.label})` : ''}`;
+  job.onRun?.(run);
+  const label = turn.label ?? role;
+  const step = `Running ${stage.launcher.name}${label ? ` (${label})` : ''}`;
   // Under the record's lock, as several runs of one task can start at once.
   await updateTask(task, ({ runs }) => ({ state: 'running', step, runs: [...runs, run] }));
   await post(task, 'PROGRESS', step);
   const prompt = turn.prompt(turn.session !== undefined);
-  return { run, outcome: await runForTask(task, stage, run, { ...turn, prompt, signal }) };
+  return { run, outcome: await runForTask(task, stage, run, { ...turn, role, prompt, signal }) };
 }
 
 /** One run, on the task's account. */

@@ -13,7 +13,7 @@ import { beginStep, post, updateTask, workspaceOf, type Task } from '../task/tas
 import { clip } from '../text';
 import { judge, VERDICT_TEXT, type CheckResult, type Report } from '../verdict/verdict';
 import { workspaceExists } from '../workspace/workspace';
-import { briefAgent } from './brief';
+import { briefAgent, type Scene } from './brief';
 import { collect } from './collect';
 import { allowDelegation } from './delegate';
 import { planOf, type Crew } from './plan';
@@ -39,14 +39,7 @@ export function doTask(task: Task, { launcher, config }: Crew, { slot, signal }:
   return withWorkspace(task, { launcher, signal }, async (sandbox, collected) => {
     const stage = await stageOf(task, sandbox, launcher);
     await allowDelegation(task, config, stage, slot);
-    await sandbox.prepare?.();
-    const scene = { task, sandbox, signal };
-    await setUp(scene, collected);
-    const briefing = await briefAgent(scene, await readRequests(task, collected.tip.id));
-    const plan = await planOf(task);
-    const isSetUp =
-      task.record.runs.length === 0 && (hasSetup(plan) || plan.definition || briefing.hasPrograms);
-    const history = isSetUp ? await collect(task, { sandbox, message: SETUP_MESSAGE }) : collected;
+    const { briefing, history } = await prepareWork({ task, sandbox, signal }, collected);
     const baseline = lazyBaseline(task, history, signal);
     try {
       await runAndRepair({ task, stage, signal, briefing, baseline: baseline.get });
@@ -54,6 +47,21 @@ export function doTask(task: Task, { launcher, config }: Crew, { slot, signal }:
       await baseline.cancel();
     }
   });
+}
+
+/** Sets the task's own workspace up, and makes ready what its agents are told. */
+export async function prepareWork(scene: Scene, collected: History) {
+  const { task, sandbox } = scene;
+  await sandbox.prepare?.();
+  await setUp(scene, collected);
+  const briefing = await briefAgent(scene, await readRequests(task, collected.tip.id));
+  const plan = await planOf(task);
+  const isSetUp =
+    task.record.runs.length === 0 && (hasSetup(plan) || plan.definition || briefing.hasPrograms);
+  return {
+    briefing,
+    history: isSetUp ? await collect(task, { sandbox, message: SETUP_MESSAGE }) : collected,
+  };
 }
 
 /** Opens the task's own workspace, with all its work collected. Makes it first if there is none. */

@@ -12,12 +12,14 @@ interface NewWorkspace extends SandboxOptions {
   commit: string;
   /** Where the ignored files come from, if not from the user's checkout. */
   from?: Workspace;
+  /** Whether it holds work, and so outlives this process. Default: only the task's own. */
+  isKept?: boolean;
 }
 
 /** Makes a workspace that holds exactly `commit`, and opens its sandbox. By default it is the task's own. */
 export async function withNewWorkspace<T>(
   task: Task,
-  { commit, from, ...options }: NewWorkspace,
+  { commit, from, isKept, ...options }: NewWorkspace,
   action: (sandbox: Sandbox) => Promise<T>,
 ): Promise<T> {
   const { repository, record } = task;
@@ -28,7 +30,7 @@ export async function withNewWorkspace<T>(
   const copied = await copyWorkspace(workspace, position, {
     ...{ repository, settings, from, signal },
     scope: scope?.paths,
-    kind: isOwn && !task.folder ? 'task' : 'passing',
+    kind: (isKept ?? (isOwn && !task.folder)) ? 'task' : 'passing',
     isAwaited: isOwn,
     seenIndex: isOwn ? seenIndexFile(task) : undefined,
   });

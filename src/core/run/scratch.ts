@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { cp, mkdir, mkdtemp } from 'node:fs/promises';
 import path from 'node:path';
 import { stateHome } from '../home';
@@ -22,14 +23,17 @@ export async function makeScratch(files: string): Promise<Workspace> {
 }
 
 /** The same files and repositories as `host`, with a home folder and a channel that no other run can see. */
-export async function makeGuest(host: Workspace, run: RunRef): Promise<Workspace> {
+export async function makeGuest(host: Workspace, run?: RunRef): Promise<Workspace> {
   // Side by side however they nest, so that each can be removed alone.
   const guests = isAmongGuests(host.dir) ? path.dirname(host.dir) : path.join(host.dir, GUESTS);
-  const dir = path.join(guests, run.id);
+  const dir = path.join(guests, run?.id ?? randomUUID().slice(0, 8));
   const { home, temp, channel } = workspaceAt(dir, host.files);
   const guest = { ...host, dir, home, temp, channel, isGuest: true };
   await mkdir(channel, { recursive: true });
-  await Promise.all([noteRun(guest, run), cp(path.join(host.dir, 'borrowed'), path.join(dir, 'borrowed'))]);
+  await Promise.all([
+    run && noteRun(guest, run),
+    cp(path.join(host.dir, 'borrowed'), path.join(dir, 'borrowed')),
+  ]);
   return guest;
 }
 

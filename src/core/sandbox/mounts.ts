@@ -28,10 +28,11 @@ export async function workspaceMounts(
     objects: mountedObjects(borrowed),
     ownGit: true,
   };
+  const writable = !workspace.isReadOnly;
   const mounts: Mount[] = [
-    { source: workspace.files, target: root, writable: true },
+    { source: workspace.files, target: root, writable },
     // The agent gets a repository of its own, so the host's git never meets a config or hook that it wrote.
-    { source: workspace.agentGit, target: path.posix.join(root, '.git'), writable: true },
+    { source: workspace.agentGit, target: path.posix.join(root, '.git'), writable },
     { source: workspace.channel, target: places.channel, writable: true },
     { source: workspace.hostGit, target: places.hostGit },
   ];

@@ -15,8 +15,8 @@ export interface Contender {
 /** The newest, and the one with the id `wanted` however old it is. The parts of a team never land themselves. */
 export function contendersAmong({ tasks, branches }: Found, wanted?: string): Contender[] {
   const all = tasks.flatMap((task) => {
-    const { base, landed, removed, partOf, runs, diffstat } = task.record;
-    if (!base || landed || removed || partOf || (runs.length === 0 && !diffstat?.files)) return [];
+    const { base, landed, removed, runs, diffstat } = task.record;
+    if (!base || landed || removed || (runs.length === 0 && !diffstat?.files)) return [];
     const [tip, onto] = [branchRef(task), `refs/heads/${base}`].map((ref) => branches.get(ref)?.commit);
     return tip && onto ? { task, tip, base, onto } : [];
   });

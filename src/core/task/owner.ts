@@ -88,7 +88,9 @@ async function tryClaim(task: Task): Promise<TaskRecord['owner']> {
     const owner = { ...(await identify(process.pid)), role: 'command' as const };
     if (!isActive(record.state)) return { owner, step: undefined };
     await settleGuests(workspaceOf(task));
-    for (const run of [...record.runs.slice(-1), ...record.children]) await recordInterruption(run);
+    // A team's agents run side by side.
+    const open = record.runs.slice(record.team ? 0 : -1);
+    for (const run of [...open, ...record.children]) await recordInterruption(run);
     return { owner, step: undefined, state: 'interrupted', problem: INTERRUPTED };
   });
   return holder;

@@ -136,8 +136,6 @@ export const taskRecord = z.object({
   pushProblem: problem.optional(),
   /** Set for a task that a team does. */
   team: teamRecord.optional(),
-  /** For the share of one of a team's implementers: the name of the team's task. */
-  partOf: z.string().optional(),
   removed: z.boolean().default(false),
 });
 export type TaskRecord = z.infer<typeof taskRecord>;

@@ -66,10 +66,10 @@ export function branchRef({ record }: Task): string {
   return `refs/heads/${record.name}`;
 }
 
-/** The task's own workspace, or a throwaway one beside it. */
+/** The task's own workspace, a throwaway one beside it, or that of a team's part. */
 export function workspaceOf(
   task: Task,
-  purpose: 'workspace' | 'baseline' | 'check' = 'workspace',
+  purpose: 'workspace' | 'baseline' | 'check' | `part-${number}` = 'workspace',
 ): Workspace {
   return workspaceAt(path.join(taskFolder(task), purpose), task.record.checkout);
 }

@@ -60,8 +60,6 @@ export interface TaskView {
   questions: Question[];
   landed?: { branch: string; commit: string };
   team?: TeamView;
-  /** The team's task that it is a part of. */
-  partOf?: string;
   /** These cost git processes, so only a caller that has asked for them sets them. */
   conflicts?: Conflict[];
   removed: boolean;
@@ -79,7 +77,11 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
   const report = record.report?.tree === tree ? record.report : undefined;
   const isInterrupted = isActive(record.state) && !isOwned;
   const isSettled = record.state === 'ready' || record.state === 'unverified';
-  const files = filesAt(`${taskFolder(task)}/workspace`, record.checkout);
+  const filesOf = (workspace: string) => {
+    const files = filesAt(`${taskFolder(task)}/${workspace}`, record.checkout);
+    return existsSync(files) ? files : undefined;
+  };
+  const isAtWork = isActive(record.state) && isOwned;
   return {
     id: task.id,
     name: record.name,
@@ -104,15 +106,14 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
     delivery: deliveryOf(record),
     notes: record.notes,
     refusedHosts: record.refusedHosts,
-    workspace: existsSync(files) ? files : undefined,
+    workspace: filesOf('workspace'),
     runs: record.runs,
     children: record.children,
     usage: record.usage,
     queuedFollowUps: record.followUps.length,
     questions: record.landed || record.removed ? [] : record.questions.filter((it) => !it.isFollowedUp),
     landed: record.landed,
-    team: record.team && viewTeam(record.team, tree, isActive(record.state) && isOwned),
-    partOf: record.partOf,
+    team: record.team && viewTeam(record.team, { tree, isAtWork, runs: record.runs, filesOf }),
     removed: record.removed,
   };
 }

@@ -60,6 +60,8 @@ const review = z.object({
   /** For one that failed, why. */
   summary: z.string(),
   findings: z.array(finding),
+  /** What the implementer said to its blockers, once the work had gone back for them. */
+  reply: z.string().optional(),
   run: z.string().optional(),
   endedAt: z.string(),
 });
@@ -67,9 +69,13 @@ export type Review = z.infer<typeof review>;
 
 const part = z.object({
   title: z.string(),
-  /** The name of the task that it is done in. None for the only part, which is done in the team's own. */
-  task: z.string().optional(),
+  /** Of its workspace and its ref. None for the only part, which is done in the task's own. */
+  name: z.templateLiteral(['part-', z.int()]).optional(),
+  /** The commit that it starts from. */
+  from: z.string(),
   state: z.enum(['pending', 'done', 'merged']),
+  /** Noted before the task moves there, so that no crash has it merged twice. */
+  merge: z.object({ commit: z.string(), conflicts: z.array(z.string()) }).optional(),
 });
 export type Part = z.infer<typeof part>;
 
@@ -98,6 +104,12 @@ export function stageIn({ stages }: TeamRecord, id: StageId): StageRecord {
   return stages[id] ?? { state: 'pending', runs: [] };
 }
 
+/** Those that no stage lists yet, and so belong to the one that is running, or was at a crash. */
+export function unclaimedRuns({ stages }: TeamRecord, runs: { id: string }[]): string[] {
+  const known = new Set(Object.values(stages).flatMap((stage) => stage.runs));
+  return runs.map(({ id }) => id).filter((id) => !known.has(id));
+}
+
 export function isFinished({ state }: StageRecord): boolean {
   return state === 'done' || state === 'not_applicable';
 }
@@ -105,4 +117,17 @@ export function isFinished({ state }: StageRecord): boolean {
 /** True also for a task that has no team, and so needs no approval. */
 export function isApproved(team: TeamRecord | undefined, tree: string | undefined): boolean {
   return !team || (tree !== undefined && team.approved === tree);
+}
+
+export function whyUnapproved(
+  team: Pick<TeamRecord, 'reviews'> | undefined,
+  tree: string | undefined,
+): string {
+  const reviews = team?.reviews ?? [];
+  const current = reviews.filter((it) => it.tree === tree);
+  if (current.some(({ outcome, reply }) => outcome === 'blocked' && reply === undefined))
+    return 'a reviewer blocked it';
+  return current.length === 0 && reviews.length > 0
+    ? 'its work changed after the review'
+    : 'its review is not finished';
 }

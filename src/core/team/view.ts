@@ -3,6 +3,7 @@ import {
   STAGE_IDS,
   STAGE_TITLES,
   stageIn,
+  unclaimedRuns,
   type Part,
   type Review,
   type StageId,
@@ -21,10 +22,15 @@ export interface ReviewView extends Review {
   isVoid: boolean;
 }
 
+export interface PartView extends Pick<Part, 'title' | 'name' | 'state'> {
+  /** Its files, until they are merged. */
+  workspace?: string;
+}
+
 export interface TeamView {
   /** All 13. */
   stages: StageView[];
-  parts: Part[];
+  parts: PartView[];
   /** Oldest first. */
   reviews: ReviewView[];
   round: number;
@@ -33,17 +39,30 @@ export interface TeamView {
   isApproved: boolean;
 }
 
-/** `tree` is the work as it is now. */
-export function viewTeam(team: TeamRecord, tree: string | undefined, isAtWork: boolean): TeamView {
+/** What is true of the team's task now. */
+interface Present {
+  tree: string | undefined;
+  isAtWork: boolean;
+  runs: { id: string }[];
+  filesOf(workspace: string): string | undefined;
+}
+
+export function viewTeam(team: TeamRecord, present: Present): TeamView {
+  const { tree, isAtWork } = present;
   const stages = STAGE_IDS.map((id, number): StageView => {
     const stage = { number, id, title: STAGE_TITLES[id], ...stageIn(team, id) };
-    return stage.state === 'running' && !isAtWork
-      ? { ...stage, state: 'pending', note: 'Interrupted.' }
-      : stage;
+    if (stage.state !== 'running') return stage;
+    const runs = [...stage.runs, ...unclaimedRuns(team, present.runs)];
+    return isAtWork ? { ...stage, runs } : { ...stage, runs, state: 'pending', note: 'Interrupted.' };
   });
   return {
     stages,
-    parts: team.parts,
+    parts: team.parts.map(({ title, name, state }) => ({
+      title,
+      name,
+      state,
+      workspace: name && present.filesOf(name),
+    })),
     reviews: team.reviews.map((review) => ({ ...review, isVoid: review.tree !== tree })),
     round: team.round,
     quorum: team.quorum,

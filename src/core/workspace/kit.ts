@@ -1,6 +1,7 @@
-import { mkdir } from 'node:fs/promises';
+import { constants, cp, mkdir } from 'node:fs/promises';
 import path from 'node:path';
 import { writeFile } from 'atomically';
+import { exists } from '../store/files';
 import type { Workspace } from './layout';
 
 // What Taskyard leaves in a workspace for its agent. It lies in the host's git folder, which every sandbox can read
@@ -42,4 +43,14 @@ export async function writeCommands(workspace: Workspace, scripts: Record<string
       writeFile(path.join(folder, name), text, { mode: 0o755, fsync: false }),
     ),
   );
+}
+
+/** For another workspace of the same task. */
+export function copyKit(from: Workspace, to: Workspace): Promise<void> {
+  const options = { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE };
+  return cp(kitPath(from, ''), kitPath(to, ''), options);
+}
+
+export function hasKit(workspace: Workspace): Promise<boolean> {
+  return exists(path.join(kitPath(workspace, 'bin'), 'get-task'));
 }

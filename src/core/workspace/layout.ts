@@ -17,6 +17,8 @@ export interface Workspace {
   channel: string;
   /** Whether another sandbox is at work on the same files, as for a child run. */
   isGuest?: boolean;
+  /** Whether its sandbox mounts the files read-only. A container can do that for all its commands or for none. */
+  isReadOnly?: boolean;
 }
 
 export function workspaceAt(dir: string, checkout: string): Workspace {

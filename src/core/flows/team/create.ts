@@ -4,6 +4,7 @@ import { findLauncher } from '../../launcher/launcher';
 import type { NewTask } from '../../task/commit';
 import type { Task } from '../../task/task';
 import { teamRecord } from '../../team/record';
+import { readRoles } from '../../team/roles';
 import { checkNewTask, newTask } from '../start';
 
 export interface NewTeamTask extends Omit<NewTask, 'facts'> {
@@ -29,6 +30,7 @@ export async function newTeamTask(repository: Repository, request: NewTeamTask):
 
 async function castOf(repository: Repository, named: string[]) {
   const config = await loadConfig(repository);
+  await readRoles(repository.root);
   const wanted = named.length > 0 ? named : (config.team.launchers ?? []);
   const names = await Promise.all(wanted.map(async (name) => (await findLauncher(config, name)).name));
   return { lead: names[0], launchers: named.length > 0 ? [...new Set(names)] : [] };

@@ -1,22 +1,28 @@
+import { isDeepStrictEqual } from 'node:util';
 import { asTaskyardError, TaskyardError } from '../../errors';
 import { readHistory, readRequests, type History } from '../../task/history';
 import { awaitsAnswer } from '../../task/questions';
-import { beginStep, post, reloadTask, type Task } from '../../task/task';
+import { beginStep, post, reloadTask, workspaceOf, type Task } from '../../task/task';
 import {
   isFinished,
   STAGE_IDS,
   STAGE_TITLES,
   stageIn,
+  unclaimedRuns,
   type StageId,
   type StageRecord,
   type TeamRecord,
 } from '../../team/record';
 import { clip, counted, oneLine } from '../../text';
+import { isPassing } from '../../verdict/verdict';
+import { hasKit } from '../../workspace/kit';
+import { workspaceExists } from '../../workspace/workspace';
 import { collect } from '../collect';
-import type { Crew } from '../plan';
+import { planOf, type Crew } from '../plan';
 import type { Shift } from '../work';
+import { settleSpace } from '../workspace';
 import { assemble } from './members';
-import { notApplicable, teamOf, updateTeam, type Outcome, type Team } from './stage';
+import { teamOf, updateTeam, type Outcome, type Team } from './stage';
 import { STAGES } from './stages';
 
 const MAX_NOTE_LENGTH = 300;
@@ -25,6 +31,16 @@ const MAX_MEND_LENGTH = 64 * 1024;
 /** A team task's job, in place of `doTask`: each stage that is not finished, in order. */
 export async function doTeamTask(task: Task, crew: Crew, shift: Shift): Promise<void> {
   const team = await assemble(task, crew, shift);
+  await takeUp(task);
+  try {
+    await runStages(team);
+  } finally {
+    await settleSpace(task);
+  }
+}
+
+async function runStages(team: Team): Promise<void> {
+  const { task } = team;
   let next = await nextStage(task, await collect(task));
   while (next) {
     if ((await runStage(team, next)) === 'halted') return;
@@ -35,6 +51,26 @@ export async function doTeamTask(task: Task, crew: Crew, shift: Shift): Promise<
       // A person may have edited the workspace meanwhile.
       (await nextStage(task, await collect(task)));
   }
+}
+
+/** Closes the stage that a crash left open, and reopens those whose result was lost while the team was away. */
+async function takeUp(task: Task): Promise<void> {
+  const { checks } = await planOf(task);
+  const { report, choices } = task.record;
+  const measured = report && isPassing(report.verdict) ? report.after.map(({ command }) => command) : [];
+  const isTested = choices.verify === false || isDeepStrictEqual(measured, checks);
+  const isPrepared = (await workspaceExists(workspaceOf(task))) && (await hasKit(workspaceOf(task)));
+  const open = STAGE_IDS.find((id) => stageIn(teamOf(task), id).state === 'running');
+  if (open) await updateTeam(task, (now) => withStage(task, now, open, ended('pending', 'Interrupted.')));
+  await updateTeam(task, (now) => {
+    const lost = [...(isPrepared ? [] : ['prepare' as const]), ...(isTested ? [] : stagesFrom('test'))];
+    return {
+      stages: reopened(
+        now,
+        lost.filter((id) => isFinished(stageIn(now, id))),
+      ),
+    };
+  });
 }
 
 /** First reopens the stages that a follow-up, or a change to the work, has outdated. */
@@ -60,7 +96,7 @@ async function runStage(team: Team, id: StageId): Promise<'halted' | void> {
   const history = await readHistory(task);
   let outcome: Outcome;
   try {
-    outcome = (await STAGES[id]?.(team, history)) ?? notApplicable('');
+    outcome = await STAGES[id](team, history);
   } catch (error) {
     const end = signal.aborted
       ? ended('pending', 'Stopped.')
@@ -73,7 +109,11 @@ async function runStage(team: Team, id: StageId): Promise<'halted' | void> {
     await updateTeam(task, (now) => withStage(task, now, id, ended('failed', outcome.note)));
     return 'halted';
   }
-  await updateTeam(task, (now) => withStage(task, now, id, ended(outcome.state, outcome.note)));
+  const end = ended(outcome.state, outcome.note);
+  await updateTeam(task, (now) => ({
+    ...withStage(task, now, id, end),
+    ...(id === 'implement' && { mend: undefined }),
+  }));
   await post(
     task,
     'FACT',
@@ -108,8 +148,7 @@ async function goBack({ task, settings }: Team, from: StageId, outcome: { note: 
 /** The stage also gets the task's runs that no stage has yet, which covers those from before a crash. */
 function withStage({ record }: Task, team: TeamRecord, id: StageId, change: Partial<StageRecord>) {
   const stage = stageIn(team, id);
-  const known = new Set(Object.values(team.stages).flatMap(({ runs }) => runs));
-  const runs = [...stage.runs, ...record.runs.map((run) => run.id).filter((run) => !known.has(run))];
+  const runs = [...stage.runs, ...unclaimedRuns(team, record.runs)];
   const next = { state: stage.state, startedAt: stage.startedAt, runs, ...change };
   return { stages: { ...team.stages, [id]: next } };
 }

@@ -2,6 +2,7 @@ import type { Config } from '../../config/config';
 import { teamSettings } from '../../config/team';
 import { listLaunchers, loginState, requireInstalled } from '../../launcher/launcher';
 import type { Task } from '../../task/task';
+import { readRoles } from '../../team/roles';
 import { equipFor, planOf, type Crew } from '../plan';
 import type { Shift } from '../work';
 import { teamOf, type Team } from './stage';
@@ -14,13 +15,14 @@ export async function assemble(task: Task, { launcher: lead, config }: Crew, shi
   const names = named.length > 0 ? named : (settings.launchers ?? (await readyLaunchers(config)));
   const launchers: Team['launchers'] = [lead];
   for (const name of new Set(names)) {
-    if (name === lead.name) continue;
+    // To disable a launcher is the way to take it off a team that is at work.
+    if (name === lead.name || (await listLaunchers(config, name))[0]?.enabled === false) continue;
     const launcher = await equipFor(task, config, name, false);
     // A container has programs of its own.
     if (plan.sandbox !== 'devcontainer') requireInstalled(launcher);
     launchers.push(launcher);
   }
-  return { ...shift, task, config, settings, launchers };
+  return { ...shift, task, config, settings, launchers, roles: await readRoles(task.repository.root) };
 }
 
 async function readyLaunchers(config: Config): Promise<string[]> {

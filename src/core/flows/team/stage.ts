@@ -4,6 +4,7 @@ import type { Launcher } from '../../launcher/launcher';
 import type { History } from '../../task/history';
 import { updateTask, type Task } from '../../task/task';
 import { teamRecord, type TeamRecord } from '../../team/record';
+import type { Roles } from '../../team/roles';
 import type { Shift } from '../work';
 
 /** What a stage works with. The supervisor owns the task, and lends its slot to the team's agents. */
@@ -13,6 +14,7 @@ export interface Team extends Shift {
   settings: TeamSettings;
   /** With their environments in place. The first leads. */
   launchers: [Launcher, ...Launcher[]];
+  roles: Roles;
 }
 
 /** `note` is one line for the user. */

@@ -81,6 +81,7 @@ async function open(request: SandboxRequest): Promise<Sandbox> {
       (agent ??= environment().then(({ PATH }) => commandInside(target, launcher, PATH)));
     return {
       places: (await workspaceMounts(workspace, frozen.root)).places,
+      canRefuseWrites: workspace.isReadOnly,
       async prepare() {
         await lendFiles(started.container);
         await (request.launcher ? agentCommand(request.launcher) : environment());

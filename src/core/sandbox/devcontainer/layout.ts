@@ -170,8 +170,8 @@ async function place(
     type: 'bind',
     source: from,
     target: to,
-    writable,
-    isOwn: writable,
+    writable: writable && !workspace.isReadOnly,
+    isOwn: writable && !workspace.isReadOnly,
   });
   // Wherever the workspace shows, the agent's repository covers the one that the host's git reads.
   if (source === '')

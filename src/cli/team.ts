@@ -1,0 +1,43 @@
+import { stat } from 'node:fs/promises';
+import type { Command } from 'commander';
+import { checkNewTeamTask, newTeamTask } from '../core/flows/team/create';
+import { whileWarm } from '../core/flows/warm';
+import { parseIssueUrl, readIssue } from '../core/forge/forges';
+import { issuePrompt } from '../core/forge/prompt';
+import type { Output } from './output';
+import { withPrompt, type PromptOptions } from './prompt';
+import { answerWithTask, currentRepository, runTask } from './tasks';
+import { choicesOf, start, withNewOptions, withWarnings, type NewOptions } from './working';
+
+export function addTeamCommand(program: Command, output: Output): void {
+  withNewOptions(program.command('team'), 'a member of the team (repeatable); the first leads')
+    .description('commit a task, and have a team research, plan, implement, test and review it')
+    .argument(
+      '[input]',
+      "the task: text, a file, - or an issue's URL; with --prompt or --prompt-file, its branch",
+    )
+    .action(async (input: string | undefined, { launcher: launchers = [], ...options }: NewOptions) => {
+      const repository = await currentRepository();
+      const { clean, scope, devshell, run } = options;
+      const hasPrompt = (options.prompt ?? options.promptFile) !== undefined;
+      const choices = { ...choicesOf(options), scope, devshell };
+      const request = { name: hasPrompt ? input : undefined, clean, choices, launchers };
+      await checkNewTeamTask(repository, { ...request, run });
+      const commit = async (prompt: string) =>
+        newTeamTask(repository, { ...request, prompt: await withWarnings(output, repository, prompt) });
+      const source = hasPrompt || input === undefined ? options : await sourceOf(input, output);
+      const task = await withPrompt(source, commit, { around: (typing) => whileWarm(repository, typing) });
+      if (run) await runTask(output, task, options.wait === true, () => start(output, task, {}));
+      else await answerWithTask(output, task);
+    });
+}
+
+async function sourceOf(input: string, output: Output): Promise<PromptOptions> {
+  if (input === '-' || (await stat(input).catch(() => undefined))?.isFile()) return { promptFile: input };
+  const url = /\s/.test(input.trim()) ? undefined : parseIssueUrl(input);
+  if (!url) return { prompt: input };
+  const issue = await readIssue(url, process.env);
+  if (issue.gap) output.warn(issue.gap);
+  const { title, text } = issuePrompt(issue);
+  return { prompt: `${title}\n\n${text}` };
+}

@@ -1,0 +1,183 @@
+import path from 'node:path';
+import type * as z from 'zod';
+import { TaskyardError } from '../../errors';
+import type { Launcher } from '../../launcher/launcher';
+import type { RunRef } from '../../run/folder';
+import type { Slot } from '../../run/queue';
+import type { ToolPolicy } from '../../run/run';
+import { makeGuest, removeGuest } from '../../run/scratch';
+import type { Sandbox } from '../../sandbox/sandbox';
+import { newLogFolder, post, workspaceOf } from '../../task/task';
+import { readNotes } from '../../team/notes';
+import { joined } from '../../team/prompts';
+import type { Role } from '../../team/roles';
+import { lastLines } from '../../text';
+import { discardWorkspace } from '../../workspace/discard';
+import { copyKit, kitPath } from '../../workspace/kit';
+import type { Workspace } from '../../workspace/layout';
+import { askFor } from '../answer';
+import { allowDelegation } from '../delegate';
+import { stageOf, type Job } from '../runs';
+import { withSandbox } from '../sandbox';
+import { runSetup } from '../setup';
+import { withNewWorkspace } from '../workspace';
+import type { Team } from './stage';
+
+// Where a team's agents run. What a role may do follows from which of these places it is given.
+
+/** One agent of a team. */
+export interface Member {
+  role: Role;
+  /** Among those of its role in a stage, from 1. */
+  number: number;
+  launcher: Launcher;
+}
+
+/** A member in its sandbox and its slot. */
+export interface Seat extends Job {
+  team: Team;
+  member: Member;
+  slot: Slot;
+  workspace: Workspace;
+  /** Its latest. */
+  run?: RunRef;
+}
+
+export function seatName({ role, number }: Pick<Member, 'role' | 'number'>): string {
+  return `${role}-${number}`;
+}
+
+/** The launchers take turns, the lead first. */
+export function memberOf({ launchers }: Team, role: Role, number = 1): Member {
+  return { role, number, launcher: launchers[(number - 1) % launchers.length] ?? launchers[0] };
+}
+
+/** In the team's own slot, or else in the next that is free. */
+export function inSlot<T>(team: Team, member: Member, action: (slot: Slot) => Promise<T>): Promise<T> {
+  const onWait = () => post(team.task, 'PROGRESS', `${seatName(member)} waits for its turn.`);
+  return team.slot.share({ signal: team.signal, onWait }, action);
+}
+
+export async function takeSeat(
+  team: Team,
+  member: Member,
+  { sandbox, workspace, slot }: Pick<Seat, 'workspace' | 'slot'> & { sandbox: Sandbox },
+): Promise<Seat> {
+  const { task, signal } = team;
+  const stage = { ...(await stageOf(task, sandbox, member.launcher)), workspace };
+  await allowDelegation(task, team.config, stage, slot);
+  await sandbox.prepare?.();
+  const seat: Seat = {
+    ...{ task, stage, signal, team, member, slot, workspace },
+    role: seatName(member),
+    onRun: (run) => void (seat.run = run),
+  };
+  return seat;
+}
+
+/** One copy of `commit` for all the readers of a stage, with the user's ignored files and none of an implementer's. */
+export async function withReadingCopy<T>(
+  { task, signal }: Team,
+  commit: string,
+  action: (copy: Workspace) => Promise<T>,
+): Promise<T> {
+  const workspace = workspaceOf(task, 'check');
+  try {
+    await withNewWorkspace(task, { workspace, commit, signal }, () => copyKit(workspaceOf(task), workspace));
+    return await action(workspace);
+  } finally {
+    await discardWorkspace(workspace);
+  }
+}
+
+/** A sandbox of the member's own, in which the files of `host` are read-only. */
+export async function asReader<T>(
+  team: Team,
+  member: Member,
+  { host, slot }: { host: Workspace; slot: Slot },
+  action: (seat: Seat) => Promise<T>,
+): Promise<T> {
+  const workspace = { ...(await makeGuest(host)), isReadOnly: true };
+  try {
+    const options = { workspace, launcher: member.launcher, signal: team.signal };
+    return await withSandbox(team.task, options, async (sandbox) =>
+      action(await takeSeat(team, member, { sandbox, workspace, slot })),
+    );
+  } finally {
+    await removeGuest(workspace);
+  }
+}
+
+/** A copy of `commit` in which the member can run and change anything, and of which nothing is kept. */
+export function inTrialCopy<T>(
+  team: Team,
+  member: Member,
+  commit: string,
+  action: (seat: Seat) => Promise<T>,
+): Promise<T> {
+  const { task, signal } = team;
+  const [from, workspace] = [workspaceOf(task), workspaceOf(task, 'check')];
+  const options = { workspace, commit, from, launcher: member.launcher, signal };
+  return inSlot(team, member, (slot) =>
+    withNewWorkspace(task, options, async (sandbox) => {
+      await furnishCopy(team, workspace, sandbox, commit);
+      return action(await takeSeat(team, member, { sandbox, workspace, slot }));
+    }).finally(() => discardWorkspace(workspace)),
+  );
+}
+
+/** Gives a further workspace what the task's own got when it was prepared. */
+export async function furnishCopy(
+  { task, signal }: Team,
+  workspace: Workspace,
+  sandbox: Sandbox,
+  commit: string,
+): Promise<void> {
+  await sandbox.prepare?.();
+  const logs = newLogFolder(task, `setup-${path.basename(workspace.dir)}`);
+  const result = await runSetup({ task, sandbox, signal }, { commit, isUntouched: false }, logs);
+  if (result?.ok === false) {
+    const cause = `Setup ("${result.command}") failed. Its log: ${result.log}`;
+    throw new TaskyardError('setup', `${cause}\n${lastLines(result.output, 10)}`);
+  }
+  await copyKit(workspaceOf(task), workspace);
+}
+
+/** The index of the task's downloads, as the member sees it. */
+export async function resourcesFor({ task, stage }: Seat): Promise<string | undefined> {
+  const { resources } = await readNotes(task);
+  return resources && path.join(kitPath(stage.sandbox.places, 'resources'), resources);
+}
+
+/** Its role's prompt, then `request`. No agent starts once the team has spent its money. */
+export function promptOf({ team, member, task }: Seat, ...request: (string | undefined)[]): string {
+  const spent = task.record.usage?.costUsd ?? 0;
+  if (spent >= team.settings.maxCostUsd) {
+    const advice = `To go on, raise "team.maxCostUsd" and run "taskyard start ${task.record.name}".`;
+    throw new TaskyardError(
+      'budget',
+      `The team has spent $${spent.toFixed(2)}, which is its limit. ${advice}`,
+    );
+  }
+  return joined(team.roles.prompts[member.role], `You are ${seatName(member)}.`, ...request);
+}
+
+export async function askSeat<T>(seat: Seat, request: string, schema: z.ZodType<T>): Promise<T> {
+  const tools: ToolPolicy = seat.workspace.isReadOnly ? 'read-only' : 'all';
+  const resources = await resourcesFor(seat);
+  const prompt = promptOf(
+    seat,
+    request,
+    resources && `What the task links to was downloaded, and is listed in ${resources}.`,
+    tools === 'all' ? 'Run and change what you like. This copy of the files is thrown away.' : undefined,
+  );
+  return askFor(seat, { prompt, tools }, schema);
+}
+
+/** Waits for all, so that one failure wastes no other's work. Then throws the first. */
+export async function allOf<T>(works: Promise<T>[]): Promise<T[]> {
+  await Promise.allSettled(works);
+  const results: T[] = [];
+  for (const work of works) results.push(await work);
+  return results;
+}

@@ -1,0 +1,196 @@
+import path from 'node:path';
+import { TaskyardError } from '../../errors';
+import { commitsBetween, withTrailers, writeCommits } from '../../git/commits';
+import { git } from '../../git/git';
+import { mergeTrees, replay } from '../../git/merge';
+import { isAncestor, resolveRef, treeOf } from '../../git/repository';
+import { writePatch } from '../../git/trees';
+import { RUN_FILES } from '../../run/folder';
+import type { Sandbox } from '../../sandbox/sandbox';
+import { TRAILERS, withoutOwnTrailers } from '../../task/format';
+import { changeOf, lastRequest, readHistory, tipOf } from '../../task/history';
+import { workspaceOf, type Task } from '../../task/task';
+import { readNotes } from '../../team/notes';
+import { joined, mergeRequest, partRequest, theRules, theTask } from '../../team/prompts';
+import { STAGE_TITLES, type Part, type StageId } from '../../team/record';
+import { clip, counted, oneLine } from '../../text';
+import { discardWorkspace } from '../../workspace/discard';
+import { hasKit } from '../../workspace/kit';
+import { workspaceExists } from '../../workspace/workspace';
+import { lastWord } from '../answer';
+import { briefingOf } from '../brief';
+import { collect } from '../collect';
+import { guidance } from '../prompts';
+import { runPatiently } from '../runs';
+import { withSandbox } from '../sandbox';
+import { withNewWorkspace } from '../workspace';
+import { allOf, furnishCopy, inSlot, memberOf, promptOf, resourcesFor, takeSeat, type Seat } from './agents';
+import { monitored } from './monitor';
+import { collectPart, placeOf, type PartPlace } from './parts';
+import { done, teamOf, updateTeam, type Team, type TeamStage } from './stage';
+
+const MAX_REPLY_LENGTH = 4000;
+
+const MEND_SUBJECTS: Partial<Record<StageId, string>> = {
+  gate: 'Mend what the quality gate found',
+  test: 'Mend what the tests show',
+  review: 'Mend what the review found',
+  rebase: 'Resolve the conflicts of the rebase',
+  ci: 'Mend the failure in CI',
+};
+
+/** What an implementer is to do. */
+interface Order {
+  subject: string;
+  request: string;
+  reason: 'task' | 'repair';
+}
+
+/** Does the parts of the plan side by side and merges them, or mends what a later stage sent back. */
+export const implement: TeamStage = async (team) => {
+  const { task } = team;
+  const { mend, parts } = teamOf(task);
+  if (mend) return mendWork(team, mend);
+  await allOf(parts.map(async (part, index) => part.state === 'pending' && doPart(team, part, index)));
+  await mergeParts(team);
+  const history = await readHistory(task);
+  if (parts.length > 0 && history.tip.tree === lastRequest(history).tree) {
+    await updateTeam(task, () => ({
+      parts: parts.map((it) => ({ ...it, state: 'pending', merge: undefined })),
+    }));
+    const advice = 'Read what they said, and follow up with more detail.';
+    throw new TaskyardError('empty_change', `The implementers changed nothing. ${advice}`);
+  }
+  return done(`${counted(parts.length, 'part')} done${parts.length > 1 ? ' and merged' : ''}.`);
+};
+
+async function mendWork(team: Team, { from, text, tree }: { from: StageId; text: string; tree: string }) {
+  const { task } = team;
+  const request = joined(theRules(await readNotes(task)), `The work is in the files, and came back. ${text}`);
+  const subject = MEND_SUBJECTS[from] ?? 'Mend the work';
+  const reply = clip(await inOwnWorkspace(team, { subject, request, reason: 'repair' }), MAX_REPLY_LENGTH);
+  await updateTeam(task, ({ reviews }) => ({
+    reviews: reviews.map((it) => (from === 'review' && it.outcome === 'blocked' ? { reply, ...it } : it)),
+  }));
+  const isSame = (await readHistory(task)).tip.tree === tree;
+  return done(`${isSame ? 'Changed nothing' : 'Mended'} after the stage "${STAGE_TITLES[from]}".`);
+}
+
+async function doPart(team: Team, part: Part, index: number): Promise<void> {
+  const { task } = team;
+  const titles = teamOf(task).parts.map(({ title }) => title);
+  const request = partRequest(await readNotes(task), titles, index);
+  const order = { subject: oneLine(part.title), request, reason: 'task' } as const;
+  const place = placeOf(task, part);
+  await (place
+    ? inPartWorkspace(team, { ...place, from: part.from, index }, order)
+    : inOwnWorkspace(team, order));
+  await updatePart(task, index, { state: 'done' });
+}
+
+function inOwnWorkspace(team: Team, order: Order): Promise<string> {
+  const { task, signal } = team;
+  const member = memberOf(team, 'implementation');
+  return inSlot(team, member, (slot) =>
+    withSandbox(task, { launcher: member.launcher, signal }, async (sandbox) => {
+      const seat = await takeSeat(team, member, { sandbox, workspace: workspaceOf(task), slot });
+      return work(seat, order, async (message) => {
+        const { secrets } = seat.stage;
+        return (await collect(task, { sandbox, message, secrets, holdFollowUps: true })).tip.id;
+      });
+    }),
+  );
+}
+
+function inPartWorkspace(team: Team, part: PartPlace & { from: string; index: number }, order: Order) {
+  const { task, signal } = team;
+  const { workspace, ref } = part;
+  const member = memberOf(team, 'implementation', part.index + 1);
+  const options = { workspace, launcher: member.launcher, signal };
+  return inSlot(team, member, async (slot) => {
+    const commit = (await resolveRef(task.repository, ref)) ?? part.from;
+    const action = async (sandbox: Sandbox) => {
+      if (!(await hasKit(workspace))) await furnishCopy(team, workspace, sandbox, commit);
+      const seat = await takeSeat(team, member, { sandbox, workspace, slot });
+      return work(seat, order, async (message) => {
+        await collectPart(task, part, { sandbox, message, secrets: seat.stage.secrets });
+        return ref;
+      });
+    };
+    return (await workspaceExists(workspace))
+      ? withSandbox(task, options, action)
+      : withNewWorkspace(task, { ...options, commit, from: workspaceOf(task), isKept: true }, action);
+  });
+}
+
+/** Gives the implementer's last word. Whatever becomes of a run, `save` collects its work and says where that is. */
+async function work(seat: Seat, order: Order, save: (message: string) => Promise<string>): Promise<string> {
+  const { task, signal } = seat;
+  const notes = await readNotes(task);
+  const rules = guidance(await briefingOf(task, notes.requests, await resourcesFor(seat)));
+  const { subject, request, reason } = order;
+  return monitored(seat, async (restart) => {
+    const prompt = `${promptOf(seat, theTask(notes), request, restart, rules)}\n`;
+    const ran = await runPatiently(seat, { reason, requests: notes.requests.length, prompt: () => prompt });
+    const { problem, summary = '' } = ran.outcome;
+    const saved = await save(problem ? `Unfinished: ${subject}` : joined(subject, clip(summary, 2000)));
+    const change = await changeOf(task, await readHistory(task), await treeOf(task.repository, saved));
+    await writePatch(task.repository, change, path.join(ran.run.dir, RUN_FILES.patch));
+    signal.throwIfAborted();
+    if (problem) throw new TaskyardError(problem.category, problem.message);
+    return lastWord(ran);
+  });
+}
+
+/** Brings all that the parts hold into the task, in their order. An implementer resolves what conflicts. */
+export async function mergeParts(team: Team): Promise<void> {
+  const { task } = team;
+  for (const [index, part] of teamOf(task).parts.entries()) {
+    const place = placeOf(task, part);
+    if (place && part.state !== 'merged') {
+      const conflicts = (await mergePart(task, part, place, index)).join(', ');
+      const request = mergeRequest(part.title, conflicts);
+      if (conflicts) await inOwnWorkspace(team, { subject: oneLine(part.title), request, reason: 'repair' });
+    }
+    await updatePart(task, index, { state: 'merged' });
+    if (!place) continue;
+    await discardWorkspace(place.workspace);
+    await git(task.repository.root, ['update-ref', '-d', place.ref]);
+  }
+}
+
+/** Gives the files that conflict. */
+async function mergePart(task: Task, part: Part, place: PartPlace, index: number): Promise<string[]> {
+  const { repository } = task;
+  if (part.merge && (await isAncestor(repository, part.merge.commit, await tipOf(task))))
+    return part.merge.conflicts;
+  if (await workspaceExists(place.workspace)) await collectPart(task, place);
+  const own = (await resolveRef(repository, place.ref)) ?? part.from;
+  const rewrite = async (tip: string) => {
+    const { changes, conflicts } = await changesOnto(task, { ...part, own }, await treeOf(repository, tip));
+    const commit = await writeCommits(repository, tip, changes);
+    await updatePart(task, index, { merge: { commit, conflicts } });
+    return commit;
+  };
+  await collect(task, { rewrite, holdFollowUps: true });
+  return teamOf(task).parts[index]?.merge?.conflicts ?? [];
+}
+
+/** Commit by commit where it can, and else as one, with any conflict markers. */
+async function changesOnto({ repository, record }: Task, part: Part & { own: string }, onto: string) {
+  const replayed = await replay(repository, await commitsBetween(repository, part.from, part.own), onto);
+  if (replayed) return { changes: replayed, conflicts: [] };
+  const [base, theirs] = [await treeOf(repository, part.from), await treeOf(repository, part.own)];
+  const { tree, conflicts } = await mergeTrees(repository, base, onto, theirs);
+  const message = withTrailers(withoutOwnTrailers(oneLine(part.title)) || record.title, [
+    [TRAILERS.task, record.file],
+    [TRAILERS.conflicts, conflicts.join(', ') || undefined],
+  ]);
+  return { changes: tree === onto ? [] : [{ tree, message }], conflicts };
+}
+
+function updatePart(task: Task, index: number, change: Partial<Part>): Promise<void> {
+  return updateTeam(task, ({ parts }) => ({
+    parts: parts.map((part, place) => (place === index ? { ...part, ...change } : part)),
+  }));
+}

@@ -1,0 +1,101 @@
+import { writeCommits, type Change } from '../../git/commits';
+import { mergeTrees } from '../../git/merge';
+import { isAncestor, resolveRef, treeOf } from '../../git/repository';
+import { readHistory, type History } from '../../task/history';
+import type { Task } from '../../task/task';
+import { subjectsAnswer } from '../../team/answers';
+import { readNotes, updateNotes } from '../../team/notes';
+import { subjectsRequest } from '../../team/prompts';
+import { fitsPattern, foldUnfinished, isWork, subjectOf, withSubject } from '../../team/tidy';
+import { counted } from '../../text';
+import { replayTask } from '../candidate';
+import { collect } from '../collect';
+import { conflictFollowUp } from '../prompts';
+import { memberOf, withReadingCopy } from './agents';
+import { consultReader } from './monitor';
+import { done, sendBack, teamOf, type Team, type TeamStage } from './stage';
+
+/** A rebase changes the tree, so the flow goes through the gate, the tests and the review again. Tidying does not. */
+export const rebaseAndTidy: TeamStage = async (team) => {
+  const { task } = team;
+  const { base = '' } = task.record;
+  const { note, conflicts = [] } = await rebase(task, await collect(task, { holdFollowUps: true }));
+  if (conflicts.length > 0)
+    return sendBack(
+      `It conflicts with ${base} in ${conflicts.join(', ')}.`,
+      conflictFollowUp(base, conflicts, []),
+    );
+  const count = await tidy(team, await readHistory(task));
+  return done(count > 0 ? `${note} Tidied into ${counted(count, 'commit')}.` : note);
+};
+
+async function rebase(task: Task, history: History): Promise<{ note: string; conflicts?: string[] }> {
+  const { repository, record } = task;
+  const { base, pushed } = record;
+  const { snapshot, tip } = history;
+  const { round } = teamOf(task);
+  const { rebase: last } = await readNotes(task);
+  const noteOn = (commit: string) => ({ note: `Rebased onto ${base} at ${commit.slice(0, 10)}.` });
+  // Once in a round, or a busy branch would keep the team from ever finishing.
+  if (last?.round === round && (await isAncestor(repository, last.onto, tip.id))) return noteOn(last.onto);
+  const onto = base && (await resolveRef(repository, `refs/heads/${base}`));
+  if (!onto) return { note: 'It has no base branch to be rebased onto.' };
+  if (await isAncestor(repository, onto, tip.id)) return { note: `It is up to date with ${base}.` };
+  if (pushed) return { note: 'Not rebased, as it has been pushed.' };
+  if (await editsConflict(task, history, onto))
+    return { note: `Not rebased, as the uncommitted edits beneath it conflict with ${base}.` };
+
+  const { changes, floor, conflicts } = await replayTask(task, history, onto, true);
+  if (changes.length === 0) return { note: `${base} already holds it.` };
+  // The user's edits stay a snapshot, which neither lands nor leaves this machine unasked.
+  const kept = changes.map((it, index) =>
+    snapshot && index === 0 && it.tree === floor ? { ...snapshot, tree: floor } : it,
+  );
+  await updateNotes(task, { rebase: { round, onto } });
+  if (await rewrite(task, tip.id, onto, kept)) return { ...noteOn(onto), conflicts };
+  return { note: 'Not rebased, as it was edited meanwhile.' };
+}
+
+async function editsConflict({ repository }: Task, { snapshot }: History, onto: string): Promise<boolean> {
+  if (!snapshot) return false;
+  const [beneath, there] = [await treeOf(repository, `${snapshot.id}^`), await treeOf(repository, onto)];
+  return (await mergeTrees(repository, beneath, there, snapshot.tree)).conflicts.length > 0;
+}
+
+/** Gives how many commits there now are in place of the untidy ones. Those that were pushed stay as they are. */
+async function tidy(team: Team, { start, commits: all, tip }: History): Promise<number> {
+  const { task } = team;
+  const fixed = all.findLastIndex(({ id, parents }) => id === task.record.pushed?.tip || parents.length > 1);
+  const commits = all.slice(fixed + 1);
+  const changes = await reworded(team, tip.id, foldUnfinished(commits));
+  const isSame =
+    changes.length === commits.length && changes.every((it, index) => it.message === commits[index]?.message);
+  return !isSame && (await rewrite(task, tip.id, (all[fixed] ?? start).id, changes)) ? changes.length : 0;
+}
+
+async function reworded(team: Team, commit: string, changes: Change[]): Promise<Change[]> {
+  const { commitSubject } = team.settings;
+  if (!commitSubject) return changes;
+  const isAllowed = (subject: string) => fitsPattern(subject, commitSubject);
+  const wrong = changes.filter((it) => isWork(it) && !isAllowed(subjectOf(it)));
+  if (wrong.length === 0) return changes;
+  const request = subjectsRequest(
+    commitSubject,
+    wrong.map(({ message }) => message),
+  );
+  const schema = subjectsAnswer(wrong.length, isAllowed);
+  const { answer } = await withReadingCopy(team, commit, (copy) =>
+    consultReader(team, memberOf(team, 'orchestrator'), copy, { request, schema }),
+  );
+  return changes.map((it) => withSubject(it, answer.subjects[wrong.indexOf(it)]));
+}
+
+/** False where a person has added to the work since it was at `known`. */
+async function rewrite(task: Task, known: string, onto: string, changes: Change[]): Promise<boolean> {
+  const commit = await writeCommits(task.repository, onto, changes);
+  const options = {
+    holdFollowUps: true,
+    rewrite: (tip: string) => Promise.resolve(tip === known ? commit : tip),
+  };
+  return (await collect(task, options)).tip.id === commit;
+}

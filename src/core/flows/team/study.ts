@@ -1,0 +1,113 @@
+import path from 'node:path';
+import { TaskyardError } from '../../errors';
+import { gitList } from '../../git/git';
+import { changeOf, readHistory } from '../../task/history';
+import { post } from '../../task/task';
+import { planAnswer, researchAnswer, surveyAnswer } from '../../team/answers';
+import { existsIn, showChange } from '../../team/change';
+import { readNotes, updateNotes } from '../../team/notes';
+import { planRequest, researchRequest, surveyRequest } from '../../team/prompts';
+import type { Part } from '../../team/record';
+import { bulleted, counted } from '../../text';
+import { kitPath } from '../../workspace/kit';
+import { planOf } from '../plan';
+import { baselineCommit, measureBaseline } from '../verify';
+import { prepareWork, withWorkspace } from '../work';
+import { allOf, memberOf, seatName, withReadingCopy } from './agents';
+import { mergeParts } from './implement';
+import { consultReader } from './monitor';
+import { done, notApplicable, teamOf, updateTeam, type TeamStage } from './stage';
+
+// The stages before any code is written.
+
+const DOCS = /^(agents|claude|gemini|readme|contributing|hacking|develop\w*|architecture|docs?)(\.\w+)?$/i;
+
+export const prepare: TeamStage = async ({ task, launchers, roles, signal }) => {
+  await withWorkspace(task, { launcher: launchers[0], signal }, async (sandbox, collected) => {
+    const { requests, surroundings } = (await prepareWork({ task, sandbox, signal }, collected)).briefing;
+    const index = surroundings.resources;
+    const resources = index && path.relative(kitPath(sandbox.places, 'resources'), index);
+    await updateNotes(task, { requests, resources });
+  });
+  const own = roles.files.length > 0 ? ` Role prompts: ${roles.files.join(', ')}.` : '';
+  return done(`The team: ${launchers.map(({ name }) => name).join(', ')}.${own}`);
+};
+
+export const readDocs: TeamStage = async (team, { tip }) => {
+  const { task, settings } = team;
+  const names = await gitList(task.repository.root, ['ls-tree', '-z', '--name-only', tip.tree]);
+  const request = surveyRequest(
+    await readNotes(task),
+    names.filter((name) => DOCS.test(name)),
+  );
+  const schema = surveyAnswer(settings.researchers);
+  const { answer } = await withReadingCopy(team, tip.id, (copy) =>
+    consultReader(team, memberOf(team, 'orchestrator'), copy, { request, schema }),
+  );
+  const { conventions, questions } = answer;
+  await updateNotes(task, { conventions, research: questions.map((question) => ({ question })) });
+  return done(`${counted(conventions.length, 'convention')}, and ${questions.length} questions to research.`);
+};
+
+export const research: TeamStage = async (team, history) => {
+  const { task } = team;
+  const notes = await readNotes(task);
+  const schema = researchAnswer(await existsIn(task.repository, await changeOf(task, history)));
+  await withReadingCopy(team, history.tip.id, (copy) =>
+    allOf(
+      notes.research.map(async ({ question, facts: known }, index) => {
+        if (known) return;
+        const member = memberOf(team, 'research', index + 1);
+        const request = researchRequest(notes, question);
+        const { answer } = await consultReader(team, member, copy, { request, schema });
+        const facts = answer.facts.map(({ fact, files }) =>
+          files[0] ? `${fact} (${files.join(', ')})` : fact,
+        );
+        await updateNotes(task, (now) => ({ research: now.research.with(index, { question, facts }) }));
+        await post(task, 'FACT', `${seatName(member)}: ${question}\n${bulleted(facts)}`);
+      }),
+    ),
+  );
+  const facts = (await readNotes(task)).research.flatMap((it) => it.facts ?? []);
+  return done(`${counted(facts.length, 'fact')} from ${counted(notes.research.length, 'researcher')}.`);
+};
+
+export const plan: TeamStage = async (team) => {
+  const { task, settings } = team;
+  // A follow-up can come while the last plan is half done.
+  await mergeParts(team);
+  const history = await readHistory(task);
+  const step = await changeOf(task, history);
+  const work = step.from === step.to ? undefined : await showChange(task.repository, step);
+  const { reviews } = teamOf(task);
+  const open = reviews.filter(({ tree, reply }) => tree === reviews.at(-1)?.tree && reply === undefined);
+  const request = planRequest(await readNotes(task), work, open);
+  const schema = planAnswer(settings.parts, work !== undefined);
+  const { answer } = await withReadingCopy(team, history.tip.id, (copy) =>
+    consultReader(team, memberOf(team, 'orchestrator'), copy, { request, schema }),
+  );
+  if (answer.question) {
+    const advice = `Answer with "taskyard follow-up ${task.record.name}".`;
+    throw new TaskyardError('question', `The team asks: ${answer.question}\n${advice}`);
+  }
+  const parts = answer.parts.map(({ title }, index, all): Part => {
+    const name = all.length > 1 ? (`part-${index + 1}` as const) : undefined;
+    return { title, name, from: history.tip.id, state: 'pending' };
+  });
+  const briefs = answer.parts.map(({ brief }) => brief);
+  await updateNotes(task, { criteria: answer.criteria, briefs, isCoverageJudged: false, rebase: undefined });
+  await updateTeam(task, () => ({ parts }));
+  if (parts.length === 0) return done('Nothing is left to do.');
+  await post(task, 'DECISION', `The plan:\n${bulleted(parts.map(({ title }) => title))}`);
+  return done(`${counted(parts.length, 'part')}: ${parts.map(({ title }) => title).join('; ')}`);
+};
+
+export const takeBaseline: TeamStage = async ({ task, signal }, history) => {
+  if (task.record.choices.verify === false) return notApplicable('The task runs no checks.');
+  if ((await planOf(task)).checks.length === 0) return notApplicable('No check is set, and none was found.');
+  const results = await measureBaseline(task, baselineCommit(history), signal);
+  signal.throwIfAborted();
+  if (results.length === 0) return notApplicable('It could not be measured. The bus says why.');
+  const failed = results.filter(({ ok }) => !ok).map(({ command }) => command);
+  return done(failed.length > 0 ? `Failing before the task: ${failed.join(', ')}` : 'The checks pass.');
+};

@@ -1,0 +1,75 @@
+import { changeOf, type History } from '../../task/history';
+import { newLogFolder } from '../../task/task';
+import { coverageAnswer, diagnosisAnswer } from '../../team/answers';
+import { existsIn, showChange } from '../../team/change';
+import { readNotes, updateNotes } from '../../team/notes';
+import { joined, listed, theRules, theTask } from '../../team/prompts';
+import { counted } from '../../text';
+import { describeProof, isPassing, VERDICT_TEXT, type Report } from '../../verdict/verdict';
+import { planOf } from '../plan';
+import { failureText } from '../prompts';
+import { baselineCommit, measureBaseline } from '../verify';
+import { checkWork } from '../work';
+import { inTrialCopy, memberOf } from './agents';
+import { consult, ifAnswered } from './monitor';
+import { done, halt, notApplicable, sendBack, type Outcome, type Team, type TeamStage } from './stage';
+
+/** The verdict is measured. The debug and test roles only add words to it. */
+export const runTests: TeamStage = async (team, history) => {
+  const { task, signal } = team;
+  const marked = task.record.flags.filter(({ kind }) => kind === 'conflict_markers').map(({ path }) => path);
+  if (marked.length > 0) {
+    const note = `Conflict markers are left in ${marked.join(', ')}.`;
+    return sendBack(note, `${note} Resolve each conflict so that both sides keep their intent.`);
+  }
+  if (task.record.choices.verify === false) return notApplicable('The task runs no checks.');
+  if ((await planOf(task)).checks.length === 0) return notApplicable('No check is set, and none was found.');
+  const baseline = measureBaseline(task, baselineCommit(history), signal);
+  const report = await checkWork(task, history, baseline, newLogFolder(task, 'check'), signal);
+  signal.throwIfAborted();
+  if (report.verdict === 'gate_failed') return halt(`${describeReport(report)}.`);
+  return isPassing(report.verdict) ? judgeCoverage(team, history, report) : diagnose(team, history, report);
+};
+
+export function describeReport({ verdict, proof }: Report): string {
+  return `Verdict ${verdict}: ${VERDICT_TEXT[verdict]}${proof ? `; ${describeProof(proof)}` : ''}`;
+}
+
+async function diagnose(team: Team, history: History, report: Report): Promise<Outcome> {
+  const { task } = team;
+  const step = await changeOf(task, history);
+  const failure = `The checks fail. ${failureText(report)}`;
+  const request = joined(
+    theTask(await readNotes(task)),
+    await showChange(task.repository, step),
+    `The implementer is about to be told this:\n${failure}`,
+  );
+  const schema = diagnosisAnswer(await existsIn(task.repository, step));
+  const asking = inTrialCopy(team, memberOf(team, 'debug'), history.tip.id, (seat) =>
+    consult(seat, request, schema),
+  );
+  const found = await ifAnswered(team, 'debug', asking);
+  const diagnosis = found && [
+    `The cause, by the team's debug agent: ${found.cause}`,
+    listed('It lies in:', found.files),
+    `The repair that it proposes: ${found.repair}`,
+  ];
+  return sendBack(`${describeReport(report)}.`, joined(failure, ...(diagnosis ?? [])));
+}
+
+/** Once for a plan, as one can always ask for more tests. */
+async function judgeCoverage(team: Team, history: History, report: Report): Promise<Outcome> {
+  const { task } = team;
+  const notes = await readNotes(task);
+  const measured = `${describeReport(report)}.`;
+  if (notes.isCoverageJudged) return done(measured);
+  const change = await showChange(task.repository, await changeOf(task, history));
+  const request = joined(theTask(notes), theRules(notes), `Measured by Taskyard: ${measured}`, change);
+  const member = { ...memberOf(team, 'test', 2), number: 1 };
+  const { gaps } = await inTrialCopy(team, member, history.tip.id, (seat) =>
+    consult(seat, request, coverageAnswer),
+  );
+  await updateNotes(task, { isCoverageJudged: true });
+  const mend = listed("The checks pass, but the team's test agent misses these tests. Add them:", gaps);
+  return mend ? sendBack(`${counted(gaps.length, 'gap')} in the tests: ${gaps[0]}`, mend) : done(measured);
+}
