@@ -1,10 +1,9 @@
 import { Option, type Command } from 'commander';
 import { busFile } from '../core/bus/bus';
 import { busTaskId, ENTRY_TYPES, MAX_BODY_LENGTH, postOf } from '../core/bus/entry';
-import { postAsUser } from '../core/bus/post';
 import { busPages, entryJson, entryText, queryOf, readBus, type QueryWords } from '../core/bus/query';
 import { TaskyardError } from '../core/errors';
-import { findAsker } from '../core/flows/questions';
+import { postAndResume } from '../core/flows/post';
 import { followUp } from '../core/flows/start';
 import { decodeUserText } from '../core/store/files';
 import type { Output } from './output';
@@ -51,14 +50,11 @@ export function addBusCommands(program: Command, output: Output): void {
 async function post(output: Output, words: string[], { task, ...options }: PostOptions): Promise<void> {
   const taskId = task === undefined ? '' : busTaskId((await namedTask(task)).record.name);
   const message = postOf({ ...options, body: await messageOf(words) });
-  const repository = await currentRepository();
-  const asker = await findAsker(repository, message, taskId);
-  const taken = asker && (await followUp(asker.task, message.body, { answers: asker.answers }));
-  const entry = taken?.answer ?? (await postAsUser(busFile(repository), message, taskId));
-  if (asker) output.progress(`${asker.task.record.name} goes on with this answer.`);
+  const { entry, answered } = await postAndResume(await currentRepository(), message, taskId);
+  if (answered) output.progress(`${answered} goes on with this answer.`);
   else if (message.type === 'ANSWER')
     output.warn('It answers no open question of a task, so no task goes on.');
-  output.answer({ entry: entryJson(entry), answered: asker?.task.record.name }, entry.messageId);
+  output.answer({ entry: entryJson(entry), answered }, entry.messageId);
 }
 
 async function answer(output: Output, name: string, words: string[], wait = false): Promise<void> {

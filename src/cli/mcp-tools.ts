@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { busFile } from '../core/bus/bus';
 import { busTaskId } from '../core/bus/entry';
-import { postAsUser } from '../core/bus/post';
 import { asTaskyardError, TaskyardError } from '../core/errors';
+import { postAndResume } from '../core/flows/post';
 import { checkNewTask, followUp, newTask, startTask, stopTask } from '../core/flows/start';
 import { isAtWork, listTasks, showTask } from '../core/flows/status';
 import { tool, waitSeconds, type Tool } from '../core/mcp/server';
@@ -181,6 +181,9 @@ function runJson({ id, title, status, exitCode, startedAt, agent, record }: Loos
 
 async function openBus(name?: string): Promise<BusAccess> {
   const task = name === undefined ? undefined : (await namedTask(name)).record.name;
-  const file = busFile(await currentRepository());
-  return { file, task, post: (post) => postAsUser(file, post, task && busTaskId(task)) };
+  const repository = await currentRepository();
+  return {
+    ...{ file: busFile(repository), task },
+    post: async (post) => (await postAndResume(repository, post, task && busTaskId(task))).entry,
+  };
 }
