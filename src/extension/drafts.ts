@@ -22,6 +22,7 @@ const SUBMIT_KEY = process.platform === 'darwin' ? '⌘Enter' : 'Ctrl+Enter';
 export interface Draft {
   project: Project;
   view?: TaskView;
+  isForTeam?: boolean;
 }
 
 export async function openDraft(draft: Draft): Promise<vscode.TextEditor> {
@@ -62,7 +63,8 @@ export async function attach(editor: vscode.TextEditor, { title = '', text }: At
 }
 
 export function draftAt(projects: Projects, uri: vscode.Uri): Draft | undefined {
-  const drafts: Draft[] = [...projects.all.map((project) => ({ project })), ...projects.tasks];
+  const fresh = projects.all.flatMap((project) => [{ project }, { project, isForTeam: true }]);
+  const drafts: Draft[] = [...fresh, ...projects.tasks];
   return drafts.find((draft) => draftUri(draft).fsPath === uri.fsPath);
 }
 
@@ -121,7 +123,9 @@ export function registerDraftHelp(projects: Projects): vscode.Disposable {
         await projects.ready;
         const draft = draftAt(projects, uri);
         if (!draft) return [];
-        const action = draft.view ? `Send to ${draft.view.name}` : `Start the task in ${draft.project.name}`;
+        const action = draft.view
+          ? `Send to ${draft.view.name}`
+          : `Start the ${draft.isForTeam ? 'team' : 'task'} in ${draft.project.name}`;
         const title = `$(play) ${inert(action)} (${SUBMIT_KEY})`;
         const commands = [
           { title, command: 'taskyard.submit', arguments: [uri] },
@@ -138,9 +142,12 @@ function warmFor(draft?: Draft): void {
   if (draft && !draft.view) keepWarm(draft.project.repository);
 }
 
-async function optionCommands({ project, view }: Draft, uri: vscode.Uri): Promise<vscode.Command[]> {
+async function optionCommands(
+  { project, view, isForTeam }: Draft,
+  uri: vscode.Uri,
+): Promise<vscode.Command[]> {
   // What is wrong with the config is reported when the draft is sent.
-  const options = view ? [] : await optionsOf(project.repository, uri).catch(() => []);
+  const options = view ? [] : await optionsOf(project.repository, uri, isForTeam).catch(() => []);
   return options.map(({ key, title, icon, value }) => ({
     title: `$(${icon}) ${title}: ${inert(value)}`,
     command: 'taskyard.setTaskOption',
@@ -148,8 +155,10 @@ async function optionCommands({ project, view }: Draft, uri: vscode.Uri): Promis
   }));
 }
 
-function draftUri({ project, view }: Draft): vscode.Uri {
+function draftUri({ project, view, isForTeam }: Draft): vscode.Uri {
   // Linked worktrees share a state folder, and each has its own new task.
-  const file = view ? [view.id, 'Follow-up.md'] : [digest(project.root, 8), 'New Task.md'];
+  const own = digest(project.root, 8);
+  const fresh = isForTeam ? [`${own}-team`, 'New Team Task.md'] : [own, 'New Task.md'];
+  const file = view ? [view.id, 'Follow-up.md'] : fresh;
   return vscode.Uri.file(path.join(project.repository.stateDir, 'editor-drafts', ...file));
 }

@@ -29,7 +29,9 @@ type Outcome = [outcome: string, icon: string, tone: Tone];
 
 export function lookOfRun(run: RunView): RunLook {
   const [outcome, icon, tone] = outcomeOf(run);
-  return { label: `${run.record ? REASONS[run.record.reason] : 'Run'}: ${outcome}`, icon, tone };
+  const { role, reason, launcher } = run.record ?? {};
+  const name = run.task.team && role ? oneLine(`${role}, ${launcher}`) : reason ? REASONS[reason] : 'Run';
+  return { label: `${name}: ${outcome}`, icon, tone };
 }
 
 /** A run of run-agent.sh has no reason, so it goes by its agent. */
@@ -59,7 +61,10 @@ export async function listArtifacts({ dir }: RunRef): Promise<{ name: string; si
 }
 
 function outcomeOf({ id, task, record }: RunView): Outcome {
-  const isCurrent = isActive(task.state) && task.runs.at(-1)?.id === id;
+  // A team's runs go side by side. One from before its latest start was left by a crash.
+  const isOfThisSpell = record?.startedAt && task.startedAt && record.startedAt >= task.startedAt;
+  const isCurrent =
+    isActive(task.state) && (task.team && record ? isOfThisSpell : task.runs.at(-1)?.id === id);
   if (!record?.endedAt) {
     if (isCurrent) return ['running', 'loading~spin', 'busy'];
     return record ? ['interrupted', 'debug-disconnect', 'bad'] : ['no record', 'question', 'quiet'];

@@ -3,8 +3,9 @@ import { awaitsPick } from '../core/task/attempts';
 import { needOf } from '../core/task/needs';
 import { isActive, type TaskState } from '../core/task/record';
 import type { TaskView } from '../core/task/view';
-import { oneLine } from '../core/text';
+import { counted, oneLine } from '../core/text';
 import type { Action, Tone } from '../webview/messages';
+import { hasStagesLeft } from './team';
 
 const STATES: Record<TaskState, { label: string; icon: string; tone: Tone; actions: Action[] }> = {
   created: { label: 'Not started', icon: 'circle-large-outline', tone: 'quiet', actions: ['start'] },
@@ -47,9 +48,10 @@ export function lookOf(view: TaskView): {
 }
 
 /** What was chosen for a task, where that is not the plain case. */
-export function factsOf({ scope, devshell, delivery, attempt }: TaskView): string[] {
+export function factsOf({ scope, devshell, delivery, attempt, team }: TaskView): string[] {
   const facts = [
     attempt?.picked && 'picked among the attempts',
+    team && `team${team.round > 0 ? `, sent back ${counted(team.round, 'time')}` : ''}`,
     scope && `scope ${scope}`,
     devshell && `dev shell ${devshell}`,
     delivery?.problem
@@ -57,7 +59,7 @@ export function factsOf({ scope, devshell, delivery, attempt }: TaskView): strin
       : delivery?.commit
         ? `pushed to ${delivery.branch} as ${delivery.commit.slice(0, 7)}`
         : delivery &&
-          `pushes to ${delivery.branch} once ${awaitsPick({ attempt }) ? 'picked and ' : ''}green`,
+          `pushes to ${delivery.branch} once ${awaitsPick({ attempt }) ? 'picked and ' : team ? 'approved and ' : ''}green`,
   ];
   return facts.flatMap((fact) => (fact ? oneLine(fact) : []));
 }
@@ -75,8 +77,15 @@ export function themeIcon({ icon, tone }: { icon: string; tone: Tone }): vscode.
 export function actionsOf(view: TaskView): Action[] {
   if (view.removed) return ['restore'];
   const canEnter = (view.workspace !== undefined && view.runs.length > 0) || isActive(view.state);
-  const actions = view.attempt ? attemptActions(view) : workActions(view);
+  const actions = view.attempt ? attemptActions(view) : view.team ? teamActions(view) : workActions(view);
   return canEnter ? [...actions, 'openWindow', 'openTerminal'] : actions;
+}
+
+/** A team that is not through can be started in any state of rest. Only a question for the user comes before that. */
+function teamActions(view: TaskView): Action[] {
+  const actions = workActions(view);
+  if (!hasStagesLeft(view) || actions.includes('stop') || view.state === 'landed') return actions;
+  return [...new Set(actions.toSpliced(view.state === 'needs_input' ? 1 : 0, 0, 'start'))];
 }
 
 function attemptActions(view: TaskView): Action[] {

@@ -10,6 +10,7 @@ import { send, useSaved } from './host';
 import { subjectKey, TABS, type PanelAddress, type Tab, type TaskSummary, type Work } from './messages';
 import { Pane } from './pane';
 import { Empty, FilesContext, Mark } from './parts';
+import { Stages } from './stages';
 import type { State } from './state';
 import { useStore } from './store';
 import { Timeline } from './timeline';
@@ -27,8 +28,8 @@ const TABS_OF: Record<TaskSummary['kind'], readonly Tab[]> = {
   bus: ['Messages', 'Timeline'],
 };
 
-function tabsOf({ kind, isAttempt }: TaskSummary): Tab[] {
-  return TABS_OF[kind].filter((tab) => tab !== 'Attempts' || isAttempt);
+function tabsOf({ kind, isAttempt, team }: TaskSummary): Tab[] {
+  return TABS_OF[kind].filter((tab) => (tab !== 'Attempts' || isAttempt) && (tab !== 'Stages' || team));
 }
 
 export function App() {
@@ -51,7 +52,7 @@ function Subject(props: TabProps) {
     state: { work, asked },
     task,
   } = props;
-  const [chosen = 'Transcript', select] = useSaved('tab');
+  const [chosen = task.team ? 'Stages' : 'Transcript', select] = useSaved('tab');
   const tabs = tabsOf(task);
   const tab = tabs.includes(chosen) ? chosen : (tabs[0] ?? chosen);
   useLayoutEffect(() => send({ type: 'watch', tab }), [tab]);
@@ -81,6 +82,7 @@ function Subject(props: TabProps) {
 function Content({ tab, select, ...props }: TabProps & { tab: Tab; select: (tab: Tab) => void }) {
   const { state, address, task } = props;
   if (tab === 'Transcript') return <Transcript {...props} />;
+  if (tab === 'Stages') return <Stages {...props} onPick={() => select('Transcript')} />;
   if (tab === 'Messages') return <Bus {...props} />;
   if (tab === 'Timeline') return <Timeline {...props} onPick={() => select('Transcript')} />;
   return (

@@ -36,7 +36,7 @@ export function Header({ task, work }: { task: TaskSummary; work?: Work }) {
               // The first click changes the buttons, so the second of a double click would hit another.
               onClick={({ detail }) => detail < 2 && send({ type: 'action', action })}
             >
-              {action === 'start' && task.needsApproval ? 'Approve and Start' : ACTION_TITLES[action]}
+              {action === 'start' ? startTitle(task) : ACTION_TITLES[action]}
             </button>
           ))}
           <span class="step" aria-live="polite">
@@ -68,6 +68,11 @@ export function Header({ task, work }: { task: TaskSummary; work?: Work }) {
       ))}
     </header>
   );
+}
+
+function startTitle({ needsApproval, team }: TaskSummary): string {
+  if (needsApproval) return 'Approve and Start';
+  return team?.stages.some(({ state }) => state === 'done') ? 'Resume' : ACTION_TITLES.start;
 }
 
 export function RunPicker({ address, task: { runs, runId } }: { address: PanelAddress; task: TaskSummary }) {

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { agentEvent, usage } from '../core/agent/events';
+import { STAGE_IDS } from '../core/team/record';
 import { report } from '../core/verdict/verdict';
 
 // All that passes between the extension and the run panel. Each side parses what it receives.
@@ -59,6 +60,39 @@ export type PanelAddress = z.infer<typeof panelAddress>;
 const refusal = z.object({ host: z.string(), state: z.enum(['refused', 'allowed', 'offline', 'invalid']) });
 export type Refusal = z.infer<typeof refusal>;
 
+const stage = z.object({
+  id: z.enum(STAGE_IDS),
+  number: z.int(),
+  title: z.string(),
+  state: z.enum(['pending', 'running', 'done', 'not_applicable', 'failed']),
+  isCurrent: z.boolean(),
+  note: z.string().optional(),
+  start: z.number().optional(),
+  end: z.number().optional(),
+  runs: z.array(z.object({ label: z.string(), address: taskAddress })),
+});
+export type Stage = z.infer<typeof stage>;
+
+const vote = z.object({
+  reviewer: z.string(),
+  outcome: z.enum(['approved', 'blocked', 'failed']),
+  isVoid: z.boolean(),
+  summary: z.string(),
+  findings: z.array(z.string()),
+  /** The implementer's, to a blocker. */
+  reply: z.string().optional(),
+  address: taskAddress.optional(),
+});
+export type Vote = z.infer<typeof vote>;
+
+const team = z.object({
+  stages: z.array(stage),
+  parts: z.array(z.string()),
+  votes: z.array(vote),
+  quorum: z.int().optional(),
+});
+export type Team = z.infer<typeof team>;
+
 const taskSummary = z.object({
   /** A run that belongs to no task, and the bus alone, show as a task that lacks most parts. */
   kind: z.enum(['task', 'run', 'bus']),
@@ -79,6 +113,7 @@ const taskSummary = z.object({
   actions: z.array(action),
   needsApproval: z.boolean(),
   isAttempt: z.boolean().optional(),
+  team: team.optional(),
   flags: z.array(z.string()),
   notes: z.array(z.string()),
   refusals: z.array(refusal),
@@ -203,6 +238,7 @@ const mode = z.enum(['all', 'tail', 'more']);
 export type Mode = z.infer<typeof mode>;
 
 export const TABS = [
+  'Stages',
   'Transcript',
   'Checks',
   'Changes',

@@ -7,6 +7,7 @@ import { eventually, SAMPLE, script, SOLVE, World } from '../support/world';
 import { startEditor } from './editor';
 import { makeProbe } from './probe';
 import { scan } from './scan';
+import { describeTeam } from './team';
 import { captureFailures } from './window';
 
 const LONG = 'Keep the cart when a session expires during checkout';
@@ -267,4 +268,6 @@ describe('the trees in VS Code', function () {
       await window.shows(attempt('tested-2'), 'Ready');
     });
   });
+
+  describeTeam(() => ({ world, window }));
 });

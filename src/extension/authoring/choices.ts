@@ -1,8 +1,9 @@
 import path from 'node:path';
 import * as vscode from 'vscode';
 import * as z from 'zod';
-import { loadConfig, type Config } from '../../core/config/config';
-import { askGit } from '../../core/git/git';
+import { loadConfig } from '../../core/config/config';
+import { teamPushTo } from '../../core/flows/plan';
+import { remoteUrl } from '../../core/git/remote';
 import type { Repository } from '../../core/git/repository';
 import { exists } from '../../core/store/files';
 import { readRecordIfWhole, writeRecord } from '../../core/store/records';
@@ -35,26 +36,26 @@ export async function changeChoices(draft: vscode.Uri, change: DraftChoices): Pr
 }
 
 /** Those that the repository has a use for, and any that is chosen, so that it can be taken back. */
-export async function optionsOf(repository: Repository, draft: vscode.Uri): Promise<Option[]> {
+export async function optionsOf(
+  repository: Repository,
+  draft: vscode.Uri,
+  isForTeam = false,
+): Promise<Option[]> {
   const [{ scope, devshell, pushTo }, config] = await Promise.all([
     readChoices(draft),
     loadConfig(repository),
   ]);
-  const branch = pushTo ?? config.delivery.pushTo;
+  const branch = pushTo ?? config.delivery.pushTo ?? (isForTeam && (await teamPushTo(repository, config)));
   const options: Option[] = [];
   if (scope || Object.keys(config.scopes).length > 0)
     options.push({ key: 'scope', title: 'Scope', icon: 'folder', value: scope ?? 'whole repository' });
   if (devshell || (await exists(path.join(repository.root, 'flake.nix'))))
     options.push({ key: 'devshell', title: 'Dev shell', icon: 'package', value: devshell ?? 'none' });
-  if (branch || (await hasRemote(repository, config))) {
+  if (branch || (await remoteUrl(repository, config.delivery.remote))) {
     const value = branch ? `push to ${branch}` : 'keep local';
     options.push({ key: 'pushTo', title: 'Delivery', icon: 'repo-push', value });
   }
   return options;
-}
-
-async function hasRemote({ root }: Repository, { delivery }: Config): Promise<boolean> {
-  return (await askGit(root, ['config', '--get', `remote.${delivery.remote}.url`])) !== undefined;
 }
 
 function fileOf(draft: vscode.Uri): string {

@@ -6,7 +6,7 @@ import { allowHost } from './allow';
 import { compare, diffAttempts, pick } from './attempts';
 import { answer } from './answer';
 import { runBatch, selectedTasks } from './batch';
-import { draftFollowUp, draftTask, submitDraft } from './compose';
+import { draftFollowUp, draftTask, draftTeamTask, submitDraft } from './compose';
 import { showDoctorReport } from './doctor';
 import { openTerminal, openWindow } from './enter';
 import { land, push } from './land';
@@ -33,6 +33,7 @@ const OTHER_COMMANDS: Record<string, Command> = {
   addLauncher: addNewLauncher,
   setDefaultLauncher: setDefault,
   newTask: draftTask,
+  newTeamTask: draftTeamTask,
   submit: (workbench, argument) => submitDraft(workbench, argument, pickLaunchers),
   submitAttempts: (workbench, argument) => submitDraft(workbench, argument, pickSeveral),
   diffAttempts,

@@ -4,11 +4,15 @@ import * as vscode from 'vscode';
 import { TaskyardError } from '../../core/errors';
 import { checkNewAttempts, forEachAttempt, newAttempts } from '../../core/flows/attempts';
 import { checkNewTask, followUp, newTask } from '../../core/flows/start';
+import { checkNewTeamTask, newTeamTask } from '../../core/flows/team/create';
+import type { Repository } from '../../core/git/repository';
 import { isWithin } from '../../core/home';
+import type { NewTask } from '../../core/task/commit';
 import { checkPrompt } from '../../core/task/format';
 import { isActive } from '../../core/task/record';
 import type { Task } from '../../core/task/task';
 import { bulleted, counted } from '../../core/text';
+import type { Tab } from '../../webview/messages';
 import { readChoices } from '../authoring/choices';
 import { ask, notify } from '../dialogs';
 import { attach, discardDraft, openDraft, requireDraft, type Attachment } from '../drafts';
@@ -16,7 +20,7 @@ import type { Project } from '../project';
 import { forEditor } from '../text';
 import { withApproval } from './approval';
 import { pickDefinition } from './definition';
-import { pickLauncher } from './launcher';
+import { pickLauncher, pickTeam } from './launcher';
 import { briefly } from './progress';
 import { pickProject, targetOf, type Target, type Workbench } from './targets';
 import { startAgent } from './work';
@@ -35,10 +39,41 @@ export async function draftTaskIn(project: Project, attachment?: Attachment): Pr
   await withApproval(project.repository, () => checkNewTask(project.repository, { choices: {}, run: false }));
 }
 
+export async function draftTeamTask({ projects }: Workbench, argument: unknown): Promise<void> {
+  const project = await pickProject(projects, argument);
+  await openDraft({ project, isForTeam: true });
+  const request = { choices: {}, launchers: [], run: false };
+  await withApproval(project.repository, () => checkNewTeamTask(project.repository, request));
+}
+
 export async function draftFollowUp(target: Target, { panel }: Workbench): Promise<void> {
   await panel.makeRoom();
   await openDraft(target);
 }
+
+/** One way to have a new task done. */
+interface Way {
+  check(repository: Repository, request: Omit<NewTask, 'prompt'>, launchers: string[]): Promise<unknown>;
+  commit(repository: Repository, request: NewTask, launchers: string[]): Promise<Task[]>;
+  tab?: Tab;
+}
+
+const ALONE: Way = {
+  check: checkNewTask,
+  commit: async (repository, request) => [await newTask(repository, request)],
+};
+const AS_ATTEMPTS: Way = {
+  check: checkNewAttempts,
+  commit: async (repository, request, launchers) => (await newAttempts(repository, request, launchers)).tasks,
+  tab: 'Attempts',
+};
+const AS_TEAM: Way = {
+  check: (repository, request, launchers) => checkNewTeamTask(repository, { ...request, launchers }),
+  commit: async (repository, request, launchers) => [
+    await newTeamTask(repository, { ...request, launchers }),
+  ],
+  tab: 'Stages',
+};
 
 type AskLaunchers = (project: Project) => Promise<string[]>;
 
@@ -48,7 +83,7 @@ export async function submitDraft(
   argument: unknown,
   askLaunchers: AskLaunchers,
 ): Promise<void> {
-  const { uri, project, view } = requireDraft(workbench.projects, argument);
+  const { uri, project, view, isForTeam } = requireDraft(workbench.projects, argument);
   if (submitting.has(uri.fsPath)) return;
   submitting.add(uri.fsPath);
   try {
@@ -56,8 +91,10 @@ export async function submitDraft(
     if (document.isDirty) await document.save();
     checkPrompt(document.getText());
 
-    if (view) await submitFollowUp(workbench, await targetOf({ project, view }), document);
-    else await submitTask(workbench, project, document, await askLaunchers(project));
+    if (view) return await submitFollowUp(workbench, await targetOf({ project, view }), document);
+    const launchers = await (isForTeam ? pickTeam : askLaunchers)(project);
+    const way = isForTeam ? AS_TEAM : launchers.length > 1 ? AS_ATTEMPTS : ALONE;
+    await submitTask(workbench, project, document, { way, launchers });
   } finally {
     submitting.delete(uri.fsPath);
   }
@@ -67,36 +104,32 @@ async function submitTask(
   workbench: Workbench,
   project: Project,
   document: vscode.TextDocument,
-  launchers: string[],
+  { way, launchers }: { way: Way; launchers: string[] },
 ) {
   const { repository } = project;
   const chosen = await readChoices(document.uri);
-  const isSingle = launchers.length === 1;
   // A dev shell is on this machine, and not in a container.
   const choices = {
     ...chosen,
     launcher: launchers[0],
     devcontainer: chosen.devshell ? undefined : await pickDefinition(repository),
   };
-  await withApproval(repository, () =>
-    isSingle ? checkNewTask(repository, { choices }) : checkNewAttempts(repository, { choices }, launchers),
-  );
+  await withApproval(repository, () => way.check(repository, { choices }, launchers));
   await offerToSave(project);
   const request = { prompt: document.getText(), choices };
-  const tasks = await briefly('Committing the task', async () =>
-    isSingle
-      ? [await newTask(repository, request)]
-      : (await newAttempts(repository, request, launchers)).tasks,
-  );
+  const tasks = await briefly('Committing the task', () => way.commit(repository, request, launchers));
   const [task] = tasks;
   if (!task) return;
   // From here on the text is in git, and a task that fails to start can be started again.
   const showing = async () => {
     await Promise.all([discardDraft(document, request.prompt), project.refresh()]);
-    workbench.panel.show({ root: project.root, taskId: task.id }, isSingle ? undefined : 'Attempts');
+    workbench.panel.show({ root: project.root, taskId: task.id }, way.tab);
   };
   // Side by side, as closing the draft's tab can wait for the user, and the agent need not.
-  await Promise.all([showing(), isSingle ? startAgent(workbench, task) : startAttempts(workbench, tasks)]);
+  await Promise.all([
+    showing(),
+    tasks.length === 1 ? startAgent(workbench, task) : startAttempts(workbench, tasks),
+  ]);
 }
 
 async function startAttempts(workbench: Workbench, tasks: Task[]): Promise<void> {

@@ -7,6 +7,7 @@ import { showTask } from '../../core/flows/status';
 import { currentBranch } from '../../core/git/repository';
 import { listComments, readReview } from '../../core/review/record';
 import { readBranches } from '../../core/task/branches';
+import { whyUnapproved } from '../../core/team/record';
 import { bulleted, clip, counted } from '../../core/text';
 import { VERDICT_TEXT } from '../../core/verdict/verdict';
 import { ask, choose, notify } from '../dialogs';
@@ -20,7 +21,7 @@ import { enterBranch } from './options';
 import { atLength, briefly } from './progress';
 import { apply, review, sendReview } from './review';
 import type { Target, Workbench } from './targets';
-import { check } from './work';
+import { check, start } from './work';
 
 interface Attempt {
   target: Target;
@@ -109,7 +110,8 @@ async function mayLeaveComments(target: Target, workbench: Workbench): Promise<b
 }
 
 async function askUnverified({ target, workbench, verb }: Attempt): Consent {
-  const { name, state, verdict } = await showTask(target.task);
+  const { name, state, verdict, team } = await showTask(target.task);
+  if (team && !team.isApproved) return askUnapproved({ target, workbench, verb });
   const reason = state === 'unverified' ? VERDICT_TEXT[verdict] : 'the agent did not finish';
   const record = verb === 'Land' ? ' If it lands now, its commits record it as unverified.' : '';
   const answer = await ask(
@@ -119,6 +121,14 @@ async function askUnverified({ target, workbench, verb }: Attempt): Consent {
     `${verb} Unverified`,
   );
   if (answer === 'Run Checks') await check(target, workbench);
+  return answer === `${verb} Unverified` ? { verify: false } : undefined;
+}
+
+async function askUnapproved({ target, workbench, verb }: Attempt): Consent {
+  const { name, team, tree } = target.task.record;
+  const reason = sentence(whyUnapproved(team, tree));
+  const answer = await ask(`${name} is not approved.`, reason, 'Resume the Team', `${verb} Unverified`);
+  if (answer === 'Resume the Team') await start(target, workbench);
   return answer === `${verb} Unverified` ? { verify: false } : undefined;
 }
 

@@ -73,6 +73,21 @@ export async function pickSeveral(project: Project): Promise<string[]> {
   return Array.from({ length: count }, () => names).flat();
 }
 
+/** The first leads. Those that the config names are ticked, or else all that are ready. */
+export async function pickTeam(project: Project): Promise<string[]> {
+  const { config, launchers } = await offerOf(project);
+  const usual = config.team.launchers ?? launchers.filter(canStart).map(({ name }) => name);
+  const rank = ({ name }: LauncherView) => (usual.includes(name) ? usual.indexOf(name) : usual.length);
+  const offered = launchers.toSorted((a, b) => rank(a) - rank(b));
+  const ticked = await chooseSome(offered, 'Tick who is on the team. The topmost of them leads it', (it) => ({
+    ...itemOf(it),
+    picked: usual.includes(it.name),
+  }));
+  const names = offered.filter((it) => ticked.includes(it)).map(({ name }) => name);
+  for (const name of names) await withLogin(project, launchers, name);
+  return names;
+}
+
 async function offerOf({ repository }: Project) {
   const config = await withApproval(repository, () => loadConfig(repository));
   const launchers = (await describeLaunchers(config)).filter(isEnabled);
@@ -82,7 +97,7 @@ async function offerOf({ repository }: Project) {
     const any = { label: ANY, description: 'one of these, at random' };
     items.splice(config.defaultLauncher === ANY ? 0 : items.length, 0, any);
   }
-  return { launchers, items };
+  return { config, launchers, items };
 }
 
 async function withLogin({ root }: Project, launchers: LauncherView[], name: string): Promise<string> {

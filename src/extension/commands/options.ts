@@ -23,11 +23,11 @@ const QUESTIONS = { scope: askScope, devshell: askDevShell, pushTo: askDelivery 
 /** Asks for a new task's scope, dev shell or delivery: the one that the argument names, else the user's pick. */
 export async function setTaskOption({ projects }: Workbench, argument: unknown): Promise<void> {
   const named = optionAddress.safeParse(argument).data;
-  const { uri, project, view } = requireDraft(projects, named?.uri ?? argument);
+  const { uri, project, view, isForTeam } = requireDraft(projects, named?.uri ?? argument);
   if (view) throw new TaskyardError('usage', 'A follow-up keeps the options of its task.');
   const { repository } = project;
   const config = await withApproval(repository, () => loadConfig(repository));
-  const options = await optionsOf(repository, uri);
+  const options = await optionsOf(repository, uri, isForTeam);
   if (options.length === 0)
     throw new TaskyardError(
       'usage',

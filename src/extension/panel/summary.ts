@@ -18,6 +18,7 @@ import type { ListedTask } from '../projects';
 import { listArtifacts, lookOfRun } from '../runs';
 import { actionsOf, factsOf, lookOf, needsApproval } from '../states';
 import { forEditor } from '../text';
+import { stagesOf } from './stages';
 
 const PROMPT_BYTES = 16 * 1024;
 /** The panel has a button for it. */
@@ -55,6 +56,7 @@ export async function summarize(
     actions: actionsOf(view).filter((action) => action !== 'compare' && (!isOwn || action !== 'openWindow')),
     isAttempt: view.attempt !== undefined,
     needsApproval: needsApproval(view),
+    team: view.team && stagesOf(view.team, runs, { root: project.root, taskId: view.id }),
     notes: [...view.notes, ...(view.delivery?.problem ? [view.delivery.problem] : [])].map(forEditor),
     refusals: recorded ? await refusalsOf(recorded) : [],
     flags: view.flags.map(({ message }) => oneLine(message)),

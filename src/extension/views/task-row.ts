@@ -4,6 +4,7 @@ import { needOf } from '../../core/task/needs';
 import { isActive } from '../../core/task/record';
 import { elapsedMs, type TaskView } from '../../core/task/view';
 import { clip, counted, duration, oneLine } from '../../core/text';
+import { stageText } from '../team';
 
 /** A longer title would push all else out of a side bar. The tooltip and a screen reader have the whole. */
 export const TITLE_LENGTH = 24;
@@ -12,7 +13,7 @@ const MINUTE_MS = 60_000;
 /** What a task's row shows and says. The end of a row is cut off first, so what matters most comes first. */
 export function rowTexts(view: TaskView, state: string, now = Date.now()) {
   const { diffstat, conflicts = [] } = view;
-  const [title, status] = [oneLine(view.title), oneLine(view.step ?? state)];
+  const [title, status] = [oneLine(view.title), statusOf(view, state)];
   const size = diffstat?.files ? `+${diffstat.added} −${diffstat.removed}` : undefined;
   const time = timeTexts(view, now);
   const isPlain = ['Ready', 'Landed', 'Removed'].includes(status);
@@ -41,6 +42,14 @@ export function rowTexts(view: TaskView, state: string, now = Date.now()) {
 function conflictMark([first, ...more]: Conflict[]): string | undefined {
   const name = first && clip(oneLine(first.name.replace(/^agent\//, '')), 16);
   return name && `⚠ ${name}${more.length > 0 ? ` and ${more.length} more` : ''}`;
+}
+
+/** A team's steps change too fast to read, and its stage says more. */
+function statusOf(view: TaskView, state: string): string {
+  const stage = stageText(view);
+  if (!stage) return oneLine(view.step ?? state);
+  const isAtWork = view.team?.stages.some((it) => it.state === 'running');
+  return isAtWork ? stage : `${oneLine(view.step ?? state)} · ${stage}`;
 }
 
 /** A clock that is running shows whole minutes, so that its row is seldom drawn or read out again. */

@@ -1,0 +1,39 @@
+import { describeFinding } from '../../core/team/quorum';
+import type { TeamView } from '../../core/team/view';
+import { clip, oneLine } from '../../core/text';
+import type { TaskAddress, Team } from '../../webview/messages';
+import type { RunView } from '../project';
+import { lookOfRun } from '../runs';
+import { currentStage } from '../team';
+import { forEditor } from '../text';
+
+/** The rest is in the implementer's transcript. */
+const MAX_REPLY_LENGTH = 500;
+
+/** What the page shows of a team. `runs` and `address` are its task's. */
+export function stagesOf(team: TeamView, runs: RunView[], address: TaskAddress): Team {
+  const voted = new Set(team.reviews.map(({ run }) => run));
+  const current = currentStage(team);
+  return {
+    stages: team.stages.map(({ id, number, title, state, note, startedAt, endedAt, runs: own }) => ({
+      ...{ id, number, title, state, isCurrent: id === current?.id, note: note && forEditor(note) },
+      start: Date.parse(startedAt ?? '') || undefined,
+      end: Date.parse(endedAt ?? '') || undefined,
+      // A reviewer's run is shown with its vote.
+      runs: runs
+        .filter((run) => own.includes(run.id) && !voted.has(run.id))
+        .map((run) => ({ label: lookOfRun(run).label, address: { ...address, runId: run.id } })),
+    })),
+    parts: team.parts.map(
+      ({ title, state }) => `${oneLine(title)} (${state === 'pending' ? 'to do' : state})`,
+    ),
+    quorum: team.quorum,
+    votes: team.reviews.map(({ reviewer, launcher, vendor, outcome, isVoid, run, ...said }) => ({
+      reviewer: oneLine(`${reviewer}, ${launcher}${vendor === launcher ? '' : ` (${vendor})`}`),
+      ...{ outcome, isVoid, address: run ? { ...address, runId: run } : undefined },
+      summary: oneLine(said.summary),
+      findings: said.findings.map(describeFinding),
+      reply: said.reply && clip(oneLine(said.reply), MAX_REPLY_LENGTH),
+    })),
+  };
+}

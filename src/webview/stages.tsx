@@ -1,0 +1,122 @@
+import type { TabProps } from './app';
+import { counted, describeDuration } from './figures';
+import { send } from './host';
+import type { PanelAddress, Stage, Team, Vote } from './messages';
+import { Pane } from './pane';
+import { LinkButton, Text, useNow } from './parts';
+
+const STATES: Record<Stage['state'], { label: string; tone: string; shape: string }> = {
+  pending: { label: 'to do', tone: 'quiet', shape: 'M8 4a4 4 0 100 8 4 4 0 000-8' },
+  running: { label: 'running', tone: 'busy', shape: 'M5 3.5v9l7.5-4.5z' },
+  done: { label: 'done', tone: 'good', shape: 'M3 8.5l3.5 3.5L13 4.5' },
+  not_applicable: { label: 'not applicable', tone: 'quiet', shape: 'M4 8h8' },
+  failed: { label: 'failed', tone: 'bad', shape: 'M4 4l8 8M12 4l-8 8' },
+};
+const OUTCOMES: Record<Vote['outcome'], { label: string; tone: string }> = {
+  approved: { label: 'Approved', tone: 'good' },
+  blocked: { label: 'Blocked', tone: 'bad' },
+  failed: { label: 'No vote', tone: 'doubt' },
+};
+
+type Show = (address: PanelAddress) => void;
+
+export function Stages({ task: { team }, onPick }: TabProps & { onPick: () => void }) {
+  const now = useNow(team?.stages.some(({ state }) => state === 'running') ?? false);
+  const show: Show = (address) => {
+    send({ type: 'show', address });
+    onPick();
+  };
+  return (
+    <Pane label="Stages">
+      <ol class="stages" aria-label="Stages of the team">
+        {team?.stages.map((stage) => (
+          <li key={stage.id} aria-current={stage.isCurrent ? 'step' : undefined}>
+            <Heading {...{ stage, now }} />
+            {stage.id === 'implement' && <Parts parts={team.parts} />}
+            <Runs {...{ stage, show }} />
+            {stage.id === 'review' && <Votes {...{ team, show }} />}
+          </li>
+        ))}
+      </ol>
+    </Pane>
+  );
+}
+
+function Heading({ stage: { number, title, state, note, start, end }, now }: { stage: Stage; now: number }) {
+  const { label, tone, shape } = STATES[state];
+  const took = start && (state === 'running' ? now : end);
+  return (
+    <div class={`stage ${state}`}>
+      <svg class={`mark ${tone}`} viewBox="0 0 16 16" role="img" aria-label={label}>
+        <path d={shape} />
+      </svg>
+      <span class="title">{`${number}. ${title}`}</span>
+      <span class="outcome">{state === 'not_applicable' ? `Not applicable. ${note ?? ''}` : note}</span>
+      {start && took && <span class="note">{describeDuration(took - start)}</span>}
+    </div>
+  );
+}
+
+function Parts({ parts }: { parts: string[] }) {
+  if (parts.length < 2) return null;
+  return (
+    <ol class="parts note" aria-label="Parts">
+      {parts.map((text, index) => (
+        <li key={index}>{text}</li>
+      ))}
+    </ol>
+  );
+}
+
+function Runs({ stage: { title, runs }, show }: { stage: Stage; show: Show }) {
+  if (runs.length === 0) return null;
+  return (
+    <ul class="links" aria-label={`Runs of ${title}`}>
+      {runs.map(({ label, address }) => (
+        <li key={address.runId}>
+          <LinkButton onClick={() => show(address)}>{label}</LinkButton>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+/** The votes on the work as it is now come first. */
+function Votes({ team: { votes, quorum }, show }: { team: Team; show: Show }) {
+  if (quorum === undefined) return null;
+  const approvals = votes.filter(({ outcome, isVoid }) => outcome === 'approved' && !isVoid).length;
+  return (
+    <div class="votes">
+      <p>{`${approvals} of ${counted(quorum, 'approval')} for the work as it is now`}</p>
+      {votes
+        .toSorted((a, b) => Number(a.isVoid) - Number(b.isVoid))
+        .map((vote, index) => (
+          <Ballot key={index} {...{ vote, show }} />
+        ))}
+    </div>
+  );
+}
+
+function Ballot({ vote, show }: { vote: Vote; show: Show }) {
+  const { reviewer, isVoid, summary, findings, reply, address } = vote;
+  const { label, tone } = OUTCOMES[vote.outcome];
+  return (
+    <div class={`callout ${isVoid ? 'quiet' : tone}`} role="group" aria-label={`Vote of ${reviewer}`}>
+      <strong>{label}</strong>
+      {' · '}
+      {address ? <LinkButton onClick={() => show(address)}>{reviewer}</LinkButton> : reviewer}
+      {isVoid && <span class="note"> · void: the work has changed since</span>}
+      <p>{summary}</p>
+      {findings.length > 0 && (
+        <ul>
+          {findings.map((text, index) => (
+            <li key={index}>
+              <Text text={text} />
+            </li>
+          ))}
+        </ul>
+      )}
+      {reply && <p class="note">{`The implementer replied: ${reply}`}</p>}
+    </div>
+  );
+}

@@ -1,0 +1,84 @@
+import assert from 'node:assert/strict';
+import { ciOf } from '../../../src/core/forge/forges';
+import { watchCi } from '../../../src/core/forge/watch';
+import { startForge } from '../../support/forge';
+import { PROJECT } from '../../support/forge-ci';
+
+const COMMIT = 'c0ffee'.padEnd(40, '0');
+const runs = (...conclusions) => ({
+  checkRuns: conclusions.map((conclusion, index) => ({ name: `job ${index}`, conclusion })),
+});
+
+describe('watching CI', () => {
+  let forge;
+  afterEach(() => forge?.close());
+
+  /** The forge gives each of `looks` in turn, and then stays with the last. */
+  async function watch(kind, looks, { env = {}, ...patience } = {}) {
+    forge = await startForge(kind, {}, (commit) => {
+      assert.equal(commit, COMMIT);
+      return looks.length > 1 ? looks.shift() : looks[0];
+    });
+    const ci = ciOf(`${forge.site}/${PROJECT}.git`, { ...forge.env, ...env });
+    const limits = { wait: 60, start: 60, poll: 0.001, ...patience };
+    return watchCi(() => ci.read(COMMIT), limits, new AbortController().signal);
+  }
+
+  it('knows a project by any form of its remote, and no other host', () => {
+    const found = (url, env = {}) => ciOf(url, env) && `${ciOf(url, env).forge} ${ciOf(url, env).project}`;
+    for (const url of [
+      'git@github.com:a/b.git',
+      'https://me@GitHub.com/a/b/',
+      'ssh://git@ssh.github.com:443/a/b',
+    ])
+      assert.equal(found(url), 'GitHub a/b');
+    assert.equal(
+      found('git@git.test:a/b/c.git', { GITLAB_API_URL: 'https://git.test/api/v4' }),
+      'GitLab a/b/c',
+    );
+    for (const url of ['/srv/a/b.git', '../b', 'git@git.test:a/b.git', 'https://github.com.test/a/b'])
+      assert.equal(found(url), undefined);
+  });
+
+  for (const [what, looks, state, patience] of [
+    ['passes once all have ended', [{}, runs(null, 'skipped'), runs('success', 'skipped')], 'passed'],
+    ['sees a job that is listed late', [runs('success'), runs('success', 'failure')], 'failed'],
+    ['fails without waiting for the rest', [runs(null, 'timed_out')], 'failed'],
+    ['reads every page', [runs(...Array(150).fill('success'), 'failure')], 'failed'],
+    ['counts statuses', [{ ...runs('success'), statuses: [{ context: 'old', state: 'error' }] }], 'failed'],
+    ['blames no code for a cancelled job', [runs('success', 'cancelled')], 'halted'],
+    ['takes skipped jobs for no pass', [runs('skipped')], 'absent', { start: 0.01 }],
+    ['gives up on one that never ends', [runs(null)], 'late', { wait: 0.01 }],
+    ['outlasts an outage', [{ answer: [502, {}, 'Bad gateway'] }, runs('success')], 'passed'],
+  ]) {
+    it(what, async () => assert.equal((await watch('github', looks, patience)).state, state));
+  }
+
+  it('asks no more once the rate limit outlasts its patience, or the token is refused', async () => {
+    const answer = [403, { 'retry-after': '600' }, { message: 'You have exceeded a secondary rate limit.' }];
+    await assert.rejects(watch('github', [{ answer }]), /rate limit is used up. Try again in 10 min/);
+    assert.equal(forge.requests.length, 1);
+    forge.close();
+    await assert.rejects(watch('github', [{}], { env: { GITHUB_TOKEN: 'old' } }), /refused the token in/);
+    assert.equal(forge.requests.length, 1);
+  });
+
+  it('goes by the newest pipeline on GitLab, and quotes the jobs that count', async () => {
+    const jobs = [
+      { id: 1, name: 'unit', status: 'failed', trace: 'Running\nFAIL answer' },
+      { id: 2, name: 'optional', status: 'failed', allow_failure: true, trace: 'flaky' },
+      { id: 3, name: 'lint', status: 'success', trace: 'fine' },
+    ];
+    const after = (pipeline) => ({
+      pipelines: [
+        { id: 7, status: 'canceled' },
+        { id: 8, ...pipeline },
+      ],
+    });
+    const failed = await watch('gitlab', [after({ status: 'running' }), after({ status: 'failed', jobs })]);
+    assert.deepEqual([failed.state, failed.jobs.length], ['failed', 1]);
+    assert.equal(await failed.jobs[0].explain(), 'Job unit: failed\nRunning\nFAIL answer');
+    forge.close();
+    assert.equal((await watch('gitlab', [after({ status: 'success' })])).state, 'passed');
+  });
+});
