@@ -11,10 +11,10 @@ const CALLS = {
   gemini: (name, input) => ({ tool: { name: `mcp_taskyard_${name}`, input } }),
 };
 
-/** One model serves a parent and its children. It tells them apart by the prompt that their conversation began with. */
-function byPrompt(scripts: Record<string, object[]>) {
+/** One model serves a parent and its child. Only the child's conversation has `prompt` as a line of its own. */
+function playing(parent, prompt?, child?) {
   const step = ({ text }) => {
-    const steps = scripts[Object.keys(scripts).find((prompt) => text.includes(prompt))];
+    const steps = prompt && text.includes(`"${prompt}\\n`) ? child : parent;
     const next = steps.shift() ?? { text: 'The script has ended.' };
     return typeof next === 'function' ? next(text) : next;
   };
@@ -48,7 +48,7 @@ describe('the real Claude Code, delegating through MCP', function () {
       { text: 'I made it 42.' },
     ];
     const { world, model } = await setUp(
-      byPrompt({ 'Have it mended': parent, 'Make the answer right': child }),
+      playing(parent, 'Make the answer right', child),
       config,
     );
     prepare(world);
@@ -75,7 +75,7 @@ describe('the real Claude Code, delegating through MCP', function () {
       { shell: SOLVE },
       { text: 'I did it.' },
     ]);
-    const steps = byPrompt({ 'Have it mended': rest, 'Go on for ever': Array(20).fill({ shell: 'true' }) });
+    const steps = playing(rest, 'Go on for ever', Array(20).fill({ shell: 'true' }));
     const { world, model } = await setUp(steps, { delegation: { maxCostUsd: 0.01 } });
     const task = await world.ok('new', 'fix', '--prompt', 'Have it mended', '--wait');
     assert.deepEqual(
@@ -115,7 +115,7 @@ for (const agent of ['claude', 'codex', 'gemini'] as const) {
         { text: 'Looked.' },
       ]);
       const config = { delegation: { launchers: [agent, 'shell'] } };
-      const { world, model } = await setUp(byPrompt({ 'Look around': steps }), config);
+      const { world, model } = await setUp(playing(steps), config);
       const commands = `taskyard child start --wait --read-only --launcher ${agent} Look around; ${SOLVE}`;
       const task = await world.ready('fix', commands, '--launcher', 'shell');
       assert.equal(world.runFile(task, 'agent-stdout.txt'), 'Looked.\n');
@@ -135,7 +135,7 @@ for (const agent of ['codex', 'gemini'] as const) {
         { launcher: 'shell', prompt: script(`${SOLVE}; echo made-$((6 * 7))`) },
         [{ text: 'Done.' }],
       );
-      const { world, model } = await setUp(byPrompt({ 'Have it mended': steps }), {
+      const { world, model } = await setUp(playing(steps), {
         delegation: { launchers: ['shell'] },
       });
       const task = await world.ok('new', 'fix', '--prompt', 'Have it mended', '--wait');

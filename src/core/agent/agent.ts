@@ -52,6 +52,8 @@ export interface Agent {
   readOnly?: Additions;
   /** Present if a call can give it an MCP server: what that takes beside `args`. */
   mcp?(server: McpServer, call: Call): Additions;
+  /** For one with no flag for that server: a folder of its state folder, with the one file that names it. */
+  mcpExtension?: { folder: string; file: string; text: string };
   /** The flag that has it stop at a cost in dollars. */
   budgetFlag?: string;
   /** Whether a conversation has the id that the call gives it. */

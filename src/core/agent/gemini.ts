@@ -24,7 +24,19 @@ toolName = "*"
 decision = "allow"
 priority = 950
 `;
-const SETTINGS_FILE = 'gemini-settings.json';
+const MCP_VARIABLE = 'TASKYARD_MCP';
+/** The same for every sandbox, so a run's variables say where the server is. */
+const MCP_EXTENSION = {
+  name: MCP_NAME,
+  version: '1.0.0',
+  mcpServers: {
+    [MCP_NAME]: {
+      command: 'sh',
+      args: ['-c', `exec "$(printenv ${MCP_VARIABLE})" mcp`],
+      env: Object.fromEntries([MCP_VARIABLE, 'TASKYARD_CHANNEL'].map((name) => [name, `$${name}`])),
+    },
+  },
+};
 
 const inHome = (names: string[]) => names.map((name) => `.gemini/${name}`);
 
@@ -77,14 +89,15 @@ export const gemini: Agent = {
     env: { GEMINI_CLI_TRUST_WORKSPACE: 'true' },
   },
   readOnly: { files: { [POLICY_FILE]: READ_ONLY_POLICY } },
-  // It has no flag for a server, and this is the one file of settings that is neither the login's nor the project's.
-  mcp: (server, { channel, isReadOnly }) => ({
-    env: { GEMINI_CLI_SYSTEM_DEFAULTS_PATH: `${channel}/${SETTINGS_FILE}` },
-    files: {
-      [SETTINGS_FILE]: JSON.stringify({ mcpServers: { [MCP_NAME]: server } }),
-      ...(isReadOnly && { [POLICY_FILE]: READ_ONLY_POLICY + MCP_POLICY }),
-    },
+  mcp: ({ command }, { isReadOnly }) => ({
+    env: { [MCP_VARIABLE]: command },
+    files: isReadOnly ? { [POLICY_FILE]: READ_ONLY_POLICY + MCP_POLICY } : undefined,
   }),
+  mcpExtension: {
+    folder: `.gemini/extensions/${MCP_NAME}`,
+    file: 'gemini-extension.json',
+    text: JSON.stringify(MCP_EXTENSION),
+  },
   parser: () => jsonLines(streamEvent, toPieces),
   // After an API failure, the code is the HTTP status modulo 256.
   exitCodes: { 41: 'auth', 53: 'max_turns', [401 % 256]: 'auth', [429 % 256]: 'rate_limit' },

@@ -10,6 +10,7 @@ import { companionFiles } from './companions';
 import type { Environment, Place } from './environment';
 
 const UNUSED_MS = 30 * 24 * 3600 * 1000;
+const EXTENSION = 'extension';
 const CODEX_PROFILE = 'agent-environments';
 
 /** An environment's files as one launcher needs them, in a folder that never changes. */
@@ -26,6 +27,7 @@ export async function buildEnvironment(
   launcher: Launcher,
   environment: Environment,
   companions: Launcher[],
+  hasMcp = false,
 ): Promise<Built> {
   const store = path.join(stateHome(), 'environments');
   await mkdir(store, { recursive: true, mode: 0o700 });
@@ -37,7 +39,9 @@ export async function buildEnvironment(
   }
   const draft = await mkdtemp(path.join(store, 'draft-'));
   try {
+    const extension = hasMcp ? launcher.agent.mcpExtension : undefined;
     const own = ownFiles(launcher, environment, companions);
+    if (extension) own[`${EXTENSION}/${extension.file}`] = extension.text;
     await fill(draft, launcher, environment, own);
     const folder = path.join(store, await digestFolder(draft));
     await publish(draft, folder);
@@ -122,6 +126,8 @@ async function linksOf({ agent }: Launcher, folder: string, own: Files): Promise
   const { instructions, skills } = agent.files ?? {};
   const links = new Map<string, string>();
   if (instructions && own['instructions.md']) links.set(instructions, 'instructions.md');
+  if (agent.mcpExtension && own[`${EXTENSION}/${agent.mcpExtension.file}`])
+    links.set(agent.mcpExtension.folder, EXTENSION);
   if (own['profile.toml']) links.set(`${CODEX_PROFILE}.config.toml`, 'profile.toml');
   // A link for each skill's folder: Codex passes over a linked SKILL.md, and writes into a linked `skills`.
   for (const name of skills ? await listFolder(path.join(folder, 'skills')) : [])

@@ -32,6 +32,8 @@ export interface EquipOptions {
   isAlone?: boolean;
   /** An image has programs of its own. */
   isInContainer?: boolean;
+  /** Whether its runs are given Taskyard's MCP server. */
+  hasMcp?: boolean;
 }
 
 /** Gives the launcher with its environment built. That is linked only once the login is safe to use. */
@@ -39,7 +41,7 @@ export async function equip(config: Config, launcher: Launcher, options: EquipOp
   const environment = await resolveEnvironment(launcher.layers);
   if (!options.isInContainer) await requirePrograms(environment);
   const companions = await companionsOf(config, launcher);
-  const built = await buildEnvironment(launcher, environment, companions);
+  const built = await buildEnvironment(launcher, environment, companions, options.hasMcp);
   await requireRoom(launcher, built.links);
   const place = await environmentPlace(launcher.stateDir);
   const folders = await foldersOf(environment, options.root);

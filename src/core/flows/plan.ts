@@ -151,5 +151,7 @@ export async function equipFor(task: Task, config: Config, name: string | undefi
     root: task.repository.root,
     isAlone,
     isInContainer,
+    // Passing work, such as a question, delegates nothing.
+    hasMcp: config.delegation.mcp && !task.folder,
   });
 }
