@@ -1,7 +1,7 @@
-import { findNodeAtLocation, getNodeValue, parseTree, printParseErrorCode } from 'jsonc-parser';
-import type { JSONPath, Node, ParseError } from 'jsonc-parser';
+import { findNodeAtLocation, getNodeValue, parseTree, type JSONPath } from 'jsonc-parser';
 import type * as z from 'zod';
 import { hasCode, TaskyardError, unlessMissing } from '../errors';
+import { parseJsonTree } from '../json';
 import { readUserText } from '../store/files';
 import { configFile, type ConfigFile } from './schema';
 
@@ -46,14 +46,8 @@ export async function readJsonFile<T>(file: string, schema: z.ZodType<T>): Promi
 }
 
 export function parseJson<T>(text: string, file: string, schema: z.ZodType<T>): T {
-  const refuse = (offset: number, problem: string): never => {
-    throw new ConfigError(file, lineAt(text, offset), problem);
-  };
-  const errors: ParseError[] = [];
-  const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  if (errors[0]) refuse(errors[0].offset, `not valid JSON (${spaced(printParseErrorCode(errors[0].error))})`);
-  const repeated = tree && findRepeatedKey(tree);
-  if (repeated) refuse(repeated.offset, `the key "${String(repeated.value)}" is given twice`);
+  const { tree, flaw } = parseJsonTree(text, { allowTrailingComma: true, allowEmptyContent: true });
+  if (flaw) throw new ConfigError(file, lineAt(text, flaw.offset), flaw.problem);
 
   const result = schema.safeParse(tree ? getNodeValue(tree) : {});
   if (result.success) return result.data;
@@ -86,19 +80,4 @@ function describe(issue: z.core.$ZodIssue) {
   );
   const hint = meant && keys.length === 0 ? ` (write "${meant}")` : '';
   return { keys: [...keys, unknown], problem: `unknown key${hint}` };
-}
-
-function findRepeatedKey(node: Node): Node | undefined {
-  const seen = new Set<unknown>();
-  for (const child of node.children ?? []) {
-    const key = child.type === 'property' ? child.children?.[0] : undefined;
-    const repeated = key && seen.has(key.value) ? key : findRepeatedKey(child);
-    if (repeated) return repeated;
-    if (key) seen.add(key.value);
-  }
-  return undefined;
-}
-
-function spaced(name: string): string {
-  return name.replace(/(?<=.)[A-Z]/g, ' $&').toLowerCase();
 }

@@ -1,0 +1,70 @@
+import { isUtf8 } from 'node:buffer';
+import { readFile, stat } from 'node:fs/promises';
+import path from 'node:path';
+import { unlessMissing } from '../errors';
+import { readBlobs } from '../git/batch';
+import { gitList } from '../git/git';
+import type { Repository } from '../git/repository';
+import { listFolder } from '../store/files';
+import { ARCHIVE, identityOf } from './names';
+import { MAX_ARTIFACT_BYTES, TOO_LARGE, type SpecFiles } from './package';
+import { ARTIFACTS, type Artifact } from './schema';
+
+/** The folder that holds a project's packages, wherever it is read from. */
+export interface SpecRoot {
+  /** Of every package, the retired ones too, as `SpecFiles.folder` spells them. */
+  folders: string[];
+  read(folder: string): Promise<SpecFiles>;
+}
+
+interface Entry {
+  isFile: boolean;
+  size: number;
+  bytes: () => Promise<Buffer | undefined>;
+}
+
+export async function rootOnDisk(root: string): Promise<SpecRoot> {
+  const retired = (await listFolder(path.join(root, ARCHIVE))).map((name) => `${ARCHIVE}/${name}`);
+  const entryOf = async (file: string): Promise<Entry | undefined> => {
+    const found = await unlessMissing(stat(file));
+    return found && { isFile: found.isFile(), size: found.size, bytes: () => unlessMissing(readFile(file)) };
+  };
+  return {
+    folders: [...(await listFolder(root)), ...retired].filter(identityOf),
+    read: (folder) => filesOf(folder, (artifact) => entryOf(path.join(root, folder, artifact))),
+  };
+}
+
+/** `root` is a path from the top of the repository, with forward slashes. */
+export async function rootInTree(repository: Repository, revision: string, root: string): Promise<SpecRoot> {
+  const entries = new Map<string, Entry>();
+  for (const line of await gitList(repository.root, ['ls-tree', '-rlz', revision, '--', root || '.'])) {
+    const tab = line.indexOf('\t');
+    const [mode = '', , blob = '', size] = line.slice(0, tab).split(/ +/);
+    const bytes = async () => (await readBlobs(repository, [blob])).get(blob);
+    const file = path.posix.relative(root, line.slice(tab + 1));
+    entries.set(file, { isFile: mode.startsWith('100'), size: Number(size), bytes });
+  }
+  const parents = new Set([...entries.keys()].map((file) => path.posix.dirname(file)));
+  return {
+    folders: [...parents].filter((folder) => identityOf(folder) && /^(archive\/)?[^/]+$/.test(folder)),
+    read: (folder) => filesOf(folder, (artifact) => Promise.resolve(entries.get(`${folder}/${artifact}`))),
+  };
+}
+
+async function filesOf(folder: string, entryOf: (artifact: Artifact) => Promise<Entry | undefined>) {
+  const files: Required<SpecFiles> = { folder, texts: {}, unreadable: {} };
+  const read = async (artifact: Artifact) => {
+    const entry = await entryOf(artifact);
+    if (!entry) return;
+    if (!entry.isFile) files.unreadable[artifact] = 'is not a regular file';
+    else if (entry.size > MAX_ARTIFACT_BYTES) files.unreadable[artifact] = TOO_LARGE;
+    else {
+      const bytes = await entry.bytes();
+      if (bytes && isUtf8(bytes)) files.texts[artifact] = bytes.toString();
+      else if (bytes) files.unreadable[artifact] = 'is not UTF-8 text. Save it as UTF-8';
+    }
+  };
+  await Promise.all(ARTIFACTS.map(read));
+  return files;
+}
