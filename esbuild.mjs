@@ -35,8 +35,13 @@ const LAZY_LIBRARIES = {
   '@agentclientprotocol/sdk': 'lib-acp',
   '@modelcontextprotocol/client': 'lib-mcp-client',
   './mcp-library': 'lib-mcp-server',
+  '@octokit/rest': 'lib-github',
+  './gitlab-library': 'lib-gitlab',
 };
-const LIBRARY_SOURCES = { './mcp-library': 'src/core/mcp/mcp-library.ts' };
+const LIBRARY_SOURCES = {
+  './mcp-library': 'src/core/mcp/mcp-library.ts',
+  './gitlab-library': 'src/core/forge/gitlab/gitlab-library.ts',
+};
 
 /** Puts a getter in the place of each export of those libraries. */
 const lazyLibraries = {

@@ -37,7 +37,7 @@ export function ciAnswer(kind, ci, pageOf) {
         return refusal ?? pageOf(url.searchParams.get('sort') === 'asc' ? all : all.reverse(), url);
       },
       'pipelines/(\\d+)/jobs'(url, id) {
-        const scopes = url.searchParams.getAll('scope[]');
+        const scopes = ['scope', 'scope[]'].flatMap((name) => url.searchParams.getAll(name));
         const own = jobs().filter(
           (it) => it.of === Number(id) && (!scopes.length || scopes.includes(it.status)),
         );

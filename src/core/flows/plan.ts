@@ -3,7 +3,7 @@ import { loadConfig, type Config } from '../config/config';
 import { teamSettings } from '../config/team';
 import { equip } from '../environment/equip';
 import { TaskyardError } from '../errors';
-import { ciOf } from '../forge/forges';
+import { locateProject } from '../forge/forges';
 import { remoteUrl } from '../git/remote';
 import type { Repository } from '../git/repository';
 import { findLauncher, type Launcher } from '../launcher/launcher';
@@ -66,7 +66,7 @@ async function currentSettings({ repository, record }: Task, config: Config) {
 /** A team's last stages need a branch on the forge, so it has one even where other tasks stay local. */
 export async function teamPushTo(repository: Repository, { delivery }: Config): Promise<string | undefined> {
   const url = await remoteUrl(repository, delivery.remote);
-  return url && ciOf(url, process.env) ? '{task}' : undefined;
+  return url && locateProject(url, process.env) ? '{task}' : undefined;
 }
 
 export function pushBranch(pattern: string, task: string): string {

@@ -1,20 +1,28 @@
-import { TaskyardError } from '../errors';
-import { Api } from './api';
-import type { Forge, Issue, IssueAddress, Post } from './forge';
-import { github } from './github';
-import { gitlab } from './gitlab';
+import { atMost, Connection } from './connection';
+import { ForgeError, type Installation, type Token } from './errors';
+import type { Forge, Post, Text, Thread } from './forge';
+import { github } from './github/github';
+import { gitlab } from './gitlab/gitlab';
+import { ISSUES, Project, READ_PATIENCE } from './project';
+import { persist } from './retry';
+
+export { ForgeError } from './errors';
+export { inert } from './markdown';
+export type { Project } from './project';
 
 const FORGES: Forge[] = [github, gitlab];
 export const NAME_THE_FORGE = `If it runs GitHub or GitLab, name its API in ${FORGES.map((it) => it.apiVariable).join(' or ')}.`;
 const MAX_COMMENTS_BYTES = 256 * 1024;
-const ISSUES = { noun: 'issue', access: 'issues' };
-const CI = { noun: 'project', access: 'checks, statuses and pipelines' };
 
 type Environment = Record<string, string | undefined>;
 
-/** An issue, and where it is from. */
-export interface FetchedIssue extends Issue, IssueAddress {
+/** An issue or a pull request, and where it is from. */
+export interface FetchedIssue extends Post, Text, Thread {
+  comments: Post[];
+  /** What is missing from the comments, and why. */
+  gap?: string;
   forge: string;
+  project: string;
   url: string;
 }
 
@@ -25,30 +33,38 @@ export function parseIssueUrl(text: string): URL | undefined {
 
 /** Asks only a forge's public API, or the one that the environment names. */
 export async function readIssue(url: URL, env: Environment, signal?: AbortSignal): Promise<FetchedIssue> {
-  const { forge, base, isUsers, address } = locateIssue(url, env);
-  const api = new Api(forge, base, isUsers ? tokenOf(forge, env) : undefined, ISSUES, signal);
-  const issue = await forge.readIssue(api, address);
-  const comments = await gather(forge.readComments(api, address));
-  return { ...issue, ...comments, ...address, forge: forge.name, url: url.origin + url.pathname };
+  const { address, ...found } = locateIssue(url, env);
+  const client = found.forge.connect(new Connection(withToken(found, env), ISSUES, signal), address.project);
+  const issue = await persist(() => client.readThread(address), READ_PATIENCE, signal);
+  const comments = await gather(() => client.readComments(address), signal);
+  return { ...address, ...issue, ...comments, forge: found.forge.name, url: url.origin + url.pathname };
 }
 
-/** The CI of the project behind a remote's URL. Undefined if that is on no known forge. */
-export function ciOf(remoteUrl: string, env: Environment, signal?: AbortSignal) {
-  // git@host:path is short for an ssh URL.
-  const written = remoteUrl.replace(/^([^/:]+):(?!\/\/)\/?/, 'ssh://$1/');
-  if (!URL.canParse(written)) return undefined;
-  const url = new URL(written);
-  const isWeb = /^https?:$/.test(url.protocol);
-  const host = (isWeb ? url.host : url.hostname).toLowerCase().replace(/^(www|ssh|altssh)\./, '');
-  for (const { forge, base, site, isUsers } of installationsOf(env)) {
-    const root = isWeb ? site.pathname : '/';
-    if (host !== (isWeb ? site.host : site.hostname) || !url.pathname.startsWith(root)) continue;
-    const project = /^([\w.-]+(?:\/[\w.-]+)+?)(?:\.git)?\/?$/.exec(url.pathname.slice(root.length))?.[1];
-    if (!project) continue;
-    const api = new Api(forge, base, isUsers ? tokenOf(forge, env) : undefined, CI, signal);
-    return { forge: forge.name, project, read: (commit: string) => forge.readCi(api, { project, commit }) };
-  }
-  return undefined;
+/** The project behind a remote's URL. Undefined if that is on no known forge. */
+export function projectOf(remoteUrl: string, env: Environment, signal?: AbortSignal): Project | undefined {
+  const found = locateProject(remoteUrl, env);
+  return found && new Project(withToken(found, env), found.path, signal);
+}
+
+/** By its URL, or by a path such as `owner/repository`: on the remote's forge, else on GitHub. */
+export function projectNamed(
+  name: string,
+  remoteUrl: string | undefined,
+  env: Environment,
+  signal?: AbortSignal,
+): Project {
+  const project = projectOf(name.trim(), env, signal);
+  if (project) return project;
+  const home = locateProject(remoteUrl ?? '', env) ?? installationsOf(env)[0];
+  const path = home && pathIn(name.trim(), home.forge);
+  if (path) return new Project(withToken(home, env), path, signal);
+  const advice = name.includes(':') ? NAME_THE_FORGE : 'Write it like owner/repository, or give its URL.';
+  throw new ForgeError('usage', `That names no project on a known forge. ${advice}`);
+}
+
+export function projectOfIssue({ url }: { url: string }, env: Environment, signal?: AbortSignal): Project {
+  const { address, ...found } = locateIssue(new URL(url), env);
+  return new Project(withToken(found, env), address.project, signal);
 }
 
 /** A token is for one installation: the one that the user names, else the public one. */
@@ -57,7 +73,7 @@ function installationsOf(env: Environment) {
     [env[forge.apiVariable]?.trim() || forge.publicApi, forge.publicApi].map((api, index) => {
       const base = parseIssueUrl(api.replace(/\/*$/, '/'));
       if (!base)
-        throw new TaskyardError(
+        throw new ForgeError(
           'config',
           `${forge.apiVariable} is not a URL. Write it like ${forge.publicApi}.`,
         );
@@ -66,48 +82,79 @@ function installationsOf(env: Environment) {
   );
 }
 
+export function locateProject(remoteUrl: string, env: Environment) {
+  // git@host:path is short for an ssh URL.
+  const written = remoteUrl.replace(/^([^/:]+):(?!\/\/)\/?/, 'ssh://$1/');
+  if (!URL.canParse(written)) return undefined;
+  const url = new URL(written);
+  const isWeb = /^https?:$/.test(url.protocol);
+  const host = (isWeb ? url.host : url.hostname).toLowerCase().replace(/^(www|ssh|altssh)\./, '');
+  for (const { site, ...found } of installationsOf(env)) {
+    const root = isWeb ? site.pathname : '/';
+    if (host !== (isWeb ? site.host : site.hostname) || !url.pathname.startsWith(root)) continue;
+    const path = pathIn(url.pathname.slice(root.length), found.forge);
+    if (path) return { ...found, path };
+  }
+  return undefined;
+}
+
+/** A part that is only dots would lead to another resource of the API. */
+function pathIn(text: string, { projectPath }: Forge): string | undefined {
+  const path = text.replace(/(\.git)?\/?$/, '');
+  return projectPath.test(path) && !/(^|\/)(\.+|-)(\/|$)/.test(path) ? path : undefined;
+}
+
 export function locateIssue(url: URL, env: Environment) {
   const installations = installationsOf(env).filter(
     ({ site }) => site.host === url.host || `www.${site.host}` === url.host,
   );
   for (const { site, ...found } of installations) {
     const below = url.pathname.startsWith(site.pathname) ? url.pathname.slice(site.pathname.length) : '';
-    const [, project, number] = found.forge.issuePath.exec(below) ?? [];
-    if (project && number) return { ...found, address: { project, number } };
+    const { project, number, pull } = found.forge.threadPath.exec(below)?.groups ?? {};
+    const thread: Thread = { kind: pull ? 'pull' : 'issue', number: Number(number) };
+    if (project) return { ...found, address: { project, ...thread } };
   }
-  throw new TaskyardError(
+  throw new ForgeError(
     'usage',
     installations.length > 0
-      ? 'That is not the URL of an issue, which ends in /issues/ and a number.'
+      ? 'That is not the URL of an issue or a pull request, which ends in /issues/, /pull/ or /merge_requests/ and a number.'
       : `${url.host} is not a known forge. ${NAME_THE_FORGE}`,
   );
 }
 
-function tokenOf({ tokenVariables }: Forge, env: Environment) {
-  const token = tokenVariables
-    .map((variable) => ({ variable, value: env[variable]?.trim() ?? '' }))
-    .find(({ value }) => value);
-  if (token && /[^!-~]/.test(token.value))
-    throw new TaskyardError('config', `${token.variable} holds a character that no token has. Set it again.`);
-  return token;
+function withToken(
+  { forge, base, isUsers }: Installation & { isUsers: boolean },
+  env: Environment,
+): Installation {
+  return { forge, base, token: isUsers ? tokenOf(forge, env) : undefined };
+}
+
+function tokenOf({ tokenVariables }: Forge, env: Environment): Token | undefined {
+  const variable = tokenVariables.find((name) => env[name]?.trim());
+  if (!variable) return undefined;
+  const value = env[variable]?.trim() ?? '';
+  if (/[^!-~]/.test(value))
+    throw new ForgeError('config', `${variable} holds a character that no token has. Set it again.`);
+  return { source: `in ${variable}`, value };
 }
 
 /** An issue is of use without all of its comments, and GitLab shows none of them without a token. */
-async function gather(pages: AsyncIterable<Post[]>): Promise<Pick<Issue, 'comments' | 'gap'>> {
-  const comments: Post[] = [];
-  let size = 0;
-  try {
-    for await (const page of pages) {
-      for (const comment of page) {
-        size += Buffer.byteLength(comment.body);
-        if (size > MAX_COMMENTS_BYTES)
-          throw new TaskyardError('input', 'They are over the limit of 256 KiB.');
-        comments.push(comment);
-      }
+async function gather(read: () => AsyncIterable<Post>, signal?: AbortSignal) {
+  let comments: Post[] = [];
+  const attempt = async () => {
+    let size = 0;
+    comments = [];
+    for await (const { author, body } of atMost(read())) {
+      size += Buffer.byteLength(body);
+      if (size > MAX_COMMENTS_BYTES) throw new ForgeError('api', 'They are over the limit of 256 KiB.');
+      comments.push({ author, body });
     }
+  };
+  try {
+    await persist(attempt, READ_PATIENCE, signal);
     return { comments };
   } catch (error) {
-    if (!(error instanceof TaskyardError)) throw error;
+    if (!(error instanceof ForgeError)) throw error;
     const which = comments.length > 0 ? `after the first ${comments.length} ` : '';
     return { comments, gap: `The issue's comments ${which}are left out. ${error.message}` };
   }

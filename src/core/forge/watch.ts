@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Outage, RateLimited } from './api';
+import { Outage, RateLimited } from './errors';
 import type { CiJob } from './forge';
+import { UNTOLD_WAIT_SECONDS } from './retry';
 
 /** In seconds. */
 export interface Patience {
@@ -17,8 +18,6 @@ export interface CiResult {
   jobs: CiJob[];
 }
 
-/** Both forges ask for a minute's rest where a limit names no time. */
-const UNTOLD_WAIT_SECONDS = 60;
 const MAX_OUTAGES = 5;
 
 /** Reads a commit's CI until it has ended, or one job has failed. Throws if the forge cannot be read. */

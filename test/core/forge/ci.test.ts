@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { ciOf } from '../../../src/core/forge/forges';
+import { projectOf } from '../../../src/core/forge/forges';
 import { watchCi } from '../../../src/core/forge/watch';
 import { startForge } from '../../support/forge';
 import { PROJECT } from '../../support/forge-ci';
@@ -19,13 +19,14 @@ describe('watching CI', () => {
       assert.equal(commit, COMMIT);
       return looks.length > 1 ? looks.shift() : looks[0];
     });
-    const ci = ciOf(`${forge.site}/${PROJECT}.git`, { ...forge.env, ...env });
+    const ci = projectOf(`${forge.site}/${PROJECT}.git`, { ...forge.env, ...env });
     const limits = { wait: 60, start: 60, poll: 0.001, ...patience };
-    return watchCi(() => ci.read(COMMIT), limits, new AbortController().signal);
+    return watchCi(() => ci.readCi(COMMIT), limits, new AbortController().signal);
   }
 
   it('knows a project by any form of its remote, and no other host', () => {
-    const found = (url, env = {}) => ciOf(url, env) && `${ciOf(url, env).forge} ${ciOf(url, env).project}`;
+    const found = (url, env = {}) =>
+      projectOf(url, env) && `${projectOf(url, env).forge} ${projectOf(url, env).path}`;
     for (const url of [
       'git@github.com:a/b.git',
       'https://me@GitHub.com/a/b/',

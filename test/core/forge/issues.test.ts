@@ -104,7 +104,7 @@ describe('reading an issue', () => {
     check('https://gitlab.com/a/b/c/-/work_items/1', {}, 'https://gitlab.com/api/v4/', true, 'a/b/c');
     check('https://gitlab.com/a/b/issues/1', own, 'https://gitlab.com/api/v4/', false, 'a/b');
     check('https://lab.example/code/a/b/-/issues/1', own, 'https://lab.example/code/api/v4/', true, 'a/b');
-    assert.throws(() => locateIssue(new URL('https://github.com/a/b/pull/1'), {}), /not the URL of an issue/);
+    assert.throws(() => locateIssue(new URL('https://github.com/a/b/pulls'), {}), /not the URL of an issue/);
     assert.throws(
       () => locateIssue(new URL('https://github.com/a/b/issues/1'), { GITHUB_API_URL: 'x' }),
       /not a URL/,

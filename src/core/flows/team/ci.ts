@@ -1,6 +1,6 @@
 import { TaskyardError } from '../../errors';
 import type { CiJob } from '../../forge/forge';
-import { ciOf, NAME_THE_FORGE } from '../../forge/forges';
+import { projectOf, NAME_THE_FORGE } from '../../forge/forges';
 import { visible } from '../../forge/prompt';
 import { watchCi, type CiResult } from '../../forge/watch';
 import { remoteUrl } from '../../git/remote';
@@ -20,12 +20,12 @@ export const awaitCi: TeamStage = async (team) => {
   const { pushed, name } = task.record;
   if (!pushed || stageIn(teamOf(task), 'push').state !== 'done') return notApplicable('Nothing was pushed.');
   const { remote } = (await planOf(task)).delivery;
-  const ci = ciOf((await remoteUrl(task.repository, remote)) ?? '', process.env, signal);
+  const ci = projectOf((await remoteUrl(task.repository, remote)) ?? '', process.env, signal);
   if (!ci) return notApplicable(`${remote} is on no known forge. ${NAME_THE_FORGE}`);
   const followedUp = new AbortController();
   const read = async () => {
     if ((await reloadTask(task)).followUps.length > 0) followedUp.abort();
-    return ci.read(pushed.commit);
+    return ci.readCi(pushed.commit);
   };
   const subject = `CI of ${pushed.commit.slice(0, 10)} on ${ci.forge}`;
   try {

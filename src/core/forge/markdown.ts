@@ -1,0 +1,48 @@
+import { digest } from '../text';
+import { parseLines } from '../workflow/lines';
+import { visible } from './prompt';
+
+/** A space of no width: the text looks the same, and no longer matches. */
+const BREAK = '\u200b';
+const CLOSING =
+  /\b(clos|fix|resolv|implement)(?=[a-z]{0,3}[\s:*_~[(]{1,9}(issues?\s{1,9})?([\w./-]{0,200}#\d|gh-\d|https?:))/gi;
+const QUICK_ACTION = /^(?=\s*\/[a-z_]+(\s|$))/i;
+const ACTIVE = /(?<![a-z\d])@(?=\w)|<(?=[a-z!/?])|&(?=#|commat;)|!(?=\[)/gi;
+
+/**
+ * Markdown that does nothing on a forge but show: it mentions nobody, closes no issue, runs no quick action, loads no
+ * image and holds no HTML. Code blocks stay fit to copy.
+ */
+export function inert(text: string): string {
+  // GitLab looks for closing keywords in code too.
+  const safe = visible(text)
+    .replace(CLOSING, (word) => word.charAt(0) + BREAK + word.slice(1))
+    .replaceAll(MARK, `<${BREAK}${MARK.slice(1)}`);
+  const lines = parseLines(`${safe}\n.`);
+  let fence = '';
+  const shown = lines.slice(0, -1).map(({ text, kind }, index) => {
+    const isCode = kind === 'code';
+    if (isCode === (lines[index + 1]?.kind === 'code'))
+      return isCode
+        ? text.replace(QUICK_ACTION, ' ')
+        : text.replace(QUICK_ACTION, BREAK).replace(ACTIVE, `$&${BREAK}`);
+    // A fence starts its line, and stands alone, so that the forge finds the same blocks.
+    fence = isCode ? '' : (/`+|~+/.exec(text)?.[0] ?? '');
+    return isCode
+      ? text.trim()
+      : `${index === 0 ? '\n' : ''}${fence}${/^\s*[`~]+(\w*)/.exec(text)?.[1] ?? ''}`;
+  });
+  if (fence) shown.push(fence);
+  return shown.join('\n') + (lines.at(-2)?.kind === 'code' || fence ? '\n' : '');
+}
+
+const MARK = '<!-- taskyard:';
+
+/** Unseen on the page. By it, a text that was sent before is known again. */
+export function markOf(key: string): string {
+  return `${MARK}${digest(key, 24)} -->`;
+}
+
+export function isMarked(body: string): boolean {
+  return body.includes(MARK);
+}
