@@ -1,4 +1,4 @@
-import type { Usage } from '../core/agent/events';
+import { usageJson } from '../core/envelope';
 import type { TaskView } from '../core/task/view';
 import type { TeamView } from '../core/team/view';
 import type { CheckResult, Proof, Report } from '../core/verdict/verdict';
@@ -19,6 +19,7 @@ export function taskJson(task: TaskView) {
     proof: task.report?.proof && proofJson(task.report.proof),
     attempt: task.attempt && { group: task.attempt.group, picked: task.attempt.picked === true },
     team: task.team && teamJson(task.team),
+    tool: task.tool && { name: task.tool.name, result: task.tool.result },
     workspace: task.workspace ?? null,
     runs: task.runs.map(({ id, dir }) => ({ id, dir })),
     children: task.children.map(({ id, dir, parent }) => ({ id, dir, parent })),
@@ -54,17 +55,6 @@ export function taskJson(task: TaskView) {
 
 export function checksJson({ tree, before, after }: Report) {
   return { tree, before: before.map(checkJson), after: after.map(checkJson) };
-}
-
-export function usageJson(usage: Usage) {
-  return {
-    input_tokens: usage.inputTokens,
-    output_tokens: usage.outputTokens,
-    cache_read_tokens: usage.cacheReadTokens,
-    cache_creation_tokens: usage.cacheCreationTokens,
-    cost_usd: usage.costUsd,
-    turns: usage.turns,
-  };
 }
 
 function teamJson({ stages, parts, reviews, round, quorum, isApproved }: TeamView) {

@@ -90,7 +90,7 @@ async function printLogs(output: Output, task: Task, follow: boolean): Promise<v
   output.answer({ ...taskJson(view), events }, heading ? '' : `${view.name} has no output yet.`, view.usage);
 }
 
-async function* transcriptPages(
+export async function* transcriptPages(
   task: Task,
   follow: boolean,
 ): AsyncGenerator<{ run: RunRef; events: AgentEvent[] }> {

@@ -15,6 +15,7 @@ import { Output } from './output';
 import { addRunAgentCommand } from './run-agent';
 import { addSetupCommands } from './setup';
 import { addTeamCommand } from './team';
+import { addToolCommands, runTool } from './tools/command';
 import { addHistoryCommands } from './why';
 import { addWorkingCommands } from './working';
 
@@ -27,7 +28,7 @@ Exit codes:
   4  work exists, but is not verified`;
 
 async function main(args: string[]): Promise<void> {
-  const asked = askOwnRun(args);
+  const asked = askOwnRun(args) ?? runTool(args);
   if (asked) return void (process.exitCode = await asked);
   // Known before the arguments are parsed, as a usage error gets its envelope too.
   const output = new Output(
@@ -45,6 +46,7 @@ async function main(args: string[]): Promise<void> {
   for (const add of [
     addWorkingCommands,
     addTeamCommand,
+    addToolCommands,
     addLookingCommands,
     addBusCommands,
     addDelegationCommands,

@@ -15,7 +15,8 @@ import { withPlain } from '../core/run/plain';
 import { readTail } from '../core/store/files';
 import type { Task } from '../core/task/task';
 import { clip, oneLine } from '../core/text';
-import { taskJson, usageJson } from './json';
+import { usageJson } from '../core/envelope';
+import { taskJson } from './json';
 import { currentRepository, namedTask } from './tasks';
 
 // What `taskyard mcp` offers outside a sandbox. A model chooses no sandbox and no checks, and lands nothing.

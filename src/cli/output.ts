@@ -1,10 +1,9 @@
 import { once } from 'node:events';
 import { styleText } from 'node:util';
 import type { Usage } from '../core/agent/events';
-import { envelopeText } from '../core/envelope';
+import { envelopeText, usageJson } from '../core/envelope';
 import { asTaskyardError, hasCode, TaskyardError } from '../core/errors';
 import { plainText } from '../core/text';
-import { usageJson } from './json';
 
 export type Color = 'green' | 'yellow' | 'red' | 'cyan' | 'dim' | 'bold';
 

@@ -16,9 +16,9 @@ import { renderTask } from './render';
 // What the commands on a task have in common: finding it, following it, and answering with it.
 
 /** In a task's workspace, that is the checkout of the task: nothing that an agent wrote is read as config. */
-export async function currentRepository(): Promise<Repository> {
-  const folder = await taskFolderAround(process.cwd());
-  return folder ? (await openTaskAt(folder)).repository : openRepository(process.cwd());
+export async function currentRepository(cwd = process.cwd()): Promise<Repository> {
+  const folder = await taskFolderAround(cwd);
+  return folder ? (await openTaskAt(folder)).repository : openRepository(cwd);
 }
 
 export async function namedTask(name: string, removed?: Parameters<typeof findTask>[2]): Promise<Task> {

@@ -1,23 +1,29 @@
 import { version } from '../../package.json';
-import type { TaskyardError } from './errors';
+import type { Usage } from './agent/events';
 
 interface Ending {
   stage: string;
   started: Date;
   code: number;
+  tool?: string;
+  input?: object;
+  model?: object;
   usage?: object;
   result?: object;
   warnings?: string[];
-  error?: TaskyardError;
+  error?: { category: string; message: string };
 }
 
 /** All that a command prints on stdout with `--json`. Its fields are a public contract. */
-export function envelopeText({ stage, started, code, usage, result, warnings, error }: Ending): string {
+export function envelopeText(ending: Ending): string {
+  const { tool = 'taskyard', stage, started, code, input, model, usage, result, warnings, error } = ending;
   const envelope = {
-    tool: 'taskyard',
+    tool,
     version,
     ok: !error,
     exit_code: code,
+    input,
+    model,
     usage,
     result,
     warnings: warnings?.length ? warnings : undefined,
@@ -26,4 +32,15 @@ export function envelopeText({ stage, started, code, usage, result, warnings, er
     started_at: started.toISOString(),
   };
   return `${JSON.stringify(envelope, null, 2)}\n`;
+}
+
+export function usageJson(usage: Usage) {
+  return {
+    input_tokens: usage.inputTokens,
+    output_tokens: usage.outputTokens,
+    cache_read_tokens: usage.cacheReadTokens,
+    cache_creation_tokens: usage.cacheCreationTokens,
+    cost_usd: usage.costUsd,
+    turns: usage.turns,
+  };
 }

@@ -47,10 +47,7 @@ describe('the real Claude Code, delegating through MCP', function () {
       call('bus_post', { type: 'DECISION', text: 'It has to be 42.' }),
       { text: 'I made it 42.' },
     ];
-    const { world, model } = await setUp(
-      playing(parent, 'Make the answer right', child),
-      config,
-    );
+    const { world, model } = await setUp(playing(parent, 'Make the answer right', child), config);
     prepare(world);
 
     const task = await world.ok('new', 'fix', '--prompt', 'Have it mended', '--wait');

@@ -56,6 +56,11 @@ export interface Agent {
   mcpExtension?: { folder: string; file: string; text: string };
   /** The flag that has it stop at a cost in dollars. */
   budgetFlag?: string;
+  /** The flag that has it stop after so many turns. Without one, Taskyard counts its tool calls. */
+  turnsFlag?: string;
+  /** Its vendor's lasting names for a small, a usual and a large model, and what turns a name into a variant's. */
+  tiers?: Record<Tier, string>;
+  variants?: Record<string, string>;
   /** Whether a conversation has the id that the call gives it. */
   takesSessionId?: boolean;
   /** Makes the reader of one run's stdout. Without it or `converse`, output is shown as it comes. */
@@ -74,6 +79,8 @@ export interface Agent {
     find(stateDir: string, env: Record<string, string>): Promise<'key' | 'login' | undefined>;
   };
 }
+
+export type Tier = 'SIMPLE' | 'STANDARD' | 'ADVANCED';
 
 export interface Additions {
   env?: Variables;
@@ -108,6 +115,8 @@ export interface Call {
   /** That id, or a new one. */
   session: string;
   isReadOnly: boolean;
+  /** Keeps the repository's own instructions from the model, where the agent has a switch for that. */
+  skipsProjectFiles?: boolean;
   env: Variables;
   root: string;
   channel: string;

@@ -69,11 +69,12 @@ export const claude: Agent = {
     npmPackage: `@anthropic-ai/claude-code-linux-${arch}${isMusl ? '-musl' : ''}`,
     program: 'claude',
   }),
-  args: ({ model, resume, isReadOnly, mcpServer, channel }) => [
+  args: ({ model, resume, isReadOnly, skipsProjectFiles, mcpServer, channel }) => [
     ...['-p', '--output-format', 'stream-json', '--verbose', '--permission-mode'],
     // --tools leaves those of MCP servers, which dontAsk denies.
     ...(isReadOnly ? ['dontAsk', '--tools=Read,Grep,Glob'] : ['bypassPermissions']),
     ...(mcpServer ? [`--mcp-config=${channel}/${MCP_FILE}`, `--allowedTools=mcp__${MCP_NAME}`] : []),
+    ...(skipsProjectFiles ? ['--setting-sources=user'] : []),
     ...option('--model', model),
     ...option('--resume', resume),
   ],
@@ -89,6 +90,9 @@ export const claude: Agent = {
   readOnly: {},
   mcp: (server) => ({ files: { [MCP_FILE]: JSON.stringify({ mcpServers: { [MCP_NAME]: server } }) } }),
   budgetFlag: '--max-budget-usd',
+  turnsFlag: '--max-turns',
+  tiers: { SIMPLE: 'haiku', STANDARD: 'sonnet', ADVANCED: 'opus' },
+  variants: { extended: '[1m]' },
   parser,
   runningTotals: ['costUsd'],
   login: { args: ['auth', 'login'], keyVariable: 'ANTHROPIC_API_KEY', find: findLogin },

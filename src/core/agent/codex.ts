@@ -41,6 +41,7 @@ export const codex: Agent = {
       ...(call.isReadOnly ? ['--sandbox=read-only', '--skip-git-repo-check'] : [UNATTENDED]),
     ],
     ...modelArgs(call),
+    ...(call.skipsProjectFiles ? ['--config=project_doc_max_bytes=0'] : []),
     ...(call.mcpServer ? mcpArgs(call.mcpServer) : []),
     ...(call.resume ? ['resume', '--', call.resume] : []),
     '-',

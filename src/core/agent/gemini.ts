@@ -98,6 +98,7 @@ export const gemini: Agent = {
     file: 'gemini-extension.json',
     text: JSON.stringify(MCP_EXTENSION),
   },
+  tiers: { SIMPLE: 'flash-lite', STANDARD: 'flash', ADVANCED: 'pro' },
   parser: () => jsonLines(streamEvent, toPieces),
   // After an API failure, the code is the HTTP status modulo 256.
   exitCodes: { 41: 'auth', 53: 'max_turns', [401 % 256]: 'auth', [429 % 256]: 'rate_limit' },

@@ -39,7 +39,7 @@ export interface Push extends RemoteBranch {
 export function pushTask(task: Task, options: PushOptions = {}): Promise<Push> {
   return whileOwning(task, async (signal) => {
     await refreshPlan(task);
-    return push(task, await collect(task), options, signal);
+    return pushCollected(task, await collect(task), options, signal);
   });
 }
 
@@ -48,13 +48,13 @@ export async function deliver(task: Task, signal: AbortSignal): Promise<void> {
   const { plan, report, tree, followUps } = task.record;
   const isGreen = report !== undefined && report.tree === tree && isPassing(report.verdict);
   if (!plan?.delivery.branch || !isGreen || followUps.length > 0 || awaitsPick(task.record)) return;
-  // A team has a stage for it, after its review.
-  if (!task.record.team) await pushOrRecord(task, plan.delivery.branch, signal);
+  // A team has a stage for it, after its review, and a tool a step of its own.
+  if (!task.record.team && !task.record.tool) await pushOrRecord(task, plan.delivery.branch, signal);
 }
 
 export async function pushOrRecord(task: Task, branch: string, signal: AbortSignal): Promise<void> {
   try {
-    await push(task, await collect(task, { holdFollowUps: true }), {}, signal);
+    await pushCollected(task, await collect(task, { holdFollowUps: true }), {}, signal);
   } catch (error) {
     signal.throwIfAborted();
     const { category, message } = asTaskyardError(error);
@@ -64,7 +64,7 @@ export async function pushOrRecord(task: Task, branch: string, signal: AbortSign
   }
 }
 
-async function push(
+export async function pushCollected(
   task: Task,
   history: Collected,
   options: PushOptions,
@@ -78,7 +78,8 @@ async function push(
   await refuseUnfit(task, history, options, 'push');
   const attempt = async (left: number): Promise<string> => {
     await beginStep(task, `Pushing to ${remote}/${branch}`);
-    const commit = await commitToPush(task, history, { ...options, ...target, signal });
+    const there = await fetchBranch(repository, target, signal);
+    const commit = await commitToPush(task, history, there, { ...options, ...target, signal });
     if (await pushCommit(repository, target, commit, signal)) return commit;
     if (left > 1) return attempt(left - 1);
     throw new TaskyardError('git', `${remote}/${branch} moved ${ATTEMPTS} times while the checks ran.`);
@@ -93,10 +94,21 @@ async function push(
 
 type Request = PushOptions & RemoteBranch & { signal: AbortSignal };
 
-async function commitToPush(task: Task, history: History, request: Request): Promise<string> {
+/** What a first push would publish, without the push. */
+export async function checkedCommit(task: Task, history: History, options: FitOptions, signal: AbortSignal) {
+  const target = { remote: (await planOf(task)).delivery.remote, branch: task.record.name };
+  return commitToPush(task, history, undefined, { ...options, ...target, signal });
+}
+
+/** `there` is where the remote's branch is. */
+async function commitToPush(
+  task: Task,
+  history: History,
+  there: string | undefined,
+  request: Request,
+): Promise<string> {
   const { repository, record } = task;
   const { snapshot, start, tip } = history;
-  const there = await fetchBranch(repository, request, request.signal);
   const beneath = (snapshot ?? start).parents[0] ?? start.id;
   const onto = there ?? beneath;
   // A new branch takes along what lies beneath the task, which can be another task's snapshot.

@@ -50,7 +50,8 @@ export async function planOf(task: Task): Promise<Plan> {
 async function currentSettings({ repository, record }: Task, config: Config) {
   const { name, choices } = record;
   const team = record.team && teamSettings.parse(config.team);
-  const { repairs, maxAgents, timeouts, boundary, workspace, delivery } = config;
+  const { repairs, maxAgents, boundary, workspace, delivery } = config;
+  const timeouts = { ...config.timeouts, check: choices.checkSeconds ?? config.timeouts.check };
   const pushTo = choices.pushTo ?? delivery.pushTo ?? (team && (await teamPushTo(repository, config)));
   return {
     ...{ repairs, maxAgents, timeouts, boundary, workspace },

@@ -24,6 +24,14 @@ export interface Job {
   /** Which of a team's agents it is, as in `review-2`. */
   role?: string;
   onRun?(run: RunRef): void;
+  meter?: Meter;
+}
+
+/** For limits that several runs share. */
+export interface Meter {
+  /** What is left for the next run. Throws if that is nothing. */
+  allow(): Pick<RunRequest, 'budgetUsd' | 'maxTurns' | 'timeouts' | 'skipsProjectFiles'>;
+  add(outcome: RunOutcome): Promise<void>;
 }
 
 export interface Turn extends Pick<RunRequest, 'reason' | 'requests' | 'session' | 'tools' | 'onStart'> {
@@ -76,7 +84,8 @@ async function runOrRestart(job: Job, turn: Turn): Promise<Ran> {
 }
 
 async function runOnce(job: Job, turn: Turn): Promise<Ran> {
-  const { task, stage, signal, role } = job;
+  const { task, stage, signal, role, meter } = job;
+  const limits = meter?.allow();
   const run = await createRunFolder(task.repository.runsDir);
   job.onRun?.(run);
   const label = turn.label ?? role;
@@ -85,7 +94,9 @@ async function runOnce(job: Job, turn: Turn): Promise<Ran> {
   await updateTask(task, ({ runs }) => ({ state: 'running', step, runs: [...runs, run] }));
   await post(task, 'PROGRESS', step);
   const prompt = turn.prompt(turn.session !== undefined);
-  return { run, outcome: await runForTask(task, stage, run, { ...turn, role, prompt, signal }) };
+  const outcome = await runForTask(task, stage, run, { ...turn, ...limits, role, prompt, signal });
+  await meter?.add(outcome);
+  return { run, outcome };
 }
 
 /** One run, on the task's account. */

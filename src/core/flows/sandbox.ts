@@ -7,7 +7,7 @@ import { openGateway, type Gateway, type GatewayRequest } from '../network/gatew
 import { endFamily, familiesOf } from '../process/family';
 import { ownCommand } from '../process/host';
 import { identify } from '../process/identity';
-import { settleScratch } from '../run/scratch';
+import { makeGuest, removeGuest, settleScratch } from '../run/scratch';
 import { appendEvents } from '../run/transcript';
 import { mountedLogin, settleContainer } from '../sandbox/devcontainer/container';
 import type { PlacedRequest } from '../sandbox/in-place';
@@ -142,5 +142,19 @@ async function runAll(cleanups: (() => Promise<unknown> | void)[]): Promise<void
     await cleanups.at(-1)?.();
   } finally {
     if (cleanups.length > 1) await runAll(cleanups.slice(0, -1));
+  }
+}
+
+/** Opens a further sandbox on the files of `host`, in which they are read-only. */
+export async function withReadOnlyGuest<T>(
+  task: Task,
+  { host, ...options }: Pick<SandboxOptions, 'launcher' | 'signal'> & { host: Workspace },
+  action: (sandbox: Sandbox, workspace: Workspace) => Promise<T>,
+): Promise<T> {
+  const workspace = { ...(await makeGuest(host)), isReadOnly: true };
+  try {
+    return await withSandbox(task, { ...options, workspace }, (sandbox) => action(sandbox, workspace));
+  } finally {
+    await removeGuest(workspace);
   }
 }

@@ -6,6 +6,7 @@ import type { Repository } from '../git/repository';
 import { listLaunchers } from '../launcher/launcher';
 import { bundledFile, isShim, ownCommand, SHIM_MARK } from '../process/host';
 import { listFolder } from '../store/files';
+import { TOOL_NAMES } from '../tool/record';
 
 const BUNDLES = ['agent-task', 'get-task', 'start-work', 'download-internet-resources'];
 const SETUPS = ['codex', 'jules', 'goose', 'open-hands', 'copilot'];
@@ -50,6 +51,7 @@ async function replacements(): Promise<(readonly [string, string])[]> {
   return [
     ...BUNDLES.map((name) => [name, shellShim([], `${name}.js`)] as const),
     ...SETUPS.map((name) => [`${name}-setup`, shellShim([name], 'agent-setup.js')] as const),
+    ...TOOL_NAMES.map((name) => [name, shellShim([name])] as const),
     ['run-agent.sh', await runnerShim()],
     ...Object.entries(MONITORS).map(
       ([name, flags]) => [name, shellShim(['monitor', ...flags], 'cli.js', BESIDE_SCRIPT)] as const,

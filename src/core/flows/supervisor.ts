@@ -17,6 +17,7 @@ import { prepareDevShell } from './furnish';
 import { crewOf, planOf } from './plan';
 import { readOrder, startStandby, type Order, type Standby } from './standby';
 import { doTeamTask } from './team/flow';
+import { doToolTask } from './tools/flow';
 import { baselineCommit, measureBaseline } from './verify';
 import { checkWork, doTask } from './work';
 
@@ -77,7 +78,7 @@ function redirectErrors(file: string): void {
 async function work(task: Task, assignment: Assignment, signal: AbortSignal): Promise<void> {
   const { maxAgents } = await planOf(task);
   // Read before the wait in the queue, during which the user's checkout can change.
-  const job = task.record.team ? doTeamTask : doTask;
+  const job = task.record.team ? doTeamTask : task.record.tool ? doToolTask : doTask;
   let crew = assignment === 'run' ? await crewOf(task) : undefined;
   const onWait = () => beginStep(task, `Waiting for a place among the ${maxAgents} that run at once`);
   await withSlot(maxAgents, signal, onWait, async (slot) => {

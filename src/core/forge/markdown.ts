@@ -1,4 +1,4 @@
-import { digest } from '../text';
+import { digest, oneLine } from '../text';
 import { parseLines } from '../workflow/lines';
 import { visible } from './prompt';
 
@@ -15,9 +15,7 @@ const ACTIVE = /(?<![a-z\d])@(?=\w)|<(?=[a-z!/?])|&(?=#|commat;)|!(?=\[)/gi;
  */
 export function inert(text: string): string {
   // GitLab looks for closing keywords in code too.
-  const safe = visible(text)
-    .replace(CLOSING, (word) => word.charAt(0) + BREAK + word.slice(1))
-    .replaceAll(MARK, `<${BREAK}${MARK.slice(1)}`);
+  const safe = closingNothing(visible(text)).replaceAll(MARK, `<${BREAK}${MARK.slice(1)}`);
   const lines = parseLines(`${safe}\n.`);
   let fence = '';
   const shown = lines.slice(0, -1).map(({ text, kind }, index) => {
@@ -34,6 +32,17 @@ export function inert(text: string): string {
   });
   if (fence) shown.push(fence);
   return shown.join('\n') + (lines.at(-2)?.kind === 'code' || fence ? '\n' : '');
+}
+
+/** Enough for a commit's message, which is not Markdown. */
+export function closingNothing(text: string): string {
+  return text.replace(CLOSING, (word) => word.charAt(0) + BREAK + word.slice(1));
+}
+
+export function codeSpan(text: string): string {
+  const plain = closingNothing(oneLine(text));
+  const marks = '`'.repeat(Math.max(0, ...(plain.match(/`+/g) ?? []).map((run) => run.length)) + 1);
+  return marks.length > 1 ? `${marks} ${plain} ${marks}` : marks + plain + marks;
 }
 
 const MARK = '<!-- taskyard:';

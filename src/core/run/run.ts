@@ -27,6 +27,7 @@ import {
 } from './folder';
 import { problemOf } from './problem';
 import type { Client, Service } from './service';
+import { countTurns } from './turns';
 
 const MAX_SUMMARY_LENGTH = 64 * 1024;
 
@@ -55,13 +56,19 @@ export interface RunRequest extends Pick<
   cwd?: string;
   /** For an agent that can keep to one. */
   budgetUsd?: number;
+  maxTurns?: number;
+  skipsProjectFiles?: boolean;
   timeouts: { agent: number; stall: number };
   signal: AbortSignal;
   onStart?(): void;
   onPost?: RelayOptions['onPost'];
 }
 
-export type RunOutcome = Pick<RunRecord, 'session' | 'usage' | 'problem' | 'summary'>;
+export interface RunOutcome extends Pick<RunRecord, 'session' | 'usage' | 'problem' | 'summary'> {
+  /** As the agent reports them, or else one more than its tool calls. */
+  turns?: number;
+  model?: string;
+}
 
 /** Invokes the agent once, resuming `request.session` if there is one, and keeps the evidence in `run`. */
 export async function runAgent(stage: Stage, run: RunRef, request: RunRequest): Promise<RunOutcome> {
@@ -77,19 +84,23 @@ export async function runAgent(stage: Stage, run: RunRef, request: RunRequest): 
     startedAt: new Date().toISOString(),
   });
   const outcome: RunOutcome = {};
+  const turns = countTurns(stage.launcher.agent, request);
   try {
-    const exit = await invoke(stage, run, request, async (event) => {
+    const limited = { ...request, signal: AbortSignal.any([request.signal, turns.signal]) };
+    const exit = await invoke(stage, run, limited, async (event) => {
       Object.assign(outcome, learn(event, outcome, request, stage.launcher.agent));
+      turns.see(event);
       // Stored at once, so that a run which is cut short can be resumed.
       if (event.type === 'session') await updateRun(run, { session: outcome.session });
     });
-    outcome.problem = await problemOf(stage.launcher, run, request, exit, outcome.problem);
+    outcome.problem =
+      turns.problem() ?? (await problemOf(stage.launcher, run, request, exit, outcome.problem));
     await recordEnd(run, {
       ...outcome,
       summary: outcome.summary && clip(outcome.summary, MAX_SUMMARY_LENGTH),
       exitCode: exit.code,
     });
-    return outcome;
+    return { ...outcome, turns: outcome.usage?.turns ?? turns.count(), model: turns.model() };
   } catch (error) {
     const { category, message } = asTaskyardError(error);
     await recordEnd(run, { ...outcome, exitCode: 1, problem: { category, message } });
@@ -116,7 +127,7 @@ async function invoke(
   });
   const service = stage.serve?.({ run, request, bus: relay });
   const call = callOf(stage, request, service?.mcpProgram);
-  const { argv, files, ...added } = invocationOf(launcher, call, request.budgetUsd);
+  const { argv, files, ...added } = invocationOf(launcher, call, request);
   const briefings = request.session ? [] : [launcher.equipment?.briefing, service?.briefing];
   const prompt = [request.prompt, ...briefings.filter(Boolean)].join('\n');
   await writeFile(path.join(run.dir, RUN_FILES.events), '');
@@ -158,7 +169,7 @@ export { busTaskId };
 
 function callOf(
   { launcher, sandbox }: Stage,
-  { session, tools, cwd }: RunRequest,
+  { session, tools, cwd, skipsProjectFiles }: RunRequest,
   mcpProgram?: string,
 ): Call {
   const isReadOnly = tools === 'read-only';
@@ -171,7 +182,7 @@ function callOf(
   }
   const { root, channel } = sandbox.places;
   return {
-    ...{ model: launcher.model, env: launcher.env, isReadOnly },
+    ...{ model: launcher.model, env: launcher.env, isReadOnly, skipsProjectFiles },
     ...{ resume: session?.id, session: session?.id ?? randomUUID() },
     ...{ root: cwd ?? root, channel, promptFile: `${channel}/${RUN_FILES.prompt}` },
     mcpServer: mcpProgram
@@ -180,15 +191,18 @@ function callOf(
   };
 }
 
-function invocationOf({ agent, command }: Launcher, call: Call, budgetUsd?: number) {
+function invocationOf({ agent, command }: Launcher, call: Call, { budgetUsd, maxTurns }: RunRequest) {
   const readOnly = call.isReadOnly ? agent.readOnly : undefined;
   const mcp = call.mcpServer && agent.mcp?.(call.mcpServer, call);
-  const { budgetFlag: flag } = agent;
-  // A budget that the launcher sets itself may be the lower one.
-  const budget =
-    flag && !command.some((word) => word.startsWith(flag)) ? option(flag, budgetUsd?.toFixed(6)) : [];
+  // A limit that the launcher sets itself may be the lower one.
+  const limit = (flag?: string, value?: string) =>
+    flag && !command.some((word) => word.startsWith(flag)) ? option(flag, value) : [];
+  const limits = [
+    ...limit(agent.budgetFlag, budgetUsd?.toFixed(6)),
+    ...limit(agent.turnsFlag, maxTurns?.toString()),
+  ];
   return {
-    argv: [...command, ...agent.args(call), ...budget],
+    argv: [...command, ...agent.args(call), ...limits],
     env: { ...readOnly?.env, ...mcp?.env },
     files: { ...readOnly?.files, ...mcp?.files },
   };

@@ -19,6 +19,8 @@ export interface NewTask {
   name?: string;
   /** Start from HEAD, without the uncommitted work. */
   clean?: boolean;
+  /** Start from this commit of a branch, whatever the checkout holds. */
+  from?: { commit: string; branch: string };
   choices: Choices;
   /** What its record holds from the first write on. */
   facts?: Partial<TaskRecord>;
@@ -79,11 +81,11 @@ function withGround<T>(
   action: (ground: Ground) => Promise<T>,
 ): Promise<T> {
   return withScratch(async (scratch) => {
-    const head = await startingPoint(repository);
+    const head = request.from?.commit ?? (await startingPoint(repository));
     const [captured, headTree, base, remote, blob] = await Promise.all([
-      request.clean ? undefined : captureWorkingTree(repository, scratch),
+      request.clean || request.from ? undefined : captureWorkingTree(repository, scratch),
       treeOf(repository, head),
-      currentBranch(repository),
+      request.from?.branch ?? currentBranch(repository),
       publicRemoteUrl(repository),
       writeBlob(repository, request.prompt),
     ]);

@@ -43,22 +43,28 @@ export async function checkGroupName(
 }
 
 /** `agent/<slug>`, with a number if a branch here or on a remote, or an earlier task, has that name. */
-export async function freeName(
+export function freeName(repository: Repository, title: string, groups: string[] = []): Promise<string> {
+  return freeNameIn(repository, 'agent', slugOf(title), groups);
+}
+
+/** The same for `folder/slug`. */
+export async function freeNameIn(
   repository: Repository,
-  title: string,
-  groups: string[] = [],
+  folder: string,
+  slug: string,
+  taken: string[],
 ): Promise<string> {
   const [{ local, remote }, ids] = await Promise.all([
     branchNames(repository),
     listFolder(tasksFolder(repository)),
   ]);
+  const names = [...local, ...remote, ...taken];
   // git cannot have a branch "agent" beside branches below "agent/".
-  const stem = `agent${local.includes('agent') ? '-' : '/'}${slugOf(title)}`;
+  const stem = `${folder}${names.some((it) => it.toLowerCase() === folder) ? '-' : '/'}${slug}`;
   for (let number = 1; ; number++) {
     const name = number === 1 ? stem : `${stem}-${number}`;
     const prefix = idPrefix(name);
-    if (!clashOf(name, [...local, ...remote, ...groups]) && !ids.some((id) => id.startsWith(prefix)))
-      return name;
+    if (!clashOf(name, names) && !ids.some((id) => id.startsWith(prefix))) return name;
   }
 }
 

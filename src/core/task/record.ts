@@ -7,6 +7,7 @@ import { processIdentity } from '../process/identity';
 import { runRef } from '../run/folder';
 import { devShell } from '../sandbox/devshell';
 import { isApproved, teamRecord } from '../team/record';
+import { toolRecord } from '../tool/record';
 import { flag } from '../verdict/flags';
 import { isPassing, report } from '../verdict/verdict';
 
@@ -23,6 +24,7 @@ const choices = z.object({
   devcontainer: z.string().optional(),
   checks: z.array(z.string()).optional(),
   verify: z.boolean().optional(),
+  checkSeconds: z.number().optional(),
   scope: z.string().optional(),
   devshell: z.string().optional(),
   /** Whether to download what the task links to. Default: where the network is "none". */
@@ -136,6 +138,8 @@ export const taskRecord = z.object({
   pushProblem: problem.optional(),
   /** Set for a task that a team does. */
   team: teamRecord.optional(),
+  /** Set for a call of spec, issue, fix or impl. */
+  tool: toolRecord.optional(),
   removed: z.boolean().default(false),
 });
 export type TaskRecord = z.infer<typeof taskRecord>;

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { appendEntry, busFile } from '../bus/bus';
-import { ORCHESTRATOR, stampPost } from '../bus/entry';
+import { ORCHESTRATOR, stampPost, type Entry } from '../bus/entry';
 import type { Repository } from '../git/repository';
 import { busTaskId } from '../run/run';
 import { withLock } from '../store/lock';
@@ -99,13 +99,17 @@ export function updateTask(
 }
 
 /** Puts one of Taskyard's own steps on the bus. */
-export async function post({ repository, record }: Task, type: string, body: string): Promise<void> {
+export async function post(task: Task, type: string, body: string): Promise<void> {
+  await appendEntry(busFile(task.repository), ownEntry(task, type, body));
+}
+
+export function ownEntry({ record }: Task, type: string, body: string): Entry {
   const stamp = {
     agent: ORCHESTRATOR,
     runId: record.runs.at(-1)?.id ?? 'N/A',
     taskId: busTaskId(record.name),
   };
-  await appendEntry(busFile(repository), stampPost({ type, body }, stamp));
+  return stampPost({ type, body }, stamp);
 }
 
 /** Says what the task is doing now, in its record and on the bus. */

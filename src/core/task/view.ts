@@ -60,6 +60,7 @@ export interface TaskView {
   questions: Question[];
   landed?: { branch: string; commit: string };
   team?: TeamView;
+  tool?: TaskRecord['tool'];
   /** These cost git processes, so only a caller that has asked for them sets them. */
   conflicts?: Conflict[];
   removed: boolean;
@@ -114,6 +115,7 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
     questions: record.landed || record.removed ? [] : record.questions.filter((it) => !it.isFollowedUp),
     landed: record.landed,
     team: record.team && viewTeam(record.team, { tree, isAtWork, runs: record.runs, filesOf }),
+    tool: record.tool,
     removed: record.removed,
   };
 }

@@ -9,7 +9,7 @@ export type Exists = (file: string) => boolean;
 const line = z.string().trim().min(1).max(1000);
 const text = z.string().trim().min(1).max(8000);
 
-function cited(exists: Exists) {
+export function cited(exists: Exists) {
   return z
     .string()
     .overwrite((file) => file.replace(/^\.\/|\/$/g, ''))

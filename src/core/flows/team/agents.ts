@@ -5,7 +5,6 @@ import type { Launcher } from '../../launcher/launcher';
 import type { RunRef } from '../../run/folder';
 import type { Slot } from '../../run/queue';
 import type { ToolPolicy } from '../../run/run';
-import { makeGuest, removeGuest } from '../../run/scratch';
 import type { Sandbox } from '../../sandbox/sandbox';
 import { newLogFolder, post, workspaceOf } from '../../task/task';
 import { readNotes } from '../../team/notes';
@@ -18,7 +17,7 @@ import type { Workspace } from '../../workspace/layout';
 import { askFor } from '../answer';
 import { allowDelegation } from '../delegate';
 import { stageOf, type Job } from '../runs';
-import { withSandbox } from '../sandbox';
+import { withReadOnlyGuest } from '../sandbox';
 import { runSetup } from '../setup';
 import { withNewWorkspace } from '../workspace';
 import type { Team } from './stage';
@@ -91,21 +90,16 @@ export async function withReadingCopy<T>(
 }
 
 /** A sandbox of the member's own, in which the files of `host` are read-only. */
-export async function asReader<T>(
+export function asReader<T>(
   team: Team,
   member: Member,
   { host, slot }: { host: Workspace; slot: Slot },
   action: (seat: Seat) => Promise<T>,
 ): Promise<T> {
-  const workspace = { ...(await makeGuest(host)), isReadOnly: true };
-  try {
-    const options = { workspace, launcher: member.launcher, signal: team.signal };
-    return await withSandbox(team.task, options, async (sandbox) =>
-      action(await takeSeat(team, member, { sandbox, workspace, slot })),
-    );
-  } finally {
-    await removeGuest(workspace);
-  }
+  const options = { host, launcher: member.launcher, signal: team.signal };
+  return withReadOnlyGuest(team.task, options, async (sandbox, workspace) =>
+    action(await takeSeat(team, member, { sandbox, workspace, slot })),
+  );
 }
 
 /** A copy of `commit` in which the member can run and change anything, and of which nothing is kept. */

@@ -1,0 +1,117 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { SANDBOX_CHOICES, type SandboxChoice } from '../../core/config/schema';
+import { LANDINGS } from '../../core/flows/tools/publish';
+import type { ToolName } from '../../core/tool/record';
+
+export interface SharedFlags {
+  dir?: string;
+  launcher?: string;
+  sandbox?: SandboxChoice;
+  devcontainer?: string;
+  clean?: boolean;
+  model?: string;
+  vendor?: string;
+  variant?: string;
+  maxTurns?: number;
+  budget?: number;
+  phaseTimeout?: number;
+  trustProject?: boolean;
+  verbose?: boolean;
+  quiet?: boolean;
+  showText?: boolean;
+}
+
+/** Each tool's description and own flags. Their values go to its `flags` schema, under Commander's names. */
+export const TOOL_FLAGS: Record<ToolName, (command: Command) => Command> = {
+  spec: (command) => command.description('turn an idea into a validated specification package'),
+  issue: (command) =>
+    command
+      .description('diagnose a problem without changing anything, and file an issue for it')
+      .option(
+        '--repo <owner/name>',
+        "where to file it (default: the input issue's project, else the remote's)",
+      )
+      .option('--label <a,b>', 'labels for the issue', addWords)
+      .option('--overwrite', 'rewrite the issue that is the input, in place of filing one')
+      .option('--dry-run', 'write nothing to the forge'),
+  fix: (command) =>
+    withLandingFlags(command)
+      .description('analyse a problem, mend it, verify that, and open a pull request')
+      .option(
+        '--pull [branch]',
+        "start from the remote's newest commit of this branch, or of the current one",
+      ),
+  impl: (command) => withLandingFlags(command).description("implement a specification's tasks in order"),
+};
+
+export function withSharedFlags(command: Command): Command {
+  return command
+    .option('--dir <folder>', 'the repository (default: the current folder)')
+    .option('--launcher <name>', 'the agent and login to use, or "any"')
+    .addOption(new Option('--sandbox <kind>', 'where the agent and the checks run').choices(SANDBOX_CHOICES))
+    .option('--devcontainer <name>', 'which definition to use')
+    .option('--clean', 'start from HEAD, without your uncommitted work')
+    .addOption(new Option('--model <model>', 'SIMPLE, STANDARD, ADVANCED, or a name').env('AF_MODEL'))
+    .addOption(new Option('--vendor <vendor>', 'use a launcher of this vendor').env('AF_MODEL_VENDOR'))
+    .option('--variant <name>', '"extended" for a long context')
+    .option('--max-turns <count>', 'for each phase', count)
+    .option('--budget <dollars>', 'for each phase', dollars)
+    .option('--phase-timeout <time>', 'such as 90s, 10m or 1h30m', seconds)
+    .option('--trust-project', 'give the agent AGENTS.md, CLAUDE.md and .specs/steering.md')
+    .option('--verbose', "show the agent's tool calls on stderr")
+    .option('--show-text', "show the agent's words on stderr")
+    .option('--quiet', 'show no progress');
+}
+
+function withLandingFlags(command: Command): Command {
+  return command
+    .addOption(
+      new Option('--land <how>', 'a pull request (default), a pushed branch, or a local one').choices(
+        LANDINGS,
+      ),
+    )
+    .option('--repo <owner/name>', 'where to open the pull request')
+    .option('--draft', 'open it as a draft')
+    .option('--dry-run', 'make the branch, and write nothing to the remote or the forge')
+    .addOption(verifyOption())
+    .option('--no-verify', 'run no checks')
+    .option('--verify-timeout <time>', 'for each check', seconds)
+    .option('--push-attempts <count>', 'how often a push is tried (default: 4)', count)
+    .option('--allow <a,b>', 'has no effect: the sandbox allows every program', addWords)
+    .option('--accept-flags', 'publish it also if it is flagged')
+    .option('--with-snapshot', 'publish your uncommitted edits with it');
+}
+
+/** Under a name of its own, or it would share its value with --no-verify. */
+function verifyOption(): Option {
+  const option = new Option('--verify <command>', 'the check, in place of the usual ones').conflicts(
+    'verify',
+  );
+  return Object.assign(option, { attributeName: () => 'check' });
+}
+
+function addWords(value: string, earlier: string[] = []): string[] {
+  return [...new Set([...earlier, ...value.split(',').flatMap((word) => word.trim() || [])])];
+}
+
+export function count(value: string): number {
+  if (/^[1-9]\d{0,5}$/.test(value)) return Number(value);
+  throw new InvalidArgumentError('Give a whole number from 1 to 999999.');
+}
+
+export function dollars(value: string): number {
+  if (Number(value) > 0 && Number(value) <= 1e6) return Number(value);
+  throw new InvalidArgumentError('Give a number above 0, such as 2.5.');
+}
+
+const UNITS: Record<string, number> = { ms: 0.001, s: 1, m: 60, h: 3600 };
+const WEEK = 7 * 24 * 3600;
+
+/** In Go's notation, which agent-fox takes. */
+function seconds(value: string): number {
+  const parts = [...value.toLowerCase().matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)/gy)];
+  const total = parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNITS[unit] ?? 0), 0);
+  if (parts.map(([part]) => part).join('').length === value.length && total > 0 && total <= WEEK)
+    return total;
+  throw new InvalidArgumentError('Give a time of up to 168h with its unit, such as 90s, 10m or 1h30m.');
+}

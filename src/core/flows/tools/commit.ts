@@ -1,0 +1,71 @@
+import path from 'node:path';
+import { withTrailers, writeCommit, type Commit, type Trailer } from '../../git/commits';
+import { treeOf } from '../../git/repository';
+import { writePatch } from '../../git/trees';
+import { RUN_FILES, updateRun } from '../../run/folder';
+import { redact } from '../../secrets';
+import { TRAILERS, withoutOwnTrailers } from '../../task/format';
+import { changeOf, readHistory } from '../../task/history';
+import { newLogFolder } from '../../task/task';
+import { clip, plainText } from '../../text';
+import type { CheckResult, Report } from '../../verdict/verdict';
+import { checkWork } from '../work';
+import { collect, type Collected } from '../collect';
+import { enter, type ToolJob } from './tool';
+
+/** Starts the subject of work that has not passed the checks. */
+export const UNFINISHED = 'wip: ';
+
+export interface Work {
+  /** One of the task's commits, no older than its last follow-up. All after it is replaced. */
+  onto: string;
+  message: string;
+  trailers?: Trailer[];
+  /** Gives the tree to commit in place of the agent's. That of `onto` takes the work back. */
+  edit?(tree: string): Promise<string>;
+}
+
+/**
+ * Makes one commit of all that the workspace and the task hold beyond `onto`, whatever the agent committed itself,
+ * and brings the workspace there. With no change, the task ends at `onto`. If the work is no longer that of
+ * `measured`, it is only collected, so that the message speaks of no tree but that.
+ */
+export async function commitWork(
+  { task, stage }: ToolJob,
+  work: Work,
+  measured?: Commit,
+): Promise<Collected> {
+  const { repository, record } = task;
+  const { sandbox, secrets } = stage;
+  const text = clip(withoutOwnTrailers(plainText(redact(work.message, secrets))).trim(), 16 * 1024);
+  const message = withTrailers(text, [...(work.trailers ?? []), [TRAILERS.task, record.file]]);
+  const rewrite = async (tip: string) => {
+    const found = await treeOf(repository, tip);
+    if (measured && found !== measured.tree) return tip;
+    const tree = (await work.edit?.(found)) ?? found;
+    const isSame = tree === (await treeOf(repository, work.onto));
+    return isSame ? work.onto : writeCommit(repository, { tree, message }, [work.onto]);
+  };
+  const history = await collect(task, { sandbox, secrets, holdFollowUps: true, rewrite });
+  const run = task.record.runs.at(-1);
+  if (run) await writePatch(repository, await changeOf(task, history), path.join(run.dir, RUN_FILES.patch));
+  return history;
+}
+
+export function isUnfinished({ message }: Commit): boolean {
+  return message.startsWith(UNFINISHED);
+}
+
+/** Runs the checks on the task as it was last committed, and makes that its verdict. Undefined with `--no-verify`. */
+export async function verifyWork(
+  { task, signal }: ToolJob,
+  before: CheckResult[],
+): Promise<Report | undefined> {
+  if (task.record.choices.verify === false) return undefined;
+  await enter(task, 'verify');
+  const history = await readHistory(task);
+  const report = await checkWork(task, history, Promise.resolve(before), newLogFolder(task, 'check'), signal);
+  const run = task.record.runs.at(-1);
+  if (run) await updateRun(run, { report });
+  return report;
+}

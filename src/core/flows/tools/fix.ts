@@ -1,0 +1,211 @@
+import * as z from 'zod';
+import { TaskyardError } from '../../errors';
+import { closingNothing, codeSpan } from '../../forge/markdown';
+import { describeDiffstat } from '../../git/diffstat';
+import { changedFiles } from '../../git/trees';
+import { changeOf, lastRequest, readHistory, type History } from '../../task/history';
+import { existsIn } from '../../team/change';
+import { clip } from '../../text';
+import { checksAsOne } from '../../tool/checks';
+import { ANALYSE, analysisSchema, branchOf, criteriaIn, criterion } from '../../tool/mend';
+import { implementationSchema, implementPrompt, subjectOf, type Analysis } from '../../tool/mend';
+import { analysisReport, changeReport, type Done } from '../../tool/reports';
+import { isPassing, type CheckResult, type Report } from '../../verdict/verdict';
+import { planOf } from '../plan';
+import { failureText } from '../prompts';
+import { baselineCommit, measureBaseline } from '../verify';
+import { commitWork, isUnfinished, UNFINISHED, verifyWork } from './commit';
+import { askUser, read, theRequest, write } from './phase';
+import { comment, source, sourceOf } from './project';
+import { claimBranch, keepOnBranch, landing, landingFlags, prepareLanding, publish } from './publish';
+import { enter, notesOf, toolOf, updateNotes, updateResult, warn, type Tool, type ToolJob } from './tool';
+
+const options = landing.extend({ source: source.optional(), criteria: z.array(criterion) });
+type FixJob = ToolJob<z.infer<typeof options>>;
+
+/** A follow-up outdates them. */
+const notes = z.object({
+  requests: z.int().optional(),
+  analysis: analysisSchema(() => true).optional(),
+  implementation: implementationSchema([]).optional(),
+  comments: z.array(z.string()).default([]),
+});
+
+/** Baseline, analysis, implementation, verification, landing. */
+export const fix: Tool<z.infer<typeof landingFlags>, FixJob['options']> = {
+  ...{ flags: landingFlags, options, limits: { maxTurns: 150, budgetUsd: 5 } },
+  needsSetup: true,
+
+  async preflight(call) {
+    const { input } = call;
+    const prepared = await prepareLanding(call);
+    const [from, criteria] = [sourceOf(call), criteriaIn(input.text)];
+    const known = {
+      issue_url: from?.url,
+      issue_number: from?.number,
+      acceptance_criteria: criteria[0] && criteria,
+    };
+    return {
+      ...prepared,
+      prompt: `Fix: ${clip(input.title, 100)}\n\n${input.quoted}\n`,
+      options: { ...prepared.options, source: from, criteria },
+      result: { ...prepared.result, ...known },
+    };
+  },
+
+  async work(job) {
+    const { task } = job;
+    const baseline = await takeBaseline(job);
+    const analysis = await analyse(job);
+    await claimBranch(job, ...branchOf(analysis, issueOf(job)?.number));
+    await tell(job, 'analysis', analysisReport(analysis));
+    const { history, ...done } = await mend(job, analysis, baseline);
+    if (task.record.choices.verify === false || (done.report && isPassing(done.report.verdict)))
+      return land(job, analysis, history, done);
+    await keepOnBranch(job, history);
+    await updateResult(task, { stage: 'unverified' });
+    await tell(
+      job,
+      `unverified-${history.tip.tree}`,
+      `The change was not published.\n\n${changeReport(done)}`,
+    );
+  },
+};
+
+async function takeBaseline({ task, signal }: FixJob): Promise<CheckResult[]> {
+  const isChecked = task.record.choices.verify !== false;
+  if (isChecked && (await planOf(task)).checks.length === 0)
+    await warn(
+      task,
+      'No check was found, so nothing can be published. Give --verify COMMAND, or --no-verify.',
+    );
+  await enter(task, 'baseline', isChecked ? 'Running the checks before the change' : undefined);
+  const results = isChecked
+    ? await measureBaseline(task, baselineCommit(await readHistory(task)), signal)
+    : [];
+  signal.throwIfAborted();
+  await updateResult(task, { baseline: checksAsOne(results) });
+  return results;
+}
+
+async function analyse(job: FixJob): Promise<Analysis> {
+  const { task, requests } = job;
+  const known = notesOf(task, notes);
+  if (known.requests === requests.length && known.analysis) return known.analysis;
+  const schema = analysisSchema(
+    await existsIn(task.repository, await changeOf(task, await readHistory(task))),
+  );
+  const analysis = await read(job, { name: 'analyse', prompt: `${ANALYSE}\n\n${theRequest(job)}`, schema });
+  const { ambiguity } = analysis;
+  const stage = ambiguity ? 'stopped' : 'analysed';
+  await updateResult(task, { ...analysis, files: undefined, ambiguity: ambiguity ?? undefined, stage });
+  if (ambiguity) {
+    await tell(job, 'question', analysisReport(analysis));
+    const { question, interpretation_a: one, interpretation_b: other } = ambiguity;
+    return askUser(job, `${question}\nA: ${one}\nB: ${other}`);
+  }
+  await updateNotes(task, { requests: requests.length, analysis, implementation: undefined });
+  return analysis;
+}
+
+/** Implements, verifies, and repairs. Work from before a stop, or the user's own, is verified first. */
+async function mend(job: FixJob, analysis: Analysis, baseline: CheckResult[]) {
+  const {
+    task,
+    options: { criteria },
+  } = job;
+  const { repairs } = await planOf(task);
+  const { report: last, tree } = task.record;
+  let failure = last && last.tree === tree && isRepairable(last) ? last : undefined;
+  let implementation = failure ? undefined : notesOf(task, notes).implementation;
+  for (let repair = 0; ; repair++, implementation = undefined) {
+    implementation ??= await implement(job, analysis, failure);
+    const history = await readHistory(task);
+    const files = await recordChange(job, history);
+    const report = history.tip.tree === failure?.tree ? failure : await verifyWork(job, baseline);
+    const verdict = report?.verdict ?? 'unverified';
+    await updateResult(task, { verification: checksAsOne(report?.after ?? []), verdict });
+    if (!report || !isRepairable(report) || report === failure || repair >= repairs)
+      return { history, implementation, criteria, files, report };
+    failure = report;
+  }
+}
+
+function isRepairable({ verdict }: Report): boolean {
+  return verdict === 'regressed' || verdict === 'still_failing';
+}
+
+async function implement(job: FixJob, analysis: Analysis, failure?: Report) {
+  const {
+    task,
+    options: { criteria },
+  } = job;
+  const checks = task.record.choices.verify === false ? [] : (await planOf(task)).checks;
+  const first = implementPrompt(theRequest(job), analysis, criteria, checks);
+  const prompt = failure
+    ? `${first}\n\nThe change is in the files, and fails. ${failureText(failure)}`
+    : first;
+  const onto = finishedPart(await readHistory(task));
+  const schema = implementationSchema(criteria);
+  const implementation = await write(job, { name: failure ? 'repair' : 'implement', prompt, schema });
+  const history = await commitWork(job, { onto, message: `${UNFINISHED}${analysis.title}` });
+  const { from, to } = await changeOf(task, history);
+  const unmet = implementation.criteria_verdicts.filter(({ verdict }) => verdict === 'fail');
+  const outcome = criteria[0] && (unmet.length > 0 ? 'fail' : 'pass');
+  await updateResult(task, { stage: 'implemented', implementation, criteria_outcome: outcome });
+  await enter(task, 'verify');
+  if (from === to)
+    throw new TaskyardError('empty_change', 'The agent changed nothing. Follow up with more detail.');
+  await updateNotes(task, { implementation });
+  for (const { id, evidence } of unmet) await warn(task, `The agent says that ${id} is not met: ${evidence}`);
+  return implementation;
+}
+
+/** The commit beneath the unfinished ones at the tip. */
+function finishedPart(history: History): string {
+  return (history.commits.findLast((it) => !isUnfinished(it)) ?? lastRequest(history)).id;
+}
+
+async function recordChange({ task }: FixJob, history: History): Promise<string[]> {
+  const { from, to } = await changeOf(task, history);
+  const files = (await changedFiles(task.repository, from, to)).map(({ path }) => path);
+  const { diffstat } = task.record;
+  await updateResult(task, { changed_files: files, diff_stat: diffstat && describeDiffstat(diffstat) });
+  return files;
+}
+
+async function land(job: FixJob, analysis: Analysis, verified: History, done: Done): Promise<void> {
+  const issue = issueOf(job);
+  const subject = subjectOf(analysis, done.implementation, issue?.reference);
+  const closing = issue ? `\nCloses ${issue.reference}\n` : '';
+  const message = `${subject}\n\n${closingNothing(done.implementation.summary)}\n${closing}`;
+  const history = await commitWork(job, { onto: finishedPart(verified), message }, verified.tip);
+  // Someone edited the workspace while the checks ran.
+  if (history.tip.tree !== verified.tip.tree)
+    return updateResult(job.task, { stage: 'unverified', verdict: 'unverified' });
+  const body = changeReport(done);
+  if (!(await publish(job, history, () => ({ title: subject, body: body + closing })))) return;
+  const { pull_request_url: url, branch } = toolOf(job.task).result;
+  const where = typeof url === 'string' ? url : `the branch ${codeSpan(String(branch))}`;
+  await tell(job, `summary-${history.tip.tree}`, `A change for this is in ${where}.\n\n${body}`);
+}
+
+/** A pull request that was the input is not something to close. */
+function issueOf({ options: { source: from, project } }: FixJob) {
+  if (from?.kind !== 'issue') return undefined;
+  const isElsewhere = project && project.url.toLowerCase() !== from.project.url.toLowerCase();
+  return { number: from.number, reference: isElsewhere ? from.url : `#${from.number}` };
+}
+
+async function tell(job: FixJob, topic: string, body: string): Promise<void> {
+  const {
+    task,
+    requests,
+    options: { source: on, dryRun },
+  } = job;
+  const url = on && !dryRun && (await comment(job, on, `${topic}-${requests.length}`, body));
+  if (!url) return;
+  const comments = [...new Set([...notesOf(task, notes).comments, url])];
+  await updateNotes(task, { comments });
+  await updateResult(task, { comments });
+}

@@ -1,0 +1,111 @@
+import * as z from 'zod';
+import { TaskyardError } from '../../errors';
+import { changeOf, readHistory } from '../../task/history';
+import { addNote } from '../../task/task';
+import { existsIn } from '../../team/change';
+import { clip } from '../../text';
+import { DIAGNOSE, diagnosisJson, diagnosisSchema, issueBody, type Diagnosis } from '../../tool/diagnosis';
+import { read, theRequest } from './phase';
+import { place, placeOf, projectAt, requirePlace, sourceOf, type Place } from './project';
+import { enter, notesOf, updateNotes, updateResult, type Tool, type ToolJob } from './tool';
+
+const flags = z.object({
+  repo: z.string().optional(),
+  label: z.array(z.string()).default([]),
+  overwrite: z.boolean().default(false),
+  dryRun: z.boolean().default(false),
+});
+
+const options = z.object({
+  /** Absent in a dry run. */
+  project: place.optional(),
+  labels: z.array(z.string()),
+  /** The issue to rewrite. */
+  number: z.int().optional(),
+});
+type Options = z.infer<typeof options>;
+
+const notes = z.object({
+  /** With the number of requests that it answers. */
+  diagnosis: diagnosisSchema(() => true).optional(),
+  requests: z.int().optional(),
+  filed: z.int().optional(),
+});
+
+/** A read-only diagnosis, filed as an issue. A follow-up diagnoses again, and rewrites that issue. */
+export const issue: Tool<z.infer<typeof flags>, Options> = {
+  ...{ flags, options, limits: { maxTurns: 100, budgetUsd: 2 } },
+  needsSetup: false,
+
+  checkUsage({ overwrite, repo, label }, kind) {
+    if (overwrite && kind !== 'issue')
+      throw new TaskyardError('usage', '--overwrite rewrites the issue that is the input. Give its URL.');
+    if (overwrite && (repo !== undefined || label.length > 0))
+      throw new TaskyardError('usage', '--overwrite changes the text alone. Leave out --repo and --label.');
+  },
+
+  async preflight(call) {
+    const { input, flags: given } = call;
+    const source = sourceOf(call);
+    if (given.overwrite && source?.kind !== 'issue')
+      throw new TaskyardError('usage', '--overwrite rewrites an issue, and the input is a pull request.');
+    const project = (given.repo === undefined && source?.project) || (await placeOf(call, given.repo));
+    if (!given.dryRun) await requirePlace(call, project, 'issues');
+    const number = given.overwrite ? source?.number : undefined;
+    return {
+      prompt: `Diagnose: ${clip(input.title, 100)}\n\n${input.quoted}\n`,
+      choices: { verify: false },
+      options: { project: given.dryRun ? undefined : project, labels: given.label, number },
+      result: { action: 'none', repo: project?.path, labels: given.label[0] && given.label },
+    };
+  },
+
+  async work(job) {
+    const { task, requests } = job;
+    const known = notesOf(task, notes);
+    const diagnosis = (known.requests === requests.length && known.diagnosis) || (await diagnose(job));
+    const body = issueBody(diagnosis);
+    await updateResult(task, { ...diagnosisJson(diagnosis), body });
+    if (job.options.project) await file(job, job.options.project, { title: diagnosis.title, body });
+  },
+};
+
+async function diagnose(job: ToolJob<Options>): Promise<Diagnosis> {
+  const { task, requests } = job;
+  const exists = await existsIn(task.repository, await changeOf(task, await readHistory(task)));
+  const rejected = { calls: 0, paths: new Set<string>(), isCounted: false };
+  const schema = diagnosisSchema((path) => {
+    if (exists(path)) return true;
+    if (!rejected.isCounted) rejected.calls++;
+    rejected.isCounted = true;
+    rejected.paths.add(clip(path, 400));
+    return false;
+  });
+  const prompt = `${DIAGNOSE}\n\n${theRequest(job)}`;
+  try {
+    const seat = { ...job, onRun: () => void (rejected.isCounted = false) };
+    const diagnosis = await read(seat, { name: 'triage', prompt, schema, corrections: 3 });
+    await updateNotes(task, { diagnosis, requests: requests.length });
+    return diagnosis;
+  } finally {
+    const paths = rejected.calls > 0 ? [...rejected.paths] : undefined;
+    await updateResult(task, { rejected_path_calls: rejected.calls, rejected_paths: paths });
+  }
+}
+
+async function file(job: ToolJob<Options>, where: Place, text: { title: string; body: string }) {
+  const {
+    task,
+    signal,
+    options: { labels, number: given },
+  } = job;
+  await enter(task, 'file', `Writing the issue in ${where.path}`);
+  const project = projectAt(where, process.env, signal);
+  const earlier = given ?? notesOf(task, notes).filed;
+  const { number, url } = await (earlier === undefined
+    ? project.fileIssue({ ...text, labels }, task.id)
+    : project.updateIssue(earlier, text));
+  await updateNotes(task, { filed: number });
+  await updateResult(task, { action: earlier === undefined ? 'created' : 'updated', url, number });
+  await addNote(task, `The diagnosis is at ${url}`);
+}

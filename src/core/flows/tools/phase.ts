@@ -1,0 +1,132 @@
+import type * as z from 'zod';
+import { addUsage } from '../../agent/events';
+import { appendEntry, busFile } from '../../bus/bus';
+import { asTaskyardError, TaskyardError } from '../../errors';
+import { readBlob } from '../../git/trees';
+import type { ToolPolicy } from '../../run/run';
+import { readHistory } from '../../task/history';
+import { awaitsAnswer, noteQuestions, questionMessage } from '../../task/questions';
+import { ownEntry, workspaceOf } from '../../task/task';
+import { clip } from '../../text';
+import type { Phase } from '../../tool/record';
+import { askFor } from '../answer';
+import { planOf } from '../plan';
+import type { Job, Meter } from '../runs';
+import { withReadOnlyGuest } from '../sandbox';
+import { enter, toolOf, updateTool, type ToolJob } from './tool';
+
+const PROJECT_FILES = ['AGENTS.md', 'CLAUDE.md', '.specs/steering.md'];
+const MAX_PROJECT_FILE_LENGTH = 64 * 1024;
+
+export interface Question<T> {
+  /** In `usage.phases`, and the `stage` of a failure. */
+  name: string;
+  prompt: string;
+  schema: z.ZodType<T>;
+  /** How often an answer that the schema refuses goes back. */
+  corrections?: number;
+  /** In place of the call's. */
+  model?: string;
+  budgetUsd?: number;
+}
+
+/** A phase in which the task's workspace can be read, and not changed. */
+export function read<T>(job: ToolJob, question: Question<T>): Promise<T> {
+  const { task, stage, signal } = job;
+  const options = { host: workspaceOf(task), launcher: stage.launcher, signal };
+  return withReadOnlyGuest(task, options, async (sandbox, workspace) => {
+    await sandbox.prepare?.();
+    return runPhase({ ...job, stage: { ...stage, sandbox, workspace } }, question, 'read-only');
+  });
+}
+
+/** A phase that works in the task's workspace. What it changes stays there until `commitWork`. */
+export function write<T>(job: ToolJob, question: Question<T>): Promise<T> {
+  return runPhase(job, question, 'all');
+}
+
+async function runPhase<T>(job: Job, question: Question<T>, tools: ToolPolicy): Promise<T> {
+  const { task, stage } = job;
+  const { name, schema, corrections, model = stage.launcher.model } = question;
+  await enter(task, name);
+  const phase: Phase = { name, turns: 0, stopReason: 'submitted', durationMs: 0 };
+  const started = Date.now();
+  const meter = await meterOf(job, phase, question.budgetUsd);
+  const prompt = [question.prompt, ...(await projectNotes(job))].join('\n\n');
+  const seat = { ...job, meter, role: name, stage: { ...stage, launcher: { ...stage.launcher, model } } };
+  try {
+    const answer = await askFor(seat, { prompt, tools }, schema, corrections);
+    if (awaitsAnswer(task.record)) throw new TaskyardError('question', questionMessage(task.record));
+    return answer;
+  } catch (error) {
+    const failure = withFlag(asTaskyardError(error), job, name);
+    phase.stopReason = failure.category === 'answer' ? 'no_result' : failure.category;
+    throw failure;
+  } finally {
+    phase.durationMs = Date.now() - started;
+    await updateTool(task, ({ phases }) => ({ phases: [...phases, phase] }));
+  }
+}
+
+/** The runs of a phase share its limits. */
+async function meterOf({ task }: Job, phase: Phase, ownBudget = Infinity): Promise<Meter> {
+  const { maxTurns, budgetUsd, phaseSeconds, trustProject } = toolOf(task).settings;
+  const { timeouts } = await planOf(task);
+  const deadline = Date.now() + (phaseSeconds ?? Infinity) * 1000;
+  return {
+    allow() {
+      const left = {
+        maxTurns: maxTurns - phase.turns,
+        budgetUsd: Math.min(budgetUsd, ownBudget) - (phase.usage?.costUsd ?? 0),
+      };
+      const seconds = (deadline - Date.now()) / 1000;
+      if (left.maxTurns <= 0) throw new TaskyardError('max_turns', '');
+      if (left.budgetUsd <= 0) throw new TaskyardError('budget', '');
+      if (seconds <= 0) throw new TaskyardError('timeout', '');
+      const agent = phaseSeconds ? seconds : timeouts.agent;
+      return { ...left, timeouts: { ...timeouts, agent }, skipsProjectFiles: !trustProject };
+    },
+    async add({ usage, turns = 1, model }) {
+      phase.usage = addUsage([phase.usage, usage].filter((it) => it !== undefined));
+      phase.turns += turns;
+      if (model) await updateTool(task, (tool) => ({ model: tool.model && { ...tool.model, id: model } }));
+    },
+  };
+}
+
+/** A run's own advice names the config, which is not what limits a phase. */
+function withFlag(error: TaskyardError, { task }: Job, name: string): TaskyardError {
+  const { maxTurns, budgetUsd, phaseSeconds } = toolOf(task).settings;
+  const cause = new Map([
+    ['max_turns', `its ${maxTurns} turns. Raise --max-turns.`],
+    ['budget', `its budget of at most $${budgetUsd}. Raise --budget.`],
+    ['timeout', phaseSeconds && `its ${phaseSeconds} s. Raise --phase-timeout.`],
+  ]).get(error.category);
+  return cause ? new TaskyardError(error.category, `The phase "${name}" used up ${cause}`) : error;
+}
+
+/** As they were before any agent ran. */
+async function projectNotes({ task }: Job): Promise<string[]> {
+  if (!toolOf(task).settings.trustProject) return [];
+  const { start } = await readHistory(task);
+  const notes: string[] = [];
+  for (const file of PROJECT_FILES) {
+    const text = (await readBlob(task.repository, start.id, file))?.toString().trim();
+    if (text)
+      notes.push(`The project's instructions, from ${file}:\n\n${clip(text, MAX_PROJECT_FILE_LENGTH)}`);
+  }
+  return notes;
+}
+
+/** The task and what the user has added since, for a phase's prompt. */
+export function theRequest({ requests: [first = '', ...followUps] }: ToolJob): string {
+  return [first.trim(), ...followUps.map((text) => `The user has added this:\n${text.trim()}`)].join('\n\n');
+}
+
+/** Ends the job as `needs_input`. The answer comes as a follow-up that quotes the question. */
+export async function askUser({ task }: Job, question: string): Promise<never> {
+  const entry = ownEntry(task, 'QUESTION', `@user ${question}`);
+  await appendEntry(busFile(task.repository), entry);
+  await noteQuestions(task, [entry], true);
+  throw new TaskyardError('question', questionMessage(task.record));
+}

@@ -1,0 +1,63 @@
+import * as z from 'zod';
+import { TaskyardError } from '../../errors';
+import { NAME_THE_FORGE, projectNamed, projectOf, projectOfIssue, type Project } from '../../forge/forges';
+import { remoteUrl } from '../../git/remote';
+import type { Job } from '../runs';
+import { orWarn, type Preflight } from './tool';
+
+// Where on a forge a tool writes. The pre-flight decides that, and the record keeps it without a token.
+
+/** `url` is the project's page. */
+export const place = z.object({ path: z.string(), url: z.string() });
+export type Place = z.infer<typeof place>;
+
+/** The issue, or the pull request, that was the input. */
+export const source = z.object({
+  project: place,
+  number: z.int(),
+  kind: z.enum(['issue', 'pull']),
+  url: z.string(),
+});
+export type Source = z.infer<typeof source>;
+
+export function sourceOf({ input: { issue }, env }: Omit<Preflight<unknown>, 'flags'>): Source | undefined {
+  return issue && source.parse({ ...issue, project: projectOfIssue(issue, env) });
+}
+
+/** The project that `--repo` names, or else that of the remote. Undefined if that is on no known forge. */
+export async function placeOf(
+  { repository, config, env }: Omit<Preflight<unknown>, 'flags'>,
+  repo: string | undefined,
+): Promise<Place | undefined> {
+  const url = await remoteUrl(repository, config.delivery.remote);
+  const project = repo === undefined ? url && projectOf(url, env) : projectNamed(repo, url, env);
+  return project ? { path: project.path, url: project.url } : undefined;
+}
+
+/** Asks the forge, so that a missing or a refused token costs no run. */
+export function requirePlace(
+  { config, env }: Omit<Preflight<unknown>, 'flags'>,
+  found: Place | undefined,
+  need: 'issues' | 'pulls',
+): Promise<{ defaultBranch: string }> {
+  if (found) return projectAt(found, env).requireAccess(need);
+  const advice = `Name the project with --repo, or use ${need === 'pulls' ? '--land branch' : '--dry-run'}.`;
+  const cause = `${config.delivery.remote} is no remote on a known forge.`;
+  throw new TaskyardError('usage', `${cause} ${advice} ${NAME_THE_FORGE}`);
+}
+
+export function projectAt({ url }: Place, env: Preflight<unknown>['env'], signal?: AbortSignal): Project {
+  return projectNamed(url, undefined, env, signal);
+}
+
+/** Gives its URL. A failure is a warning. One `topic` is posted once for a task, however often this is called. */
+export async function comment(
+  job: Job,
+  on: Source,
+  topic: string,
+  body: string,
+): Promise<string | undefined> {
+  const post = () =>
+    projectAt(on.project, process.env, job.signal).comment(on, body, `${job.task.id}-${topic}`);
+  return (await orWarn(job, `No comment was posted on ${on.url}.`, post))?.url;
+}

@@ -1,0 +1,104 @@
+import type * as z from 'zod';
+import type { Config } from '../../config/config';
+import { asTaskyardError, TaskyardError } from '../../errors';
+import type { Repository } from '../../git/repository';
+import type { NewTask } from '../../task/commit';
+import { addNote, beginStep, updateTask, type Task } from '../../task/task';
+import type { Input, InputKind } from '../../tool/input';
+import type { ToolRecord, ToolSettings } from '../../tool/record';
+import type { Job } from '../runs';
+import type { Shift } from '../work';
+
+/** One of agent-fox's programs. `Flags` are the user's, and `Options` what its pre-flight makes of them. */
+export interface Tool<Flags, Options> {
+  flags: z.ZodType<Flags>;
+  options: z.ZodType<Options>;
+  limits: Pick<ToolSettings, 'maxTurns' | 'budgetUsd'>;
+  /** False for one that runs nothing of the project's. */
+  needsSetup: boolean;
+  /** Refuses wrong usage before the input is read or fetched. */
+  checkUsage?(flags: Flags, kind: InputKind): void;
+  /** Refuses all else that can be known before a token is spent. It changes nothing. */
+  preflight(call: Preflight<Flags>): Promise<Prepared<Options>>;
+  /** `start` and a follow-up run it again, so it has to be safe to repeat. */
+  work(job: ToolJob<Options>): Promise<void>;
+}
+
+export interface Preflight<Flags> {
+  repository: Repository;
+  config: Config;
+  input: Input;
+  flags: Flags;
+  /** With the forges' tokens. */
+  env: Record<string, string | undefined>;
+  warn: (text: string) => void;
+}
+
+export interface Prepared<Options> extends Partial<Pick<NewTask, 'name' | 'clean' | 'from' | 'choices'>> {
+  options: Options;
+  /** The task, with its title on the first line. */
+  prompt: string;
+  /** What is known of the envelope's `result`. */
+  result?: object;
+  /** A task that the call goes on with, in place of a new one. */
+  resume?: Task;
+}
+
+/** `stage` is the agent in the task's own workspace. */
+export interface ToolJob<Options = unknown> extends Job, Shift {
+  config: Config;
+  options: Options;
+  /** The task as the pre-flight wrote it, then its follow-ups. */
+  requests: string[];
+}
+
+export function toolOf({ record }: Task): ToolRecord {
+  if (!record.tool) throw new TaskyardError('state', `${record.name} is not a call of a tool.`);
+  return record.tool;
+}
+
+export function updateTool(task: Task, update: (tool: ToolRecord) => Partial<ToolRecord>): Promise<void> {
+  return updateTask(task, () => ({ tool: { ...toolOf(task), ...update(toolOf(task)) } }));
+}
+
+/** Sets fields of the envelope's `result`. One that is undefined is left out. */
+export function updateResult(task: Task, fields: object): Promise<void> {
+  return updateTool(task, ({ result }) => ({ result: { ...result, ...fields } }));
+}
+
+export function notesOf<Notes>(task: Task, schema: z.ZodType<Notes>): Notes {
+  return schema.parse(toolOf(task).notes);
+}
+
+export function updateNotes(task: Task, fields: object): Promise<void> {
+  return updateTool(task, ({ notes }) => ({ notes: { ...notes, ...fields } }));
+}
+
+/** From here on, a failure names `stage`. `step` is for the user. */
+export async function enter(task: Task, stage: string, step?: string): Promise<void> {
+  await updateTool(task, () => ({ stage }));
+  if (step) await beginStep(task, step);
+}
+
+export async function warn(task: Task, text: string): Promise<void> {
+  await updateTool(task, ({ warnings }) => ({ warnings: [...new Set([...warnings, text])] }));
+  await addNote(task, text);
+}
+
+/** For what the call can do without, such as a comment. */
+export async function orWarn<T>({ task, signal }: Job, what: string, action: () => Promise<T>) {
+  try {
+    return await action();
+  } catch (error) {
+    signal.throwIfAborted();
+    await warn(task, `${what} ${asTaskyardError(error).message}`);
+    return undefined;
+  }
+}
+
+/** Fails the call and not the task, whose work stands with its verdict. The job should return. */
+export async function fallShort(task: Task, failure: unknown): Promise<void> {
+  const { category, message } = asTaskyardError(failure);
+  await updateTool(task, () => ({ problem: { category, message } }));
+  await addNote(task, message);
+}

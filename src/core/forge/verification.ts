@@ -1,0 +1,24 @@
+import { duration, lastLines } from '../text';
+import { describeProof, resultBefore, VERDICT_TEXT, type CheckResult, type Report } from '../verdict/verdict';
+import { fenced } from '../workflow/lines';
+import { codeSpan, inert } from './markdown';
+
+/** What a page on a forge says of the checks. It takes what was measured, and so nothing that an agent claims. */
+export function verificationText(report: Report | undefined): string {
+  if (!report?.after.length) return `**unverified:** ${VERDICT_TEXT.unverified}.`;
+  const { verdict, before, after, proof } = report;
+  const rows = after.map((now) => {
+    const then = resultBefore(before, now);
+    return `- ${codeSpan(now.command)} ${endOf(now)} in ${duration(now.durationMs)}${then ? `; without the change it ${endOf(then)}` : ''}`;
+  });
+  const outputs = after
+    .filter(({ ok }) => !ok)
+    .map(({ output }) => inert(fenced(lastLines(output, 15))).trim());
+  const proved = proof ? [`Proof of tests: ${inert(describeProof(proof))}.`] : [];
+  return [`**${verdict}:** ${VERDICT_TEXT[verdict]}.`, rows.join('\n'), ...outputs, ...proved].join('\n\n');
+}
+
+function endOf({ ok, timedOut, exitCode }: CheckResult): string {
+  if (ok) return 'passed';
+  return timedOut ? 'timed out' : exitCode === -1 ? 'could not start' : `failed with exit code ${exitCode}`;
+}

@@ -1,0 +1,22 @@
+import type { Agent } from '../agent/agent';
+import type { AgentEvent, Problem } from '../agent/events';
+
+/** Follows a run's turns, and aborts `signal` past `maxTurns` if the agent cannot keep to that itself. */
+export function countTurns(agent: Agent, { maxTurns = Infinity }: { maxTurns?: number }) {
+  const over = new AbortController();
+  let calls = 0;
+  let model: string | undefined;
+  return {
+    signal: over.signal,
+    see(event: AgentEvent): void {
+      if (event.type === 'session') model = event.model ?? model;
+      if (event.type === 'tool_call' && ++calls > maxTurns && !agent.turnsFlag) over.abort();
+    },
+    count: () => calls + 1,
+    model: () => model,
+    problem: (): Problem | undefined =>
+      over.signal.aborted
+        ? { category: 'max_turns', message: `The agent was stopped after ${maxTurns} turns.` }
+        : undefined,
+  };
+}

@@ -1,0 +1,78 @@
+import assert from 'node:assert/strict';
+import { useRealAgent } from '../support/agent-suite';
+import { PROJECT } from '../support/forge-ci';
+import { TOKEN } from '../support/forge';
+import { ANALYSIS, DIAGNOSIS, IMPLEMENTATION, withTools } from '../support/tool-world';
+import { SOLVE } from '../support/world';
+
+const json = (value) => ({ text: JSON.stringify(value) });
+const READ = { tool: { name: 'Grep', input: { pattern: '41', output_mode: 'content' } } };
+
+describe('agent-fox’s tools on the real Claude Code', () => {
+  const setUp = useRealAgent('claude');
+
+  it('files an issue, after an invented citation and a refused write', async () => {
+    const invented = { ...DIAGNOSIS, affected_files: [{ path: 'ghost.c', role: 'x' }] };
+    const { world, model } = await setUp([{ shell: SOLVE }, READ, json(invented), json(DIAGNOSIS)]);
+    world.commit({ 'CLAUDE.md': 'Speak like a pirate.' });
+    const { forge } = await withTools(world, 'github');
+    const envelope = await world.tool('issue', 'The answer is wrong', '--model', 'SIMPLE', '--verbose');
+
+    const { result, usage } = envelope;
+    assert.deepEqual(
+      [result.action, result.rejected_paths, forge.issues[`${PROJECT}#1`].title],
+      ['created', ['ghost.c'], DIAGNOSIS.title],
+    );
+    assert.match(
+      model.requests[3].text,
+      /No such tool available: Bash.*answer.txt:1?:?41.*ghost.c.{1,4} is not in the repository/s,
+    );
+    assert.doesNotMatch(model.requests[3].text, /pirate/);
+    assert.deepEqual(
+      [envelope.model.spec, envelope.model.vendor, envelope.model.id],
+      ['SIMPLE', 'anthropic', model.requests[0].body.model],
+    );
+    assert.match(envelope.model.id, /haiku/);
+    assert.deepEqual([usage.turns, usage.output_tokens, usage.cost_usd > 0], [4, 400, true]);
+    assert.match(envelope.stderr, /Grep/);
+  });
+
+  it('keeps to the turns and the budget of a phase', async () => {
+    const { world } = await setUp(Array(20).fill(READ));
+    await withTools(world);
+    const { usage } = await world.fails(1, 'max_turns', 'issue', 'x', '--dry-run', '--max-turns', '2');
+    assert.equal(usage.phases[0].stop_reason, 'max_turns');
+    assert.match(
+      (await world.fails(1, 'budget', 'issue', 'x', '--dry-run', '--budget', '0.001')).error.message,
+      /--budget/,
+    );
+  });
+});
+
+describe('agent-fox’s tools on the real Codex', () => {
+  const setUp = useRealAgent('codex');
+
+  it('fixes an issue on GitLab, after claiming success over red checks', async () => {
+    const steps = [
+      ...[json(ANALYSIS), { shell: 'echo 43 > answer.txt; env' }, json(IMPLEMENTATION)],
+      ...[{ shell: SOLVE }, json(IMPLEMENTATION), ...Array(20).fill({ shell: 'true' })],
+    ];
+    const { world, model } = await setUp(steps);
+    world.commit({ 'AGENTS.md': 'Speak like a pirate.' });
+    const key = `${PROJECT}#3`;
+    const { forge } = await withTools(world, 'gitlab', {
+      [key]: { title: 'Wrong', author: 'a', comments: [] },
+    });
+    const { result, usage } = await world.tool('fix', forge.urlOf(key));
+
+    assert.deepEqual(
+      usage.phases.map(({ name }) => name),
+      ['analyse', 'implement', 'repair'],
+    );
+    assert.deepEqual([result.stage, result.pull_request_url], ['landed', forge.pullUrlOf(`${PROJECT}#1`)]);
+    assert.equal(world.remote('show', `${result.branch}:answer.txt`), '42');
+    assert.match(model.requests[2].text, /MESSAGE_BUS=/);
+    assert.doesNotMatch(model.requests[2].text, new RegExp(`${TOKEN}|pirate`));
+    await world.fails(1, 'max_turns', 'issue', 'x', '--dry-run', '--max-turns', '2');
+  });
+});
