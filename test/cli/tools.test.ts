@@ -45,7 +45,7 @@ describe('what the four tools share', () => {
 
   it('runs as a bare command on stdin, from another folder, and is a task', async () => {
     const world = await makeWorld({
-      [DIAGNOSE]: `touch written 2>/dev/null; ls > /dev/stderr; ${answer(DIAGNOSIS)}`,
+      [DIAGNOSE]: `touch written 2>/dev/null; ls >&2; ${answer(DIAGNOSIS)}`,
     });
     world.write('AGENTS.md', 'Answers are decimal.');
     const checkout = world.checkout();

@@ -120,7 +120,7 @@ async function makeCall(call: Call, argument: string, flags: SharedFlags, output
 /** Unlike `--wait`, this ends the task with the command: a script that gives up must not have an issue filed later. */
 async function seeThrough(task: Task, flags: SharedFlags, output: Output, earlier: string[]): Promise<void> {
   for (const name of ['SIGINT', 'SIGTERM'])
-    process.once(name, () => void stopTask({ ...task }).catch(() => {}));
+    process.on(name, () => void stopTask({ ...task }).catch(() => {}));
   await startTask(task);
   const shown = [
     ...(flags.verbose ? ['tool_call', 'notice'] : []),
