@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { useRealAgent } from '../support/agent-suite';
 import { PROJECT } from '../support/forge-ci';
 import { TOKEN } from '../support/forge';
+import { PRD, specAnswers } from '../support/spec-answers';
 import { ANALYSIS, DIAGNOSIS, IMPLEMENTATION, withTools } from '../support/tool-world';
 import { SOLVE } from '../support/world';
 
@@ -35,6 +36,18 @@ describe('agent-fox’s tools on the real Claude Code', () => {
     assert.match(envelope.model.id, /haiku/);
     assert.deepEqual([usage.turns, usage.output_tokens, usage.cost_usd > 0], [4, 400, true]);
     assert.match(envelope.stderr, /Grep/);
+  });
+
+  it('writes a spec, after a plan for another language', async () => {
+    const { requirements, tests, tasks } = specAnswers();
+    const foreign = { ...tasks, test_commands: { all_tests: 'pytest', linter: 'true' } };
+    const { world, model } = await setUp([READ, ...[PRD, requirements, tests, foreign, tasks].map(json)]);
+    world.commit({ 'go.mod': 'module greet\n' });
+    const { result, usage } = await (await withTools(world)).tool('spec', 'Greet people by name');
+
+    assert.deepEqual([result.status, result.validation.valid, usage.turns], ['active', true, 6]);
+    assert.match(model.requests[5].text, /Plan the tasks.*all_tests is a Python command/s);
+    assert.match(world.read('.specs/01_greeting/tasks.json'), /"all_tests": "sh test.sh"/);
   });
 
   it('keeps to the turns and the budget of a phase', async () => {

@@ -23,7 +23,15 @@ export interface SharedFlags {
 
 /** Each tool's description and own flags. Their values go to its `flags` schema, under Commander's names. */
 export const TOOL_FLAGS: Record<ToolName, (command: Command) => Command> = {
-  spec: (command) => command.description('turn an idea into a validated specification package'),
+  spec: (command) =>
+    command
+      .description('turn an idea into a validated specification package')
+      .option('--specs-dir <folder>', 'the spec root (default: $AF_SPEC_DIR, else .specs)')
+      .option('--name <snake_case>', "the package's name (default: the agent chooses)")
+      .option('--architecture', 'also write architecture.md')
+      .option('--no-activate', 'leave a valid package a draft')
+      .option('--comment', 'post the PRD on the issue that is the input')
+      .option('--dry-run', 'write nothing to the checkout or the forge'),
   issue: (command) =>
     command
       .description('diagnose a problem without changing anything, and file an issue for it')

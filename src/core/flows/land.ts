@@ -11,6 +11,7 @@ import { isChecked, refuseUnfit, type FitOptions } from './fitness';
 import { refreshPlan } from './plan';
 import type { Entrant } from './stack';
 import { refuseLanded } from './start';
+import { refuseOutdatedSpec } from './tools/spec/copy';
 
 export interface LandOptions extends FitOptions {
   /** In place of the branch that the task started from. */
@@ -80,6 +81,7 @@ async function admit(task: Task, options: LandOptions): Promise<Entrant | Landin
   const history = await collect(task);
   const landing = await interruptedLanding(task, history);
   if (landing) return landing;
+  await refuseOutdatedSpec(task, history.tip.id);
   await refuseUnfit(task, history, options, 'land');
   if (options.verify === false) return { task, history, judges: [] };
   const judges = [...(isChecked(task, options) ? [task] : []), ...(await answeredTo(task))];

@@ -1,13 +1,13 @@
 import { finding, type Finding } from './finding';
-import { identityOf } from './names';
+import { identityOf, isRetired } from './names';
 import { readSpec, type PartialSpec } from './package';
 import type { SpecRoot } from './root';
-import { TASKS } from './schema';
+import { PRD, TASKS } from './schema';
 
-/** By id, the specs of `root` that `spec` depends on, directly or through others. */
-export async function readUpstream(root: SpecRoot, spec: PartialSpec): Promise<Map<string, PartialSpec>> {
+/** By id, the specs of `root` that have one of `ids`, and all that those depend on. */
+export async function readUpstream(root: SpecRoot, ids: string[]): Promise<Map<string, PartialSpec>> {
   const upstream = new Map<string, PartialSpec>();
-  const wanted = new Set(dependenciesOf(spec));
+  const wanted = new Set(ids);
   for (const id of wanted) {
     const folder = root.folders.find((each) => identityOf(each)?.id === id);
     if (!folder) continue;
@@ -31,6 +31,14 @@ export function brokenDependencies(spec: PartialSpec, upstream: Map<string, Part
   });
 }
 
+/** Two branches can each take the next number. A dependency on it then means either. */
+export function sharedNumber({ folders }: SpecRoot, folder: string): Finding[] {
+  const twins = folders.filter((each) => !isRetired(each) && identityOf(each)?.id === identityOf(folder)?.id);
+  const other = twins.find((each) => each !== folder);
+  if (!other || isRetired(folder)) return [];
+  return [finding('shared_number', { artifact: PRD, at: ['spec_id'] }, `${other} has the same number.`)];
+}
+
 function wayBetween(from: string, to: string | undefined, specs: Map<string, PartialSpec>) {
   const ways = new Map([[from, from]]);
   for (const [id, way] of ways) {
@@ -40,6 +48,6 @@ function wayBetween(from: string, to: string | undefined, specs: Map<string, Par
   return undefined;
 }
 
-function dependenciesOf(spec: PartialSpec | undefined): string[] {
+export function dependenciesOf(spec: PartialSpec | undefined): string[] {
   return spec?.tasks?.dependencies.map((dependency) => dependency.spec) ?? [];
 }

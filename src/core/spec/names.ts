@@ -1,9 +1,12 @@
 import path from 'node:path';
+import * as z from 'zod';
 import { TaskyardError } from '../errors';
 import { clip, oneLine } from '../text';
 
 export const ARCHIVE = 'archive';
-export const SPEC_NAME = /^[a-z][a-z0-9_]*$/;
+export const specName = z
+  .string()
+  .regex(/^[a-z][a-z0-9_]{0,59}$/, 'must be snake_case, of at most 60 characters');
 
 export interface Identity {
   id: string;
@@ -14,6 +17,10 @@ export interface Identity {
 export function identityOf(folder: string): Identity | undefined {
   const [, id, name] = /^(\d{2,9})_([a-z0-9_]+)$/.exec(path.basename(folder)) ?? [];
   return id && name ? { id, name } : undefined;
+}
+
+export function isRetired(folder: string): boolean {
+  return folder.startsWith(`${ARCHIVE}/`);
 }
 
 export function folderOf({ id, name }: Identity): string {
@@ -49,7 +56,7 @@ export function findSpec(folders: string[], reference: string, root: string): st
     const isId = /^\d+$/.test(wanted) && Number(wanted) === Number(id);
     return isId || [name, folder, path.basename(folder)].includes(wanted);
   });
-  const current = matching.filter((folder) => !folder.startsWith(`${ARCHIVE}/`));
+  const current = matching.filter((folder) => !isRetired(folder));
   const [found, ...others] = current.length > 0 ? current : matching;
   if (found && others.length === 0) return found;
   const shown = JSON.stringify(clip(oneLine(reference), 80));

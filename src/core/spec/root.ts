@@ -52,6 +52,14 @@ export async function rootInTree(repository: Repository, revision: string, root:
   };
 }
 
+/** The packages of both. Where both have one, that of `first` counts. */
+export function joinRoots(first: SpecRoot, second: SpecRoot): SpecRoot {
+  return {
+    folders: [...new Set([...first.folders, ...second.folders])].sort(),
+    read: (folder) => (first.folders.includes(folder) ? first : second).read(folder),
+  };
+}
+
 async function filesOf(folder: string, entryOf: (artifact: Artifact) => Promise<Entry | undefined>) {
   const files: Required<SpecFiles> = { folder, texts: {}, unreadable: {} };
   const read = async (artifact: Artifact) => {

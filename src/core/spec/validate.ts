@@ -1,4 +1,4 @@
-import { brokenDependencies, readUpstream } from './dependencies';
+import { brokenDependencies, dependenciesOf, readUpstream, sharedNumber } from './dependencies';
 import type { Finding } from './finding';
 import { isComplete, readSpec, type PartialSpec, type Spec, type SpecFiles } from './package';
 import type { SpecRoot } from './root';
@@ -25,7 +25,8 @@ export function validateSpec(files: SpecFiles): Validation {
 /** Also checks its dependencies against the packages of `root`, and gives those by id. */
 export async function validateInRoot(root: SpecRoot, files: SpecFiles) {
   const own = validateSpec(files);
-  const upstream = await readUpstream(root, own.parts);
+  const upstream = await readUpstream(root, dependenciesOf(own.parts));
   const errors = [...own.errors, ...brokenDependencies(own.parts, upstream)];
-  return { ...own, spec: errors.length === 0 ? own.spec : undefined, errors, upstream };
+  const warnings = [...own.warnings, ...sharedNumber(root, files.folder)];
+  return { ...own, spec: errors.length === 0 ? own.spec : undefined, errors, warnings, upstream };
 }

@@ -1,0 +1,91 @@
+import { mkdir, rename, rm } from 'node:fs/promises';
+import path from 'node:path';
+import { writeFile } from 'atomically';
+import { TaskyardError } from '../../../errors';
+import { git, gitList } from '../../../git/git';
+import { readBlob, type TreeEntry } from '../../../git/trees';
+import { folderOf } from '../../../spec/names';
+import { ARTIFACTS } from '../../../spec/schema';
+import { entryAt } from '../../../store/files';
+import type { Task } from '../../../task/task';
+import { digest } from '../../../text';
+import { inRoot, onDisk, specNotes, specOptions } from './state';
+
+// A package is in two places: in the task's commits, and as a copy in the user's checkout.
+
+/** A package's files as git knows them, and a name for exactly that content. */
+export interface Version {
+  entries: TreeEntry[];
+  id: string;
+}
+
+export async function versionIn(task: Task, commit: string, folder: string): Promise<Version> {
+  const lines = await gitList(task.repository.root, [
+    'ls-tree',
+    '-z',
+    commit,
+    '--',
+    ...pathsOf(task, folder),
+  ]);
+  return versionOf(lines.map((line) => [line.slice(line.indexOf('\t') + 1), line.split(/\s/)[2] ?? '']));
+}
+
+/** The entries that turn one version into another. */
+export function stepBetween(from: Version, to: Version): TreeEntry[] {
+  return [...from.entries.map((entry) => ({ ...entry, mode: '000000' })), ...to.entries];
+}
+
+/** Undefined if the checkout has nothing of that name. */
+export async function versionOfCopy(task: Task, folder: string): Promise<Version | undefined> {
+  const { root } = task.repository;
+  if (!entryAt(onDisk(task, folder))) return undefined;
+  const files = pathsOf(task, folder).filter((file) => entryAt(path.join(root, file))?.isFile());
+  const blobs = (await git(root, ['hash-object', '-w', '--', ...files])).split('\n');
+  return versionOf(files.map((file, index) => [file, blobs[index] ?? '']));
+}
+
+function versionOf(files: [path: string, blob: string][]): Version {
+  const entries = files.toSorted().map(([file, blob]) => ({ path: file, mode: '100644', blob }));
+  return { entries, id: digest(JSON.stringify(entries), 16) };
+}
+
+function pathsOf(task: Task, folder: string): string[] {
+  return ARTIFACTS.map((artifact) => inRoot(task, `${folder}/${artifact}`));
+}
+
+/**
+ * Makes the copy that of `commit`. False, with nothing changed, if the copy is the user's: it is not one of the
+ * versions `own`, or git tracks it.
+ */
+export async function placeCopy(task: Task, commit: string, folder: string, own: string[]): Promise<boolean> {
+  const [wanted, found] = [await versionIn(task, commit, folder), await versionOfCopy(task, folder)];
+  if (found?.id === wanted.id) return true;
+  const isTracked = Boolean(await git(task.repository.root, ['ls-files', '--', inRoot(task, folder)]));
+  if (isTracked || (found && !own.includes(found.id))) return false;
+  // A new package appears whole, or a crash would leave a part that reads as the user's edit.
+  const target = onDisk(task, found ? folder : `.${folder}.new`);
+  await mkdir(target, { recursive: true });
+  for (const file of pathsOf(task, folder)) {
+    const bytes = await readBlob(task.repository, commit, file);
+    const copy = path.join(target, path.basename(file));
+    await (bytes ? writeFile(copy, bytes) : rm(copy, { force: true }));
+  }
+  if (!found) await rename(target, onDisk(task, folder));
+  return true;
+}
+
+/** Git would see two unrelated additions of the same files, and ask for a merge that nobody wants. */
+export async function refuseOutdatedSpec(task: Task, commit: string): Promise<void> {
+  if (task.record.tool?.name !== 'spec' || specOptions(task).dryRun) return;
+  const { name: taskName } = task.record;
+  for (const { id, name, requests } of specNotes(task).works) {
+    const folder = id && requests ? folderOf({ id, name }) : undefined;
+    const copy = folder && (await versionOfCopy(task, folder));
+    if (!copy || copy.id === (await versionIn(task, commit, folder)).id) continue;
+    throw new TaskyardError(
+      'checkout_conflict',
+      `${inRoot(task, folder)} in your checkout differs from the task's. Nothing was changed. To bring your edits into ` +
+        `the task, run "taskyard start ${taskName}", and land again. If they are committed already, remove the task.`,
+    );
+  }
+}

@@ -1,0 +1,160 @@
+import type * as z from 'zod';
+import { TaskyardError } from '../../../errors';
+import { gitList } from '../../../git/git';
+import {
+  architectureAnswer,
+  firstPrdAnswer,
+  prdAnswer,
+  tasksAnswer,
+  type Draft,
+} from '../../../spec/answers';
+import { brokenDependencies, readUpstream } from '../../../spec/dependencies';
+import { auditTooling, toolingOf, type Tooling } from '../../../spec/ecosystem';
+import { describeFinding, type Finding } from '../../../spec/finding';
+import { folderOf, identityOf, isRetired } from '../../../spec/names';
+import { readSpec, type PartialSpec, type SpecFiles } from '../../../spec/package';
+import * as prompts from '../../../spec/prompts';
+import type { SpecRoot } from '../../../spec/root';
+import { requirementsContent, testsContent } from '../../../spec/schema';
+import { validateInRoot, validateSpec } from '../../../spec/validate';
+import { writeSpec, type Frame } from '../../../spec/write';
+import { tipOf } from '../../../task/history';
+import { planOf } from '../../plan';
+import { read, theRequest } from '../phase';
+import { orWarn } from '../tool';
+import { beginPlan, claimNumber, specRootOfTask } from './claims';
+import { now, specNotes, updateWork, workOn, type SpecJob } from './state';
+
+const REPAIRS = 3;
+
+/** In order: each is given those before it. */
+const PHASES = [
+  { key: 'requirements', schema: requirementsContent, prompt: prompts.requirementsPrompt },
+  { key: 'tests', schema: testsContent, prompt: prompts.testsPrompt },
+  { key: 'tasks', schema: tasksAnswer, prompt: prompts.tasksPrompt },
+] as const;
+
+/** The first PRD names the package, and decides whether the idea takes several. */
+export async function beginFirst(job: SpecJob): Promise<void> {
+  const { task, options, requests } = job;
+  const prompt = prompts.prdPrompt(await settingOf(job, await specRootOfTask(task)));
+  const { name: own, split, ...prd } = await read(job, { name: 'prd', prompt, schema: firstPrdAnswer });
+  const name = options.name ?? split[0]?.name ?? own;
+  // With --name, a later scope can have the name of the first.
+  const later = split.slice(1).map((it) => (it.name === name ? { ...it, name: split[0]?.name ?? own } : it));
+  if (split[0]) await beginPlan(job, [{ ...split[0], name }, ...later]);
+  await updateWork(task, name, { draft: { requests: requests.length, prd } });
+}
+
+/** Asks for each file of a package that is not answered yet. It is active only if it is valid. */
+export async function generate(job: SpecJob, name: string): Promise<SpecFiles> {
+  const { task, options, requests } = job;
+  const id = await claimNumber(job, name);
+  const work = workOn(task, name);
+  const frame: Frame = {
+    id,
+    name,
+    status: 'draft',
+    createdAt: work.createdAt,
+    updatedAt: now(),
+    source: options.source,
+  };
+  const root = await specRootOfTask(task);
+  const setting = await settingOf(job, root, frame);
+  let draft: Draft = work.draft?.requests === requests.length ? work.draft : {};
+  const add = (answers: Draft) => {
+    draft = { ...draft, ...answers };
+    return updateWork(task, name, { draft: { ...draft, requests: requests.length } });
+  };
+  const soFar = () => readSpec(writeSpec(draft, frame)).parts;
+  const faultsOf = await judgeOf(root, setting.tooling, frame);
+
+  if (!draft.prd)
+    await add({
+      prd: await read(job, { name: 'prd', prompt: prompts.prdPrompt(setting), schema: prdAnswer }),
+    });
+  for (const { key, schema, prompt } of PHASES) {
+    if (draft[key]) continue;
+    // What an earlier phase could not repair is not this one's to mend.
+    const known = new Set(faultsOf(draft).map(describeFinding));
+    const faults = (answer: unknown) =>
+      faultsOf({ ...draft, [key]: answer })
+        .map(describeFinding)
+        .filter((fault) => !known.has(fault));
+    await add({
+      [key]: await readRepaired(job, { name: key, prompt: prompt(id, soFar(), setting), schema }, faults),
+    });
+  }
+  if (options.architecture && !draft.architecture) {
+    const prompt = prompts.architecturePrompt(id, soFar(), setting);
+    const ask = () => read(job, { name: 'architecture', prompt, schema: architectureAnswer });
+    await add({ architecture: await orWarn(job, 'architecture.md was not written.', ask) });
+  }
+  const isActive = options.activate && faultsOf(draft).length === 0;
+  return writeSpec(draft, { ...frame, status: isActive ? 'active' : 'draft', updatedAt: now() });
+}
+
+/** Every rule, and the audit of its tooling. */
+export async function examine(job: SpecJob, root: SpecRoot, folder: string) {
+  const files = await root.read(folder);
+  const validation = await validateInRoot(root, files);
+  const { tasks } = validation.parts;
+  const foreign = tasks ? auditTooling(tasks, await toolingOfTask(job)) : [];
+  return { ...validation, files, errors: [...validation.errors, ...foreign] };
+}
+export type Examined = Awaited<ReturnType<typeof examine>>;
+
+/** The same as a function that does not wait, which a schema can call. */
+async function judgeOf(root: SpecRoot, tooling: Tooling, frame: Frame): Promise<(draft: Draft) => Finding[]> {
+  const all = await readUpstream(
+    root,
+    root.folders.flatMap((folder) => identityOf(folder)?.id ?? []),
+  );
+  return (draft) => {
+    const { parts, errors } = validateSpec(writeSpec(draft, frame));
+    return [
+      ...errors,
+      ...brokenDependencies(parts, all),
+      ...(parts.tasks ? auditTooling(parts.tasks, tooling) : []),
+    ];
+  };
+}
+
+/** Faults go back to the agent. If they outlast that, the last answer of the right shape stands: a person can mend it. */
+async function readRepaired(
+  job: SpecJob,
+  question: { name: string; prompt: string; schema: z.ZodType },
+  faultsOf: (answer: unknown) => string[],
+): Promise<unknown> {
+  let last: unknown;
+  const schema = question.schema.superRefine((answer, context) => {
+    if (context.issues.length > 0) return;
+    last = answer;
+    for (const message of faultsOf(answer)) context.addIssue({ code: 'custom', message });
+  });
+  return read(job, { ...question, schema, corrections: REPAIRS }).catch((error: unknown) => {
+    if (last === undefined || !(error instanceof TaskyardError) || error.category !== 'answer') throw error;
+    return last;
+  });
+}
+
+async function settingOf(job: SpecJob, root: SpecRoot, frame?: Frame): Promise<prompts.Setting> {
+  const own = frame && folderOf(frame);
+  const neighbours: PartialSpec[] = [];
+  for (const folder of root.folders)
+    if (folder !== own && !isRetired(folder)) neighbours.push(readSpec(await root.read(folder)).parts);
+  const { plan } = specNotes(job.task);
+  return {
+    request: theRequest(job),
+    root: job.options.root,
+    neighbours,
+    tooling: await toolingOfTask(job),
+    split: plan && frame && { scopes: plan.scopes, name: frame.name },
+    earlier: own && root.folders.includes(own) ? await root.read(own) : undefined,
+  };
+}
+
+async function toolingOfTask({ task }: SpecJob): Promise<Tooling> {
+  const files = await gitList(task.repository.root, ['ls-tree', '-rz', '--name-only', await tipOf(task)]);
+  return toolingOf(files, (await planOf(task)).checks);
+}

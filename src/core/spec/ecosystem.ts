@@ -1,0 +1,94 @@
+import path from 'node:path';
+import { finding, type Finding } from './finding';
+import { TASKS, type TasksFile } from './schema';
+
+interface Ecosystem {
+  name: string;
+  /** The name of a file that only such a project has. */
+  sign: RegExp;
+  programs: string;
+}
+
+const ECOSYSTEMS: Ecosystem[] = [
+  { name: 'Go', sign: /^go\.(mod|work)$/, programs: 'go gofmt golangci-lint gotestsum staticcheck' },
+  { name: 'Rust', sign: /^Cargo\.toml$/, programs: 'cargo rustc rustfmt' },
+  {
+    name: 'Python',
+    sign: /^(pyproject\.toml|setup\.(py|cfg)|requirements.*\.txt|Pipfile|tox\.ini|conftest\.py|test_.*\.py)$/,
+    programs: 'python python3 pytest tox nox uv uvx poetry hatch ruff flake8 pylint black mypy pyright',
+  },
+  {
+    name: 'JavaScript',
+    sign: /^(package\.json|deno\.jsonc?|.*\.test\.[cm]?[jt]sx?)$/,
+    programs: 'node npm npx pnpm yarn bun deno jest vitest mocha eslint tsc',
+  },
+  { name: 'JVM', sign: /^(pom\.xml|build\.(gradle(\.kts)?|sbt))$/, programs: 'mvn mvnw gradle gradlew sbt' },
+  { name: '.NET', sign: /\.(slnx?|[cf]sproj)$/, programs: 'dotnet' },
+  { name: 'Ruby', sign: /^(Gemfile|Rakefile)$|\.gemspec$/, programs: 'ruby bundle rake rspec rubocop' },
+  { name: 'PHP', sign: /^composer\.json$/, programs: 'php composer phpunit phpstan' },
+  { name: 'Elixir', sign: /^mix\.exs$/, programs: 'mix' },
+];
+
+const NOT_ITS_OWN = /(^|\/)(node_modules|vendor|third_party|testdata|fixtures)\//;
+
+/** What a project is written in, and how it is checked. */
+export interface Tooling {
+  /** For each ecosystem, by name, the file that shows it. */
+  signs: Map<string, string>;
+  checks: string[];
+}
+
+/** `files` are all of the project's paths, as one repository can hold several languages. */
+export function toolingOf(files: string[], checks: string[]): Tooling {
+  const depth = (file: string) => file.split('/').length;
+  const signs = new Map<string, string>();
+  for (const file of files) {
+    const name = ECOSYSTEMS.find(({ sign }) => sign.test(path.posix.basename(file)))?.name;
+    if (!name || NOT_ITS_OWN.test(file)) continue;
+    const known = signs.get(name);
+    if (!known || depth(file) < depth(known)) signs.set(name, file);
+  }
+  return { signs, checks };
+}
+
+export function describeTooling({ signs, checks }: Tooling): string {
+  const kinds = [...signs].map(([name, file]) => `${name} (${file})`);
+  return [
+    ...(kinds.length > 0 ? [`This project is ${kinds.join(' and ')}.`] : []),
+    ...(checks.length > 0 ? [`Its checks are: ${checks.join('; ')}`] : []),
+  ].join(' ');
+}
+
+/**
+ * Finds the test commands that run another ecosystem's program. It passes a program that it does not know, a project
+ * that shows no ecosystem, and an ecosystem that the project's checks use or that the plan itself brings in.
+ */
+export function auditTooling({ test_commands, tasks }: TasksFile, tooling: Tooling): Finding[] {
+  if (tooling.signs.size === 0) return [];
+  const touched = tasks.flatMap((task) => task.touches ?? []);
+  // A test file in the wrong language is part of the mistake.
+  const planned = toolingOf(
+    touched.filter((file) => !/test[^/]*$/.test(file)),
+    [],
+  );
+  const own = new Set([
+    ...tooling.signs.keys(),
+    ...planned.signs.keys(),
+    ...tooling.checks.flatMap(ecosystemsOf),
+  ]);
+  return Object.entries(test_commands).flatMap(([key, command = '']) => {
+    const foreign = ecosystemsOf(command).find((name) => !own.has(name));
+    if (!foreign) return [];
+    const message = `${key} is a ${foreign} command: "${command}". ${describeTooling(tooling)}`;
+    return finding('ecosystem', { artifact: TASKS, at: ['test_commands', key] }, message);
+  });
+}
+
+function ecosystemsOf(commandLine: string): string[] {
+  const unquoted = commandLine.replace(/"[^"]*"|'[^']*'/g, '');
+  return unquoted.split(/[;&|(\n]/).flatMap((command) => {
+    const first = command.split(/\s+/).find((word) => word && word !== 'env' && !word.includes('='));
+    const program = path.posix.basename(first ?? '');
+    return ECOSYSTEMS.find(({ programs }) => programs.split(' ').includes(program))?.name ?? [];
+  });
+}
