@@ -20,10 +20,19 @@ export function parseArtifact<T>(artifact: Artifact, saved: string, schema: z.Zo
   const { tree, flaw } = parseJsonTree(text, { disallowComments: true });
   if (tree) return checkShape(artifact, getNodeValue(tree), schema);
   const line = text.slice(0, flaw?.offset).split('\n').length;
-  const hint = /comment/.test(flaw?.problem ?? '') ? '. The format allows no comments' : '';
+  const hint = hintAt(text, flaw?.offset ?? 0);
   return {
     errors: [fileFinding('json_schema', artifact, `Line ${line}: ${flaw?.problem}${hint}.`, flaw?.offset)],
   };
+}
+
+function hintAt(text: string, offset: number): string {
+  const found = text.charAt(offset);
+  if (found === '/') return '. The format allows no comments';
+  if (found === '`') return '. Remove the code fence';
+  return /[\]}]/.test(found) && text.slice(0, offset).trimEnd().endsWith(',')
+    ? '. Remove the last comma'
+    : '';
 }
 
 /** A space in its place keeps every offset. */

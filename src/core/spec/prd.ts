@@ -12,7 +12,9 @@ export interface Prd extends FrontMatter {
   body: string;
 }
 
-export function parsePrd(text: string): Parsed<Prd> {
+export function parsePrd(saved: string): Parsed<Prd> {
+  // A CRLF stays for now, so that offsets are those of the file.
+  const text = saved.replace(/\r(?!\n)/g, '\n');
   const refuse = (message: string, offset = 0) => ({
     errors: [fileFinding('json_schema', PRD, message, offset)],
   });
@@ -32,7 +34,7 @@ export function parsePrd(text: string): Parsed<Prd> {
     return refuse(`The front matter is not valid YAML (${(error as Error).message}).`);
   }
   const { value, errors } = checkShape(PRD, fields, frontMatter);
-  return { value: value && { ...value, body: text.slice(all.length).replace(/\r\n?/g, '\n') }, errors };
+  return { value: value && { ...value, body: text.slice(all.length).replaceAll('\r\n', '\n') }, errors };
 }
 
 /** The text between `## Intent` and the next heading of that level. */

@@ -25,13 +25,15 @@ describe('a spec package', () => {
       Object.entries(texts).map(([file, text]) => [file, asWindowsSaves(text)]),
     );
     assert.deepEqual(validateSpec({ folder, texts: saved }), validateSpec({ folder, texts }));
-    assert.deepEqual(validateSpec({ folder, texts }).errors, []);
+    const withCr = { ...texts, 'prd.md': texts['prd.md'].replaceAll('\n', '\r') };
+    assert.deepEqual(validateSpec({ folder, texts: withCr }).errors, []);
   });
 
   const REFUSED = [
     ['tasks.json', 'a comment', (text) => `// mine\n${text}`, /Line 1: .*allows no comments/],
     ['tasks.json', 'a missing comma', (text) => text.replace('"01",', '"01"'), /Line 4: .*comma expected/],
     ['tasks.json', 'a repeated key', (text) => text.replace('{', '{"tasks": 1,'), /"tasks" is given twice/],
+    ['tasks.json', 'a trailing comma', (text) => text.replace(/\s*}\s*$/, ',}'), /Remove the last comma/],
     ['tasks.json', 'a list', () => '[]', /The content: .*expected object/],
     ['tasks.json', 'nothing', () => '\n', /is empty/],
     ['tasks.json', 'deep nesting', () => '['.repeat(200_000), /nested more than 32/],
@@ -56,14 +58,17 @@ describe('a spec package', () => {
   }
 
   it('is read alike from a folder and from a commit', async () => {
-    const world = makeWorld({
-      ...sampleSpecFiles(),
-      ...sampleSpecFiles({ id: '07', name: 'old' }, '.specs/archive'),
-      '.specs/steering.md': 'Be brief.',
-      '.specs/01_greeting/notes/02_draft/a.md': '',
-      '.specs/02_odd/prd.md': Buffer.from('\uFEFF---', 'utf16le'),
-      '.specs/02_odd/tasks.json': ' '.repeat(2 ** 20 + 1),
-    });
+    const world = makeWorld(
+      {},
+      {
+        ...sampleSpecFiles(),
+        ...sampleSpecFiles({ id: '07', name: 'old' }, '.specs/archive'),
+        '.specs/steering.md': 'Be brief.',
+        '.specs/01_greeting/notes/02_draft/a.md': '',
+        '.specs/02_odd/prd.md': Buffer.from('\uFEFF---', 'utf16le'),
+        '.specs/02_odd/tasks.json': ' '.repeat(2 ** 20 + 1),
+      },
+    );
     const root = path.join(world.repo, '.specs');
     mkdirSync(path.join(root, 'empty'));
     symlinkSync('../empty', path.join(root, '02_odd/test_spec.json'));
