@@ -80,14 +80,18 @@ async function printLogs(output: Output, task: Task, follow: boolean): Promise<v
       kept = [...kept, ...events.map((event) => ({ run: run.id, ...event }))].slice(-MAX_JSON_EVENTS);
       continue;
     }
-    const title =
-      heading === run.id ? '' : `${paint('bold', `== ${run.id} (${(await readRun(run))?.reason})`)}\n`;
+    const title = heading === run.id ? '' : `${paint('bold', await headingOf(run))}\n`;
     heading = run.id;
     if (!(await output.stream(title + events.map(renderEvent).join('')))) return;
   }
   const view = await showTask(task);
   const events = kept.map((event) => ({ ...event, usage: undefined }));
   output.answer({ ...taskJson(view), events }, heading ? '' : `${view.name} has no output yet.`, view.usage);
+}
+
+async function headingOf(run: RunRef): Promise<string> {
+  const { role, launcher, reason } = (await readRun(run)) ?? {};
+  return `== ${run.id} (${role ? `${role}, ${launcher}` : reason})`;
 }
 
 export async function* transcriptPages(

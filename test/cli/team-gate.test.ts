@@ -82,7 +82,8 @@ describe('a team’s quality gate, push and CI', () => {
     world.write('ignored/inspector-of-gate.js', buildSync(options).outputFiles[0].text);
     const secret = world.write('../home/secret', 'mine');
     const server = `test ! -e ${secret} && exec node ignored/inspector-of-gate.js`;
-    world.configureTeam({ gate: [{ server, tool: 'problems', arguments: { path: '{file}' } }] });
+    const unasked = { command: 'no-such-compiler', extensions: ['.rs'] };
+    world.configureTeam({ gate: [{ server, tool: 'problems', arguments: { path: '{file}' } }, unasked] });
     const task = await world.ok(...WAIT);
     assertMended(world, task);
     assert.deepEqual(processesWith('^node ignored/inspector-of-gate'), []);
@@ -168,6 +169,11 @@ describe('a team’s quality gate, push and CI', () => {
       /^done.*not_applicable: origin is on no known forge.*GITLAB/,
     );
     assert.equal(remote(world, 'branch', '--format=%(refname:short)'), 'main\nshared');
+
+    world.configureTeam({ gate: [{ command: 'true' }] });
+    const later = await world.ok(...RESUME, '--push-to', 'later');
+    assert.match(notes(later, 'gate', 'push').join(), /^done.*done: Pushed to origin\/later/);
+    assert.deepEqual(later.runs, local.runs);
   });
 
   it('goes on after a refused push, a crash while it watches, and a cancelled pipeline @extended', async () => {

@@ -86,6 +86,7 @@ describe('taskyard team', () => {
     ]);
     assert.match(world.runsOf(task)[5].prompt, /Waiting for ever/);
     assert.deepEqual([task.team.round, task.team.quorum], [1, 1]);
+    assert.match((await world.run(['logs', 'fix'])).stdout, /\(implementation-1, one\)\nWaiting for ever/);
   });
 
   describe('@extended', () => {
@@ -196,15 +197,46 @@ describe('taskyard team', () => {
 
     it('ends on a question of the plan, and plans again on each follow-up', async () => {
       const world = makeTeam({
-        plan: `if told 'A follow-up'; then ${answer(planOf('Do it'))}; else ${answer({ question: 'Which answer?' })}; fi`,
+        plan: `if told 'Q: Which answer?'; then ${answer(planOf('Do it'))}; else ${answer({ question: 'Which answer?' })}; fi`,
         implementation: `${SOLVE}; if told 'Also a note'; then echo note > note.txt; fi`,
       });
       assert.match((await world.refused(3, 'question', ...WAIT)).error.message, /Which answer\?/);
-      const first = await world.ok('follow-up', 'fix', '--prompt', '42', '--wait');
+      const first = await world.ok('answer', 'fix', '42', '--wait');
       const task = await world.ok('follow-up', 'fix', '--prompt', 'Also a note', '--wait');
       assert.deepEqual(roles(world, task).slice(first.runs.length).sort(), [
         ...['implementation-1', 'orchestrator-1', 'review-1', 'review-2', 'test-1'],
       ]);
+    });
+
+    it('waits for the answer to an implementer that asks and changes nothing', async () => {
+      const implementation = `if told 'Q: Which one?'; then ${SOLVE}; else echo 'QUESTION: @user Which one?' >> $MESSAGE_BUS; fi`;
+      const world = makeTeam({ implementation });
+      const { result } = await world.refused(3, 'question', ...WAIT);
+      assert.deepEqual([result.state, stageOf(result, 'implement').state], ['needs_input', 'pending']);
+      await world.ok('start', 'fix', '--wait');
+    });
+
+    it('takes up a follow-up that waits when the rounds are used up', async () => {
+      const review = `if told 'It is fine'; then ${answer(APPROVAL)}; else mark reviewing; await go; ${answer(BLOCK)}; fi`;
+      const plan = `if told 'It is fine'; then ${answer({})}; else ${answer(planOf('Set the answer'))}; fi`;
+      const world = makeTeam({ plan, review }, { team: { rounds: 0 } });
+      await world.ok(...START);
+      await world.awaitMark('reviewing');
+      await world.ok('follow-up', 'fix', '--prompt', 'It is fine');
+      world.mark('go');
+      assert.equal((await world.settled('fix')).state, 'ready');
+    });
+
+    it('names the work that a crash left after its part, and leaves meant markers to the reviewers', async () => {
+      const implementation = `marked begun && exit; ${SOLVE}; echo '<<<<<<< ours' > sample.txt; mark begun; exec sleep 600`;
+      const world = makeTeam({ implementation });
+      const started = await world.ok(...START);
+      await world.awaitMark('begun');
+      process.kill(world.supervisorOf(await world.ok('show', started.name)), 'SIGKILL');
+      await eventually(() => world.ok('diff', 'fix'));
+      const task = await world.ok('start', 'fix', '--wait');
+      assert.deepEqual(subjects(world, 'main..fix').slice(1), ['Set the answer']);
+      assert.match(world.runsOf(task).at(-1).prompt, /It flags these.*sample.txt holds conflict markers/s);
     });
 
     it('sends back a gap in the tests once, and a path that does not exist to its researcher', async () => {
@@ -214,7 +246,10 @@ describe('taskyard team', () => {
         test: answer({ gaps: ['Test the sign'] }),
         implementation: `${SOLVE}; if told 'Test the sign'; then echo sign > sign.txt; fi`,
       });
-      const task = await world.ok(...WAIT);
+      world.configureTeam({ rounds: 0 });
+      await world.refused(3, 'question', ...WAIT);
+      world.configureTeam({ rounds: 1 });
+      const task = await world.ok('start', 'fix', '--wait');
       assert.deepEqual([stageOf(task, 'research').runs.length, stageOf(task, 'test').runs.length], [4, 1]);
       assert.equal(world.git('show', 'fix:sign.txt'), 'sign');
     });

@@ -117,7 +117,8 @@ export async function readWork(
 async function changesOf(task: Task, since: string, work: Work, { message, secrets: known }: CollectOptions) {
   const changes: Change[] = [];
   const start = await treeOf(task.repository, since);
-  const last: Change = { tree: work.tree, message: message ?? 'Edits made in the workspace' };
+  message ??= task.record.team?.uncollected ?? 'Edits made in the workspace';
+  const last: Change = { tree: work.tree, message };
   if (work.commits.length === 0 && work.tree === start) return changes;
   const secrets = known ?? (await secretsOf(task));
   for (const change of [...work.commits, last]) {

@@ -141,7 +141,7 @@ async function runAndRepair(job: Job): Promise<void> {
 }
 
 /** A follow-up or an answer will change the work, so it is too early to judge it. */
-function hasMoreComing({ record }: Task): boolean {
+export function hasMoreComing({ record }: Task): boolean {
   return record.followUps.length > 0 || record.questions.length > 0;
 }
 

@@ -1,9 +1,10 @@
+import { appendEntry, busFile } from '../bus/bus';
 import type { Entry } from '../bus/entry';
 import { relatedIds } from '../bus/threads';
 import { clip, oneLine } from '../text';
 import { fenced } from '../workflow/lines';
 import type { Question, TaskRecord } from './record';
-import { updateTask, type Task } from './task';
+import { ownEntry, updateTask, type Task } from './task';
 
 // A task's open questions are in its record. The bus only shows them, so nothing written there can answer one.
 
@@ -24,6 +25,13 @@ export async function noteQuestions(task: Task, entries: Entry[], hasPeers: bool
     }
     return { questions: open };
   });
+}
+
+/** For a question that a flow puts itself. It is then answered as an agent's is. */
+export async function putQuestion(task: Task, text: string): Promise<void> {
+  const entry = ownEntry(task, 'QUESTION', `@user ${text}`);
+  await appendEntry(busFile(task.repository), entry);
+  await noteQuestions(task, [entry], true);
 }
 
 function questionIn({ messageId: id, agent, body }: Entry, hasPeers: boolean): Question | undefined {

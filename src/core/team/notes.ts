@@ -15,8 +15,8 @@ const notes = z.object({
   criteria: z.array(z.string()).default([]),
   /** One for each part of the record. */
   briefs: z.array(z.string()).default([]),
-  /** Whether the tests of this plan have been judged. */
-  isCoverageJudged: z.boolean().default(false),
+  /** What the tests of this plan lack, from when they are judged until an implementer has been told. */
+  gaps: z.array(z.string()).optional(),
   authorship: z.array(z.string()).default([]),
   /** The last rebase since the plan. */
   rebase: z.object({ round: z.int(), onto: z.string() }).optional(),

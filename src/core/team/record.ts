@@ -91,6 +91,8 @@ export const teamRecord = z.object({
   /** What the implementation has to mend in `tree`. */
   mend: z.object({ from: stageId, text: z.string(), tree: z.string() }).optional(),
   parts: z.array(part).default([]),
+  /** While an implementer is in the task's own workspace: the subject for what a crash would leave there. */
+  uncollected: z.string().optional(),
   /** The work that the stages after the implementation are about. */
   tree: z.string().optional(),
   reviews: z.array(review).default([]),

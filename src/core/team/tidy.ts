@@ -11,6 +11,11 @@ export function isWork(change: Change): boolean {
   return trailerOf(change.message, TRAILERS.task) !== undefined && subjectOf(change) !== SETUP_MESSAGE;
 }
 
+/** The subject for the work of a run that was cut short. */
+export function unfinished(subject: string): string {
+  return UNFINISHED + subject;
+}
+
 export function subjectOf({ message }: Change): string {
   return message.split('\n', 1)[0] ?? '';
 }

@@ -27,6 +27,8 @@ import { STAGES } from './stages';
 
 const MAX_NOTE_LENGTH = 300;
 const MAX_MEND_LENGTH = 64 * 1024;
+/** These apply as soon as the user has set a source of diagnostics, a remote or a branch. */
+const CONFIGURED: StageId[] = ['gate', 'push', 'ci'];
 
 /** A team task's job, in place of `doTask`: each stage that is not finished, in order. */
 export async function doTeamTask(task: Task, crew: Crew, shift: Shift): Promise<void> {
@@ -42,8 +44,10 @@ export async function doTeamTask(task: Task, crew: Crew, shift: Shift): Promise<
 async function runStages(team: Team): Promise<void> {
   const { task } = team;
   let next = await nextStage(task, await collect(task));
+  await updateTeam(task, () => ({ uncollected: undefined }));
   while (next) {
-    if ((await runStage(team, next)) === 'halted') return;
+    if ((await runStage(team, next).catch((error: unknown) => unlessAnswered(task, error))) === 'halted')
+      return;
     if (awaitsAnswer(await reloadTask(task))) return;
     const hasFollowUps = task.record.followUps.length > 0;
     next =
@@ -53,7 +57,14 @@ async function runStages(team: Team): Promise<void> {
   }
 }
 
-/** Closes the stage that a crash left open, and reopens those whose result was lost while the team was away. */
+/** A team that is stuck asks for a follow-up, and one may be waiting already. */
+async function unlessAnswered(task: Task, error: unknown): Promise<void> {
+  const { category } = asTaskyardError(error);
+  const isStuck = category === 'question' || category === 'empty_change';
+  if (!isStuck || (await reloadTask(task)).followUps.length === 0) throw error;
+}
+
+/** Closes the stage that a crash left open, and reopens those whose result was lost or may now be another. */
 async function takeUp(task: Task): Promise<void> {
   const { checks } = await planOf(task);
   const { report, choices } = task.record;
@@ -64,12 +75,8 @@ async function takeUp(task: Task): Promise<void> {
   if (open) await updateTeam(task, (now) => withStage(task, now, open, ended('pending', 'Interrupted.')));
   await updateTeam(task, (now) => {
     const lost = [...(isPrepared ? [] : ['prepare' as const]), ...(isTested ? [] : stagesFrom('test'))];
-    return {
-      stages: reopened(
-        now,
-        lost.filter((id) => isFinished(stageIn(now, id))),
-      ),
-    };
+    const skipped = CONFIGURED.filter((id) => stageIn(now, id).state === 'not_applicable');
+    return { stages: reopened(now, [...lost.filter((id) => isFinished(stageIn(now, id))), ...skipped]) };
   });
 }
 
@@ -114,11 +121,8 @@ async function runStage(team: Team, id: StageId): Promise<'halted' | void> {
     ...withStage(task, now, id, end),
     ...(id === 'implement' && { mend: undefined }),
   }));
-  await post(
-    task,
-    'FACT',
-    `${nameOf(id)}${outcome.state === 'done' ? '' : ', not applicable'}. ${outcome.note}`,
-  );
+  const suffix = outcome.state === 'not_applicable' ? ', not applicable' : '';
+  await post(task, 'FACT', `${nameOf(id)}${suffix}. ${outcome.note}`);
 }
 
 async function goBack({ task, settings }: Team, from: StageId, outcome: { note: string; mend: string }) {

@@ -34,10 +34,12 @@ type Reading = Diagnostic[] | TaskyardError | undefined;
 /** Asks each source about the work and about what lies beneath it, and sends back what is new. */
 export const qualityGate: TeamStage = async (team, history) => {
   const { task, settings } = team;
-  const sources = settings.gate ?? [];
-  if (sources.length === 0) return notApplicable('No source of diagnostics is set in "team.gate".');
+  if (!settings.gate?.length) return notApplicable('No source of diagnostics is set in "team.gate".');
   const { from, to } = await changeOf(task, history);
   const changes = await changedFiles(task.repository, from, to, true);
+  // A file that is gone can break others of its kind.
+  const touched = changes.flatMap(({ path, oldPath }) => [path, oldPath]);
+  const sources = settings.gate.filter((source) => touched.some((file) => hasExtension(file, source)));
   const own = (await workspaceExists(workspaceOf(task))) ? workspaceOf(task) : undefined;
   const after = await read(team, sources, { commit: history.tip.id, files: filesAfter(changes), from: own });
   if (after.every((it) => it === undefined))

@@ -10,9 +10,10 @@ import type { Sandbox } from '../../sandbox/sandbox';
 import { TRAILERS, withoutOwnTrailers } from '../../task/format';
 import { changeOf, lastRequest, readHistory, tipOf } from '../../task/history';
 import { workspaceOf, type Task } from '../../task/task';
-import { readNotes } from '../../team/notes';
+import { readNotes, updateNotes } from '../../team/notes';
 import { joined, mergeRequest, partRequest, theRules, theTask } from '../../team/prompts';
 import { STAGE_TITLES, type Part, type StageId } from '../../team/record';
+import { unfinished } from '../../team/tidy';
 import { clip, counted, oneLine } from '../../text';
 import { discardWorkspace } from '../../workspace/discard';
 import { hasKit } from '../../workspace/kit';
@@ -23,11 +24,12 @@ import { collect } from '../collect';
 import { guidance } from '../prompts';
 import { runPatiently } from '../runs';
 import { withSandbox } from '../sandbox';
+import { hasMoreComing } from '../work';
 import { withNewWorkspace } from '../workspace';
 import { allOf, furnishCopy, inSlot, memberOf, promptOf, resourcesFor, takeSeat, type Seat } from './agents';
 import { monitored } from './monitor';
 import { collectPart, placeOf, type PartPlace } from './parts';
-import { done, teamOf, updateTeam, type Team, type TeamStage } from './stage';
+import { awaitUser, done, teamOf, updateTeam, type Team, type TeamStage } from './stage';
 
 const MAX_REPLY_LENGTH = 4000;
 
@@ -58,6 +60,7 @@ export const implement: TeamStage = async (team) => {
     await updateTeam(task, () => ({
       parts: parts.map((it) => ({ ...it, state: 'pending', merge: undefined })),
     }));
+    if (hasMoreComing(task)) return awaitUser();
     const advice = 'Read what they said, and follow up with more detail.';
     throw new TaskyardError('empty_change', `The implementers changed nothing. ${advice}`);
   }
@@ -72,6 +75,7 @@ async function mendWork(team: Team, { from, text, tree }: { from: StageId; text:
   await updateTeam(task, ({ reviews }) => ({
     reviews: reviews.map((it) => (from === 'review' && it.outcome === 'blocked' ? { reply, ...it } : it)),
   }));
+  await updateNotes(task, ({ gaps }) => ({ gaps: gaps && from === 'test' ? [] : gaps }));
   const isSame = (await readHistory(task)).tip.tree === tree;
   return done(`${isSame ? 'Changed nothing' : 'Mended'} after the stage "${STAGE_TITLES[from]}".`);
 }
@@ -94,10 +98,11 @@ function inOwnWorkspace(team: Team, order: Order): Promise<string> {
   return inSlot(team, member, (slot) =>
     withSandbox(task, { launcher: member.launcher, signal }, async (sandbox) => {
       const seat = await takeSeat(team, member, { sandbox, workspace: workspaceOf(task), slot });
+      await updateTeam(task, () => ({ uncollected: unfinished(order.subject) }));
       return work(seat, order, async (message) => {
         const { secrets } = seat.stage;
         return (await collect(task, { sandbox, message, secrets, holdFollowUps: true })).tip.id;
-      });
+      }).finally(() => updateTeam(task, () => ({ uncollected: undefined })));
     }),
   );
 }
@@ -133,7 +138,7 @@ async function work(seat: Seat, order: Order, save: (message: string) => Promise
     const prompt = `${promptOf(seat, theTask(notes), request, restart, rules)}\n`;
     const ran = await runPatiently(seat, { reason, requests: notes.requests.length, prompt: () => prompt });
     const { problem, summary = '' } = ran.outcome;
-    const saved = await save(problem ? `Unfinished: ${subject}` : joined(subject, clip(summary, 2000)));
+    const saved = await save(problem ? unfinished(subject) : joined(subject, clip(summary, 2000)));
     const change = await changeOf(task, await readHistory(task), await treeOf(task.repository, saved));
     await writePatch(task.repository, change, path.join(ran.run.dir, RUN_FILES.patch));
     signal.throwIfAborted();

@@ -2,6 +2,7 @@ import { TaskyardError } from '../../errors';
 import type { Sandbox } from '../../sandbox/sandbox';
 import { workspaceOf, type Task } from '../../task/task';
 import type { Part } from '../../team/record';
+import { unfinished } from '../../team/tidy';
 import { bulleted } from '../../text';
 import type { Workspace } from '../../workspace/layout';
 import { workspaceExists } from '../../workspace/workspace';
@@ -36,7 +37,7 @@ export async function collectPart(
   options: { sandbox?: Sandbox; message?: string; secrets?: string[] } = {},
 ): Promise<void> {
   const { workspace, title } = place;
-  const { sandbox, message = `Unfinished: ${title}` } = options;
+  const { sandbox, message = unfinished(title) } = options;
   if (!sandbox)
     return withSandbox(task, { workspace }, (opened) =>
       collectPart(task, place, { ...options, sandbox: opened }),

@@ -7,7 +7,7 @@ import { reviewAnswer } from '../../team/answers';
 import { readAuthorship } from '../../team/authorship';
 import { changeId, existsIn, isTrivial, showChange } from '../../team/change';
 import { readNotes, updateNotes } from '../../team/notes';
-import { blockedRequest, reviewRequest } from '../../team/prompts';
+import { blockedRequest, joined, listed, reviewRequest } from '../../team/prompts';
 import { describeFinding, nextReviewer, reviewEntry, standingReviews, vendorOf } from '../../team/quorum';
 import type { Review } from '../../team/record';
 import { clip, counted } from '../../text';
@@ -120,10 +120,11 @@ async function askReviewer(team: Team, member: Member, copy: Workspace, { step, 
   const last = teamOf(task).reviews.findLast(
     (it) => it.reviewer === seatName(member) && it.outcome !== 'failed',
   );
+  const flags = task.record.flags.map(({ message }) => message);
   const request = reviewRequest(
     await readNotes(task),
     await showChange(task.repository, step),
-    testsOf(task, tree),
+    joined(testsOf(task, tree), listed('It flags these, so judge whether they are sound:', flags)),
     last?.outcome === 'blocked' ? last : undefined,
   );
   const schema = reviewAnswer(await existsIn(task.repository, step));

@@ -26,7 +26,9 @@ export type Outcome =
    */
   | { state: 'failed'; note: string; mend: string }
   /** Ends the flow here, for a reason that is no fault of the work. The task is as ready as it was. */
-  | { state: 'halted'; note: string };
+  | { state: 'halted'; note: string }
+  /** It cannot finish before an open question has its answer, or a waiting follow-up is taken up. */
+  | { state: 'pending'; note: string };
 
 /**
  * `history` is the work as it was last collected. A stage that throws fails the task. One that did not finish
@@ -48,6 +50,10 @@ export function sendBack(note: string, mend: string): Outcome {
 
 export function halt(note: string): Outcome {
   return { state: 'halted', note };
+}
+
+export function awaitUser(): Outcome {
+  return { state: 'pending', note: 'It needs your word.' };
 }
 
 export function teamOf({ record }: Task): TeamRecord {

@@ -1,8 +1,8 @@
 import path from 'node:path';
-import { TaskyardError } from '../../errors';
 import { gitList } from '../../git/git';
 import { changeOf, readHistory } from '../../task/history';
-import { post } from '../../task/task';
+import { putQuestion } from '../../task/questions';
+import { post, reloadTask } from '../../task/task';
 import { planAnswer, researchAnswer, surveyAnswer } from '../../team/answers';
 import { existsIn, showChange } from '../../team/change';
 import { readNotes, updateNotes } from '../../team/notes';
@@ -16,7 +16,7 @@ import { prepareWork, withWorkspace } from '../work';
 import { allOf, memberOf, seatName, withReadingCopy } from './agents';
 import { mergeParts } from './implement';
 import { consultReader } from './monitor';
-import { done, notApplicable, teamOf, updateTeam, type TeamStage } from './stage';
+import { awaitUser, done, notApplicable, teamOf, updateTeam, type TeamStage } from './stage';
 
 // The stages before any code is written.
 
@@ -87,15 +87,16 @@ export const plan: TeamStage = async (team) => {
     consultReader(team, memberOf(team, 'orchestrator'), copy, { request, schema }),
   );
   if (answer.question) {
-    const advice = `Answer with "taskyard follow-up ${task.record.name}".`;
-    throw new TaskyardError('question', `The team asks: ${answer.question}\n${advice}`);
+    // A follow-up that came meanwhile may hold the answer.
+    if ((await reloadTask(task)).followUps.length === 0) await putQuestion(task, answer.question);
+    return awaitUser();
   }
   const parts = answer.parts.map(({ title }, index, all): Part => {
     const name = all.length > 1 ? (`part-${index + 1}` as const) : undefined;
     return { title, name, from: history.tip.id, state: 'pending' };
   });
   const briefs = answer.parts.map(({ brief }) => brief);
-  await updateNotes(task, { criteria: answer.criteria, briefs, isCoverageJudged: false, rebase: undefined });
+  await updateNotes(task, { criteria: answer.criteria, briefs, gaps: undefined, rebase: undefined });
   await updateTeam(task, () => ({ parts }));
   if (parts.length === 0) return done('Nothing is left to do.');
   await post(task, 'DECISION', `The plan:\n${bulleted(parts.map(({ title }) => title))}`);

@@ -1,5 +1,7 @@
+import { trailerOf } from '../../git/commits';
+import { TRAILERS } from '../../task/format';
 import { changeOf, type History } from '../../task/history';
-import { newLogFolder } from '../../task/task';
+import { newLogFolder, type Task } from '../../task/task';
 import { coverageAnswer, diagnosisAnswer } from '../../team/answers';
 import { existsIn, showChange } from '../../team/change';
 import { readNotes, updateNotes } from '../../team/notes';
@@ -17,7 +19,7 @@ import { done, halt, notApplicable, sendBack, type Outcome, type Team, type Team
 /** The verdict is measured. The debug and test roles only add words to it. */
 export const runTests: TeamStage = async (team, history) => {
   const { task, signal } = team;
-  const marked = task.record.flags.filter(({ kind }) => kind === 'conflict_markers').map(({ path }) => path);
+  const marked = unresolved(task, history);
   if (marked.length > 0) {
     const note = `Conflict markers are left in ${marked.join(', ')}.`;
     return sendBack(note, `${note} Resolve each conflict so that both sides keep their intent.`);
@@ -30,6 +32,13 @@ export const runTests: TeamStage = async (team, history) => {
   if (report.verdict === 'gate_failed') return halt(`${describeReport(report)}.`);
   return isPassing(report.verdict) ? judgeCoverage(team, history, report) : diagnose(team, history, report);
 };
+
+/** Markers in a file that never conflicted can be meant, as in a test of a merge tool. Those stay a flag. */
+function unresolved({ record }: Task, { commits }: History): string[] {
+  const lists = commits.flatMap(({ message }) => trailerOf(message, TRAILERS.conflicts) ?? []);
+  const marked = record.flags.filter(({ kind }) => kind === 'conflict_markers').map(({ path }) => path);
+  return marked.filter((file) => lists.some((list) => `, ${list}, `.includes(`, ${file}, `)));
+}
 
 export function describeReport({ verdict, proof }: Report): string {
   return `Verdict ${verdict}: ${VERDICT_TEXT[verdict]}${proof ? `; ${describeProof(proof)}` : ''}`;
@@ -59,17 +68,21 @@ async function diagnose(team: Team, history: History, report: Report): Promise<O
 
 /** Once for a plan, as one can always ask for more tests. */
 async function judgeCoverage(team: Team, history: History, report: Report): Promise<Outcome> {
+  const measured = `${describeReport(report)}.`;
+  const gaps = (await readNotes(team.task)).gaps ?? (await findGaps(team, history, measured));
+  const mend = listed("The checks pass, but the team's test agent misses these tests. Add them:", gaps);
+  return mend ? sendBack(`${counted(gaps.length, 'gap')} in the tests: ${gaps[0]}`, mend) : done(measured);
+}
+
+async function findGaps(team: Team, history: History, measured: string): Promise<string[]> {
   const { task } = team;
   const notes = await readNotes(task);
-  const measured = `${describeReport(report)}.`;
-  if (notes.isCoverageJudged) return done(measured);
   const change = await showChange(task.repository, await changeOf(task, history));
   const request = joined(theTask(notes), theRules(notes), `Measured by Taskyard: ${measured}`, change);
   const member = { ...memberOf(team, 'test', 2), number: 1 };
   const { gaps } = await inTrialCopy(team, member, history.tip.id, (seat) =>
     consult(seat, request, coverageAnswer),
   );
-  await updateNotes(task, { isCoverageJudged: true });
-  const mend = listed("The checks pass, but the team's test agent misses these tests. Add them:", gaps);
-  return mend ? sendBack(`${counted(gaps.length, 'gap')} in the tests: ${gaps[0]}`, mend) : done(measured);
+  await updateNotes(task, { gaps });
+  return gaps;
 }

@@ -1,12 +1,11 @@
 import type * as z from 'zod';
 import { addUsage } from '../../agent/events';
-import { appendEntry, busFile } from '../../bus/bus';
 import { asTaskyardError, TaskyardError } from '../../errors';
 import { readBlob } from '../../git/trees';
 import type { ToolPolicy } from '../../run/run';
 import { readHistory } from '../../task/history';
-import { awaitsAnswer, noteQuestions, questionMessage } from '../../task/questions';
-import { ownEntry, workspaceOf } from '../../task/task';
+import { awaitsAnswer, putQuestion, questionMessage } from '../../task/questions';
+import { workspaceOf } from '../../task/task';
 import { clip } from '../../text';
 import type { Phase } from '../../tool/record';
 import { askFor } from '../answer';
@@ -125,8 +124,6 @@ export function theRequest({ requests: [first = '', ...followUps] }: ToolJob): s
 
 /** Ends the job as `needs_input`. The answer comes as a follow-up that quotes the question. */
 export async function askUser({ task }: Job, question: string): Promise<never> {
-  const entry = ownEntry(task, 'QUESTION', `@user ${question}`);
-  await appendEntry(busFile(task.repository), entry);
-  await noteQuestions(task, [entry], true);
+  await putQuestion(task, question);
   throw new TaskyardError('question', questionMessage(task.record));
 }
