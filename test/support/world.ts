@@ -225,7 +225,8 @@ export class World {
     await this.stop();
     // Files may vanish under it, as the trash is emptied in the background.
     spawnSync('chmod', ['-R', 'u+rwX', this.dir]);
-    fs.rmSync(this.dir, { recursive: true, force: true, maxRetries: 3 });
+    // And others may appear, while a spare is made there.
+    await eventually(() => fs.rmSync(this.dir, { recursive: true, force: true }));
   }
 }
 
