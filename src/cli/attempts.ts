@@ -18,7 +18,7 @@ import { renderComparison } from './comparison';
 import { taskJson } from './json';
 import type { Output } from './output';
 import { renderTask } from './render';
-import { currentRepository, namedTask, requireReady, showingProgress } from './tasks';
+import { currentRepository, namedTask, requireReady, showingProgress, requireDelivered } from './tasks';
 
 /** The commands for a task that several launchers try side by side. */
 export function addAttemptCommands(program: Command, output: Output): void {
@@ -96,9 +96,8 @@ async function pick(output: Output, task: Task): Promise<void> {
   const names = removed.map(({ record }) => record.name);
   const others = names.length > 0 ? `\n\nRemoved, until you "taskyard restore" one:\n${bulleted(names)}` : '';
   output.answer({ ...taskJson(view), removed_attempts: names }, `${renderTask(view)}${others}`);
-  const { pushProblem } = task.record;
   if (kept[0]) throw new TaskyardError(kept[0].error.category, keptMessage(view.name, kept));
-  if (pushProblem) throw new TaskyardError(pushProblem.category, pushProblem.message);
+  requireDelivered(task);
 }
 
 function keptMessage(name: string, kept: Mishap[]): string {

@@ -1,4 +1,5 @@
 import { usageJson } from '../core/envelope';
+import type { PullRecord } from '../core/forge/record';
 import type { TaskView } from '../core/task/view';
 import type { TeamView } from '../core/team/view';
 import type { CheckResult, Proof, Report } from '../core/verdict/verdict';
@@ -34,6 +35,8 @@ export function taskJson(task: TaskView) {
       commit: task.delivery.commit,
       problem: task.delivery.problem,
     },
+    pull_request: task.pull && pullJson(task.pull),
+    pull_request_problem: task.pullProblem,
     notes: task.notes,
     refused_hosts: task.refusedHosts,
     usage: task.usage && usageJson(task.usage),
@@ -55,6 +58,26 @@ export function taskJson(task: TaskView) {
 
 export function checksJson({ tree, before, after }: Report) {
   return { tree, before: before.map(checkJson), after: after.map(checkJson) };
+}
+
+function pullJson({
+  number,
+  url,
+  state,
+  head,
+  base,
+  commit,
+  ci,
+  newComments,
+  lookedAt,
+  problem,
+}: PullRecord) {
+  return {
+    ...{ number, url, state, head, base, commit, problem },
+    ci: ci && { state: ci.state, jobs: ci.jobs },
+    new_comments: newComments,
+    looked_at: lookedAt && new Date(lookedAt).toISOString(),
+  };
 }
 
 function teamJson({ stages, parts, reviews, round, quorum, isApproved }: TeamView) {

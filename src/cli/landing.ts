@@ -12,7 +12,7 @@ import type { Task } from '../core/task/task';
 import { bulleted, counted } from '../core/text';
 import { checksJson, taskJson } from './json';
 import type { Output } from './output';
-import { answerWithTask, currentRepository, namedTask, showingProgress } from './tasks';
+import { answerWithTask, currentRepository, namedTask, requireDelivered, showingProgress } from './tasks';
 
 type Options = LandOptions & { handBack?: boolean };
 
@@ -49,6 +49,7 @@ export function addLandingCommands(program: Command, output: Output): void {
         taskJson(await showTask(task)),
         `Pushed ${task.record.name} to ${remote}/${branch} as ${commit.slice(0, 10)}.`,
       );
+      requireDelivered(task);
     });
 
   program

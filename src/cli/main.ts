@@ -12,6 +12,7 @@ import { addLookingCommands } from './looking';
 import { addDelegationCommands, askOwnRun } from './mcp';
 import { addMonitorCommand } from './monitor';
 import { Output } from './output';
+import { addPullCommands } from './pulls';
 import { addRunAgentCommand } from './run-agent';
 import { addSetupCommands } from './setup';
 import { addTeamCommand } from './team';
@@ -53,6 +54,7 @@ async function main(args: string[]): Promise<void> {
     addHistoryCommands,
     addAttemptCommands,
     addLandingCommands,
+    addPullCommands,
     addLauncherCommands,
     addSetupCommands,
     addRunAgentCommand,

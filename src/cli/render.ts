@@ -1,4 +1,5 @@
 import type { AgentEvent, Usage } from '../core/agent/events';
+import { describePull, hasFeedback } from '../core/forge/record';
 import { describeDiffstat } from '../core/git/diffstat';
 import { awaitsPick } from '../core/task/attempts';
 import { describeConflict } from '../core/task/conflicts';
@@ -58,6 +59,7 @@ export function renderTask(task: TaskView): string {
     ['Scope', task.scope && oneLine(task.scope)],
     ['Dev shell', task.devshell && oneLine(task.devshell)],
     ['Delivery', task.delivery && renderDelivery(task.delivery, awaitsPick(task))],
+    ['Pull', renderPull(task)],
     ['Notes', task.notes.map((note) => paint('yellow', oneLine(note))).join('\n')],
     [
       'Refused',
@@ -82,6 +84,9 @@ export function renderTask(task: TaskView): string {
 
 function nextCommands(task: TaskView): string[] {
   if (task.removed) return ['restore'];
+  if (task.state === 'ready' && task.isMerged) return ['remove'];
+  if (task.state === 'ready' && task.pull?.state === 'open')
+    return hasFeedback(task.pull) ? ['follow-up --from-pr'] : ['ci'];
   if (task.state === 'unverified' && task.team?.isApproved === false) return ['diff', 'start', 'follow-up'];
   return NEXT_COMMANDS[task.state].map((it) => (it === 'land' && awaitsPick(task) ? 'pick' : it));
 }
@@ -159,6 +164,17 @@ function renderDelivery(
   return commit
     ? `pushed to ${oneLine(branch)} as ${commit.slice(0, 10)}`
     : `to ${oneLine(branch)}, once ${needsPick ? 'picked and ' : ''}green`;
+}
+
+function renderPull({ pull, pullProblem }: TaskView): string {
+  const jobs = pull?.state === 'open' && pull.ci?.state === 'failed' ? pull.ci.jobs : [];
+  const problem = pullProblem ?? pull?.problem;
+  const lines = [
+    pull && `${pull.url}  ${describePull(pull)}`,
+    ...jobs.map((job) => `${paint('red', 'FAIL')}  ${oneLine(job)}`),
+    problem && paint('yellow', problem),
+  ];
+  return lines.filter(Boolean).join('\n');
 }
 
 function renderUsage({ inputTokens, outputTokens, cacheReadTokens, cacheCreationTokens, costUsd }: Usage) {

@@ -71,8 +71,12 @@ export async function runTask(output: Output, task: Task, wait: boolean, begin: 
   }
   if (!wait) return;
   requireReady(view);
-  const { pushProblem } = task.record;
-  if (pushProblem) throw new TaskyardError(pushProblem.category, pushProblem.message);
+  requireDelivered(task);
+}
+
+export function requireDelivered({ record }: Task): void {
+  const problem = record.pushProblem ?? record.pullProblem;
+  if (problem) throw new TaskyardError(problem.category, problem.message);
 }
 
 export function requireReady({ name, state, problem, verdict, report, team }: TaskView): void {

@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { SANDBOX_CHOICES, type SandboxChoice } from '../core/config/schema';
+import { TaskyardError } from '../core/errors';
 import { checkNewAttempts, newAttempts } from '../core/flows/attempts';
 import { checkWorkflows } from '../core/flows/brief';
 import { openShell } from '../core/flows/enter';
@@ -26,6 +27,7 @@ import type { Task } from '../core/task/task';
 import { runAttempts } from './attempts';
 import type { Output } from './output';
 import { withPrompt, type PromptOptions } from './prompt';
+import { followUpOnPull } from './pulls';
 import { answerWithTask, currentRepository, namedTask, runTask } from './tasks';
 
 interface RunOptions {
@@ -37,6 +39,8 @@ interface RunOptions {
   download?: boolean;
   pushTo?: string;
   push?: boolean;
+  pr?: boolean;
+  draftPr?: boolean;
   wait?: boolean;
 }
 
@@ -80,9 +84,16 @@ export function addWorkingCommands(program: Command, output: Output): void {
   withRequestOptions(program.command('follow-up'))
     .description('add to a task, and start the agent on that; queued if the task is running')
     .argument('<name>')
-    .action(async (name: string, options: RequestOptions) => {
+    .addOption(
+      new Option('--from-pr', "its pull request's failed CI and new comments are the follow-up").conflicts([
+        'prompt',
+        'promptFile',
+      ]),
+    )
+    .action(async (name: string, options: RequestOptions & { fromPr?: boolean }) => {
       const task = await namedTask(name);
       refuseLanded(task);
+      if (options.fromPr) return followUpOnPull(output, task, choicesOf(options), options);
       const { isQueued } = await withPrompt(options, async (prompt) =>
         followUp(task, await withWarnings(output, task.repository, prompt), {
           ...choicesOf(options),
@@ -197,6 +208,9 @@ function withRunOptions(command: Command, launcher = oneLauncher()): Command {
     .addOption(new Option('--no-verify', 'run no checks').conflicts('check'))
     .option('--push-to <branch>', 'push it there once it is green; {task} stands for its name')
     .addOption(new Option('--no-push', 'keep it local, whatever the config says').conflicts('pushTo'))
+    .option('--pr', 'push it and open a pull request once it is green')
+    .addOption(new Option('--draft-pr', 'the same, as a draft').conflicts(['pr', 'push']))
+    .option('--no-pr', 'open none, whatever the config says')
     .option('--download', 'first download what it links to (default: where the network is "none")')
     .option('--no-download', 'download nothing')
     .option('--wait', 'follow the task to its end, and exit with its result');
@@ -237,12 +251,15 @@ function addCheck(command: string, earlier: string[] = []): string[] {
 }
 
 export function choicesOf(options: RunOptions): Choices {
-  const { launcher, sandbox, devcontainer, check, verify, download, push, pushTo } = options;
+  const { launcher, sandbox, devcontainer, check, verify, download, push, pushTo, pr, draftPr } = options;
+  if (pr && push === false)
+    throw new TaskyardError('usage', 'A pull request needs a push. Give --pr or --no-push.');
   // Commander's default for --no-verify is true, which would undo an earlier choice.
   return {
     ...{ launcher, sandbox, devcontainer, download },
     checks: check,
     verify: verify === false ? false : check && true,
     pushTo: push === false ? false : pushTo,
+    pullRequest: draftPr ? 'draft' : pr,
   };
 }

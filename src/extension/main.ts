@@ -14,6 +14,7 @@ import { offerMcpServers } from './mcp';
 import { registerPanelCommands } from './panel/commands';
 import { RunPanel } from './panel/panel';
 import { addressOf, Projects } from './projects';
+import { watchPulls } from './pulls';
 import { registerReview } from './review/comments';
 import { installShim, useConfiguredGit } from './tools';
 import { launcherNodes } from './views/launchers';
@@ -51,6 +52,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     registerDoctorReport(projects),
     serveOwnTask(projects, panel),
     offerMcpServers(projects),
+    watchPulls(projects),
     ...[registerCommands, registerPanelCommands, registerReview, registerContextTasks, registerWhy].map(
       (register) => register(workbench),
     ),

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
+import { describePull, hasFeedback, pullName } from '../core/forge/record';
 import { awaitsPick } from '../core/task/attempts';
-import { needOf } from '../core/task/needs';
 import { isActive, type TaskState } from '../core/task/record';
 import type { TaskView } from '../core/task/view';
 import { counted, oneLine } from '../core/text';
@@ -40,15 +40,29 @@ export function lookOf(view: TaskView): {
   if (isActive(state) && view.questions.length > 0)
     return { label: `${label}, and asks`, icon: 'question', tone: 'doubt' };
   if (needsApproval(view)) return { label: 'Needs approval', icon: 'shield', tone: 'doubt' };
-  if (needOf(view) === 'answer' && state === 'ready')
+  if (view.delivery?.problem && state === 'ready')
     return { label: 'Ready, not pushed', icon: 'repo-push', tone: 'bad' };
+  const pulled = state === 'ready' && pullLook(view);
+  if (pulled) return pulled;
   if (state === 'ready' && flags.length > 0)
     return { label: 'Ready, flagged', icon: 'report', tone: 'doubt' };
   return { label, icon, tone };
 }
 
+function pullLook({ pull, pullProblem, isMerged }: TaskView): ReturnType<typeof lookOf> | undefined {
+  const icon = 'git-pull-request';
+  if (pullProblem)
+    return { label: pull ? 'Pull request not updated' : 'Ready, no pull request', icon, tone: 'bad' };
+  if (pull && isMerged) return { label: `${pullName(pull)} merged`, icon: 'git-merge', tone: 'quiet' };
+  if (pull?.state !== 'open') return undefined;
+  const isDoubted = pull.newComments > 0 || pull.ci?.state === 'halted' || pull.problem !== undefined;
+  const tone =
+    pull.ci?.state === 'failed' ? 'bad' : isDoubted ? 'doubt' : pull.ci?.state === 'passed' ? 'good' : 'busy';
+  return { label: `${pullName(pull)} ${describePull(pull)}`, icon, tone };
+}
+
 /** What was chosen for a task, where that is not the plain case. */
-export function factsOf({ scope, devshell, delivery, attempt, team }: TaskView): string[] {
+export function factsOf({ scope, devshell, delivery, attempt, team, pull }: TaskView): string[] {
   const facts = [
     attempt?.picked && 'picked among the attempts',
     team && `team${team.round > 0 ? `, sent back ${counted(team.round, 'time')}` : ''}`,
@@ -60,6 +74,7 @@ export function factsOf({ scope, devshell, delivery, attempt, team }: TaskView):
         ? `pushed to ${delivery.branch} as ${delivery.commit.slice(0, 7)}`
         : delivery &&
           `pushes to ${delivery.branch} once ${awaitsPick({ attempt }) ? 'picked and ' : team ? 'approved and ' : ''}green`,
+    pull && `pull request ${pullName(pull)} ${pull.state === 'open' ? `into ${pull.base}` : pull.state}`,
   ];
   return facts.flatMap((fact) => (fact ? oneLine(fact) : []));
 }
@@ -77,8 +92,30 @@ export function themeIcon({ icon, tone }: { icon: string; tone: Tone }): vscode.
 export function actionsOf(view: TaskView): Action[] {
   if (view.removed) return ['restore'];
   const canEnter = (view.workspace !== undefined && view.runs.length > 0) || isActive(view.state);
-  const actions = view.attempt ? attemptActions(view) : view.team ? teamActions(view) : workActions(view);
+  const own = view.attempt ? attemptActions(view) : view.team ? teamActions(view) : workActions(view);
+  const actions = withPullActions(view, own);
   return canEnter ? [...actions, 'openWindow', 'openTerminal'] : actions;
+}
+
+/** With an open pull request, what comes back from it is the next step, and no longer Land. */
+function withPullActions({ pull, pullProblem, state, isMerged }: TaskView, own: Action[]): Action[] {
+  const isOpen = pull?.state === 'open';
+  const mayCreate = (!isOpen && !isMerged) || pullProblem !== undefined;
+  const actions = own.flatMap((it): Action[] => (it === 'push' && mayCreate ? [it, 'createPull'] : [it]));
+  if (!pull) return actions;
+  const back: Action[] = isOpen && state !== 'landed' ? ['followUpPull'] : [];
+  if (state !== 'ready' || !own.includes('push')) return [...actions, 'showPull', ...back];
+  const next: Action[] = isMerged ? ['remove'] : hasFeedback(pull) ? back : [];
+  return [
+    ...new Set<Action>([...next, ...(isOpen ? ['showPull' as const] : []), ...actions, 'showPull', ...back]),
+  ];
+}
+
+/** What keeps a task from the forge, or fails there. */
+export function troublesOf({ delivery, pull, pullProblem }: TaskView): string[] {
+  const failed =
+    pull?.state === 'open' && pull.ci?.state === 'failed' && `Failed in CI: ${pull.ci.jobs.join(', ')}.`;
+  return [delivery?.problem, pullProblem, pull?.problem, failed].flatMap((it) => (it ? [it] : []));
 }
 
 /** A team that is not through can be started in any state of rest. Only a question for the user comes before that. */

@@ -8,6 +8,7 @@ const COMMAND_TITLES: Record<string, string> = {
   demo: 'Demo',
   'follow-up': 'Follow Up',
   login: 'Log In',
+  pr: 'Create Pull Request',
   push: 'Push Task',
   restore: 'Restore',
   start: 'Start',
@@ -26,6 +27,7 @@ export function inert(text: string): string {
 export function forEditor(message: string): string {
   return plainText(message)
     .replace(/To try again: taskyard push \S+/, 'To try again, use "Agent: Push Task".')
+    .replace(/To try again: taskyard pr \S+/, 'To try again, use "Agent: Create Pull Request".')
     .replace(/ with --to\b/, '')
     .replace(/"taskyard ([\w-]+)[^"\n]*"/g, (whole, command: string) =>
       Object.hasOwn(COMMAND_TITLES, command) ? `"Agent: ${COMMAND_TITLES[command]}"` : whole,

@@ -20,6 +20,7 @@ const action = z.enum([
     'restore',
   ] as const),
   ...(['compare', 'pick'] as const),
+  ...(['createPull', 'showPull', 'followUpPull'] as const),
   ...(['answer', 'openWindow', 'openTerminal'] as const),
 ]);
 export type Action = z.infer<typeof action>;
@@ -41,6 +42,9 @@ export const ACTION_TITLES: Record<Action, string> = {
   openTerminal: 'Open Terminal',
   compare: 'Compare Attempts',
   pick: 'Pick',
+  createPull: 'Create Pull Request',
+  showPull: 'Show Pull Request',
+  followUpPull: 'Follow Up on CI and Comments',
 };
 
 const tone = z.enum(['quiet', 'busy', 'good', 'doubt', 'bad']);

@@ -2,24 +2,16 @@ import assert from 'node:assert/strict';
 import { IMAGE, useEngine } from '../support/engines';
 import { eventually, SAMPLE, script, SOLVE, World } from '../support/world';
 import { startEditor } from './editor';
-import { pack } from './install';
+import { packStandIn } from './install';
 import { captureFailures } from './window';
 
 const ASKING_IMAGE = 'taskyard-test:asking';
 
 /** Has the id of the Dev Containers extension. It cannot attach, so it notes what the editor is asked to open. */
-function packStandIn(world, log) {
-  const manifest = {
-    ...{ publisher: 'ms-vscode-remote', name: 'remote-containers', version: '0.0.1', main: 'main.js' },
-    ...{ engines: { vscode: '^1.99.0' }, activationEvents: ['onStartupFinished'], files: ['main.js'] },
-  };
-  world.write('../stand-in/package.json', JSON.stringify(manifest));
-  world.write(
-    '../stand-in/main.js',
-    `exports.activate = () => require('vscode').commands.registerCommand('vscode.openFolder', (uri, options) =>
-      require('fs').writeFileSync(${JSON.stringify(log)}, JSON.stringify({ uri: uri.toString(true), options })));`,
-  );
-  return pack(world.path('../stand-in'), world.path('../stand-in.vsix'));
+function packDevContainers(world, log) {
+  const source = `exports.activate = () => require('vscode').commands.registerCommand('vscode.openFolder', (uri, options) =>
+    require('fs').writeFileSync(${JSON.stringify(log)}, JSON.stringify({ uri: uri.toString(true), options })));`;
+  return packStandIn(world, 'ms-vscode-remote.remote-containers', source);
 }
 
 describe('devcontainers in VS Code', function () {
@@ -46,7 +38,7 @@ describe('devcontainers in VS Code', function () {
     engine.run('commit', '--change', label, base, ASKING_IMAGE);
     engine.run('rm', base);
     editor = await startEditor(this, world, {
-      standIns: [await packStandIn(world, world.path('../opened.json'))],
+      standIns: [await packDevContainers(world, world.path('../opened.json'))],
     });
     current = main = await editor.open(world.repo);
     await main.showViews();

@@ -25,6 +25,18 @@ export async function pack(folder, vsix) {
   return vsix;
 }
 
+/** An extension with this id and this `main.js`. */
+export function packStandIn(world, id, source, activation = 'onStartupFinished') {
+  const [publisher, name] = id.split('.');
+  const manifest = {
+    ...{ publisher, name, version: '0.0.1', main: 'main.js', files: ['main.js'] },
+    ...{ engines: { vscode: '^1.99.0' }, activationEvents: [activation] },
+  };
+  world.write('../stand-in/package.json', JSON.stringify(manifest));
+  world.write('../stand-in/main.js', source);
+  return pack(world.path('../stand-in'), world.path('../stand-in.vsix'));
+}
+
 /**
  * Fills the extensions folder `folder` with the packaged Taskyard and `standIns`. `editor` runs the editor's CLI.
  * The first suite of a test run packs and installs Taskyard, and the others copy that.

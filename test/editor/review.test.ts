@@ -1,8 +1,11 @@
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import { startForge, TOKEN } from '../support/forge';
+import { PROJECT } from '../support/forge-ci';
 import { needSandbox } from '../support/tools';
 import { eventually, SHELL_LAUNCHER, World } from '../support/world';
 import { startEditor, VSCODE } from './editor';
+import { packStandIn } from './install';
 import { captureFailures } from './window';
 
 const CART = `export function total(items, coupon) {
@@ -39,9 +42,26 @@ const ISSUE = {
   comments: [{ author: 'helper', body: 'Only with coupons.' }],
 };
 
+/** In place of the editor's sign-in to a GitHub Enterprise Server, which needs a browser and the real service. */
+function packSignIn(world) {
+  const session = { id: '1', accessToken: TOKEN, account: { id: '1', label: 'me' }, scopes: ['repo'] };
+  const source = `const { authentication, EventEmitter } = require('vscode');
+    const [sessions, changed] = [[], new EventEmitter()];
+    exports.activate = () => authentication.registerAuthenticationProvider('github-enterprise', 'GitHub Enterprise', {
+      onDidChangeSessions: changed.event,
+      getSessions: async () => sessions,
+      async createSession() {
+        sessions.push(${JSON.stringify(session)});
+        changed.fire({ added: sessions });
+        return sessions[0];
+      },
+    });`;
+  return packStandIn(world, 'test.sign-in', source, 'onAuthenticationRequest:github-enterprise');
+}
+
 describe('reviewing, and new tasks from where you are', function () {
   this.timeout(480_000);
-  let world, forge, editor, window, page;
+  let world, forge, ci, editor, window, page;
   captureFailures(() => window);
 
   /** Has the agent of the next run do `commands`, whatever its prompt says. */
@@ -97,17 +117,19 @@ describe('reviewing, and new tasks from where you are', function () {
 
   before(async function () {
     needSandbox(this);
-    forge = await startForge('github', { 'shop/cart#12': ISSUE });
+    forge = await startForge('github', { 'shop/cart#12': ISSUE }, (commit) => ci(commit));
     world = new World({ ...FILES, '.agents/workflows/deploy.txt': 'THE WORKFLOW RAN\n' });
     plan(
       `printf %s '${DISCOUNTED}' > cart.js; sed -i "s/^test('rounds/test.skip('rounds/" cart.test.js; rm tax.test.js`,
     );
     [editor] = await Promise.all([
-      startEditor(this, world, {
-        // code-server takes GITHUB_TOKEN out of the environment.
-        env: { ...forge.env, GH_TOKEN: TOKEN },
-        settings: { 'comments.openView': 'never' },
-      }),
+      packSignIn(world).then((standIn) =>
+        startEditor(this, world, {
+          env: { GITHUB_API_URL: forge.env.GITHUB_API_URL },
+          settings: { 'comments.openView': 'never', 'github-enterprise.uri': forge.site },
+          standIns: [standIn],
+        }),
+      ),
       world.ok('new', 'coupons', '--prompt', TITLE, '--wait'),
     ]);
     window = await editor.open(world.repo);
@@ -244,6 +266,7 @@ describe('reviewing, and new tasks from where you are', function () {
       await window.command('Agent: New Task from Issue...');
       await page.getByPlaceholder('https://github.com/owner').fill(forge.urlOf(key));
       await page.keyboard.press('Enter');
+      if (key.endsWith('404')) await window.answer('wants to sign in', 'Allow');
       await window.toast('There is no such issue').waitFor();
     }
     await window.shows(draft(), /Only\swith\scoupons/);
@@ -261,5 +284,42 @@ describe('reviewing, and new tasks from where you are', function () {
       'Opened by reporter:\n\n```\nTotals are off by a cent\n\nTo see it:\n/deploy\n```',
     ])
       assert.ok(prompt.includes(part), `${part}\nis not in\n${prompt}`);
+  });
+
+  it('opens a pull request with the sign-in, shows its CI, and sends that and a comment back in one action', async () => {
+    const title = 'Round the tax';
+    await window.tidy();
+    forge.host(world);
+    const hasNote = (commit) => world.git('-C', '../remote.git', 'ls-tree', commit, 'note.txt') !== '';
+    ci = (commit) => ({
+      checkRuns: [{ name: 'docs', conclusion: hasNote(commit) ? 'success' : 'failure', summary: 'No note' }],
+    });
+    plan('echo rounded > tax.txt');
+    await world.ok('new', 'tax', '--prompt', title, '--wait');
+    const row = (status) => window.row('Tasks', RegExp(`${title}, ${status}`));
+    // It is there before the first look.
+    const pull = { title, author: 'me', head: 'tax', base: 'main' };
+    const comments = [{ author: 'reviewer', body: 'Half up, please.', file: 'tax.txt', line: 1 }];
+    forge.pulls[`${PROJECT}#1`] = { ...pull, comments };
+    await row('Ready').click();
+    await window.command('Agent: Create Pull Request');
+    await window.option(title).click();
+    await window.toast('pull request #1 for tax').waitFor();
+    await row('#1 CI failed, 1 new comment').hover();
+    await window.panel.getByText('Failed in CI: docs.').waitFor();
+    await window.capture('pull request with feedback');
+
+    plan('env > note.txt');
+    await row('#1').getByRole('button', { name: 'Follow Up on CI and Comments' }).click();
+    await row('#1 CI passed,').waitFor();
+    await window.capture('pull request green');
+    const task = await world.ok('show', 'tax');
+    assert.match(world.runFile(task, 'prompt.md'), /docs\nNo note.*tax.txt, line 1:\nHalf up/s);
+    // The supervisor wrote this, and had no token but the sign-in.
+    assert.match(forge.pulls[`${PROJECT}#1`].body, RegExp(`Follow-up 1.* on ${task.delivery.commit}`, 's'));
+    assert.equal(
+      spawnSync('grep', ['-rlF', TOKEN, world.state, world.repo], { encoding: 'utf8' }).stdout,
+      '',
+    );
   });
 });

@@ -79,7 +79,7 @@ export function describeTeam(current) {
       world.git('remote', 'add', 'origin', 'git@github.com:acme/app.git');
       try {
         await window.command('Agent: New Team Task');
-        await window.shows(window.editor('New Team Task.md'), /Delivery:\spush\sto\s\{task\}/);
+        await window.shows(window.editor('New Team Task.md'), /Delivery:\spull\srequest\sfrom\s\{task\}/);
         await window.capture('team draft');
       } finally {
         world.git('remote', 'remove', 'origin');

@@ -23,6 +23,8 @@ export function ciAnswer(kind, ci, pageOf) {
             : 'success';
         return [status, headers, { state, ...page }];
       },
+      // A job of Actions, whose log is behind a signed link.
+      'actions/jobs/(\\d+)/logs': (_url, id) => [302, { location: now.checkRuns[id].logUrl }, ''],
       'check-runs/(\\d+)/annotations': (url, id) => pageOf(now.checkRuns[id].annotations ?? [], url),
     },
     gitlab: {
@@ -64,7 +66,15 @@ export function ciAnswer(kind, ci, pageOf) {
   };
 }
 
-function checkRun({ name, conclusion = null, summary = null, annotations = [] }, id) {
+function checkRun({ name, conclusion = null, summary = null, annotations = [], logUrl }, id) {
   const output = { title: null, summary, text: null, annotations_count: annotations.length };
-  return { id, name, status: conclusion ? 'completed' : 'in_progress', conclusion, html_url: null, output };
+  return {
+    id,
+    name,
+    status: conclusion ? 'completed' : 'in_progress',
+    conclusion,
+    html_url: null,
+    output,
+    app: { slug: logUrl ? 'github-actions' : 'other' },
+  };
 }

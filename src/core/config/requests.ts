@@ -84,6 +84,7 @@ function boundaryRequests({
     ...(paths.write ?? []).map((file) => pathRequest(file, true)),
     ...passEnv.map(variableRequest),
     ...(delivery.pushTo ? [`push each green task to ${JSON.stringify(delivery.pushTo)}`] : []),
+    ...(delivery.pullRequest ? ['push each green task, and open a pull request for it in your name'] : []),
     ...(delivery.remote && delivery.remote !== 'origin' ? [`push to the remote ${delivery.remote}`] : []),
     ...gateRequests(team.gate),
   ];

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { delegationConfig } from '../delegation/schema';
 import { environmentConfig, fileName } from '../environment/schema';
 import { HOST_PATTERN } from '../network/hosts';
+import { pullChoice } from '../forge/record';
 import { teamConfig } from './team';
 
 export const SANDBOX_CHOICES = ['auto', 'devcontainer', 'os', 'none'] as const;
@@ -133,6 +134,9 @@ export const configFile = z
           .string()
           .min(1)
           .describe("The branch to push each green task to. {task} stands for the task's name."),
+        pullRequest: pullChoice.describe(
+          'Whether each green task gets a pull request: true, false or "draft".',
+        ),
         remote: z
           .string()
           .regex(/^\w[\w.-]*$/, 'must be the name of a remote')

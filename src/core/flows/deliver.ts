@@ -1,8 +1,9 @@
 import path from 'node:path';
 import { asTaskyardError, TaskyardError } from '../errors';
+import type { PullRecord } from '../forge/record';
 import { writeCommits } from '../git/commits';
 import { fetchBranch, pushCommit, requireRemoteBranch, type RemoteBranch } from '../git/remote';
-import { isAncestor } from '../git/repository';
+import { isAncestor, treeOf } from '../git/repository';
 import { withLock } from '../store/lock';
 import { awaitsPick } from '../task/attempts';
 import type { History } from '../task/history';
@@ -25,6 +26,7 @@ import {
   type Trial,
 } from './fitness';
 import { planOf, pushBranch, refreshPlan } from './plan';
+import { destinationOf, openPull, pullOrRecord, sameBranch, type PullOptions } from './pull';
 
 export interface PushOptions extends FitOptions {
   /** In place of the task's designated branch, or its own name. */
@@ -39,7 +41,27 @@ export interface Push extends RemoteBranch {
 export function pushTask(task: Task, options: PushOptions = {}): Promise<Push> {
   return whileOwning(task, async (signal) => {
     await refreshPlan(task);
-    return pushCollected(task, await collect(task), options, signal);
+    const done = await pushCollected(task, await collect(task), options, signal);
+    const { branch, pullRequest } = (await planOf(task)).delivery;
+    await pullOrRecord(task, done.branch === branch && pullRequest, signal);
+    return done;
+  });
+}
+
+/** Pushes the task, unless all of its work is there, and opens or updates its pull request. */
+export function createPull(task: Task, options: PushOptions & PullOptions = {}): Promise<PullRecord> {
+  return whileOwning(task, async (signal) => {
+    await refreshPlan(task);
+    const { base, from } = await destinationOf(task, options, signal);
+    const { name, pull, pushed, plan } = task.record;
+    const usual = [pull?.head, pushed?.branch, plan?.delivery.branch].find((it) => it && it !== base);
+    const to = pushBranch(options.to ?? usual ?? name, name);
+    if (to === base && !from) throw sameBranch(to);
+    const history = await collect(task);
+    if (pushed?.tip !== history.tip.id || pushed.branch !== to)
+      await pushCollected(task, history, { ...options, to }, signal);
+    const isDraft = options.isDraft ?? plan?.delivery.pullRequest === 'draft';
+    return openPull(task, { ...options, base, isDraft }, signal);
   });
 }
 
@@ -49,7 +71,9 @@ export async function deliver(task: Task, signal: AbortSignal): Promise<void> {
   const isGreen = report !== undefined && report.tree === tree && isPassing(report.verdict);
   if (!plan?.delivery.branch || !isGreen || followUps.length > 0 || awaitsPick(task.record)) return;
   // A team has a stage for it, after its review, and a tool a step of its own.
-  if (!task.record.team && !task.record.tool) await pushOrRecord(task, plan.delivery.branch, signal);
+  if (task.record.team ?? task.record.tool) return;
+  await pushOrRecord(task, plan.delivery.branch, signal);
+  if (!task.record.pushProblem) await pullOrRecord(task, plan.delivery.pullRequest, signal);
 }
 
 export async function pushOrRecord(task: Task, branch: string, signal: AbortSignal): Promise<void> {
@@ -76,10 +100,11 @@ export async function pushCollected(
   const target = { remote, branch };
   await requireRemoteBranch(repository, target);
   await refuseUnfit(task, history, options, 'push');
+  const reports: Report[] = record.pushed?.report ? [record.pushed.report] : [];
   const attempt = async (left: number): Promise<string> => {
     await beginStep(task, `Pushing to ${remote}/${branch}`);
     const there = await fetchBranch(repository, target, signal);
-    const commit = await commitToPush(task, history, there, { ...options, ...target, signal });
+    const commit = await commitToPush(task, history, there, { ...options, ...target, signal, reports });
     if (await pushCommit(repository, target, commit, signal)) return commit;
     if (left > 1) return attempt(left - 1);
     throw new TaskyardError('git', `${remote}/${branch} moved ${ATTEMPTS} times while the checks ran.`);
@@ -87,12 +112,19 @@ export async function pushCollected(
   // In turn, or each of two tasks for one branch would void the other's checks.
   const lock = path.join(repository.stateDir, 'pushing', encodeURIComponent(branch).slice(0, 200));
   const commit = await withLock(lock, () => attempt(ATTEMPTS), signal);
-  await updateTask(task, { pushed: { branch, commit, tip: history.tip.id }, pushProblem: undefined });
+  const tree = await treeOf(repository, commit);
+  const report = reports.findLast((it) => it.tree === tree);
+  await updateTask(task, {
+    pushed: { branch, commit, tip: history.tip.id, report },
+    pushProblem: undefined,
+    pullProblem: undefined,
+  });
   await post(task, 'FACT', `Pushed to ${remote}/${branch} as ${commit.slice(0, 10)}.`);
   return { ...target, commit };
 }
 
-type Request = PushOptions & RemoteBranch & { signal: AbortSignal };
+/** `reports` gets each that was measured. */
+type Request = PushOptions & RemoteBranch & { signal: AbortSignal; reports?: Report[] };
 
 /** What a first push would publish, without the push. */
 export async function checkedCommit(task: Task, history: History, options: FitOptions, signal: AbortSignal) {
@@ -156,6 +188,7 @@ async function requireGreen(task: Task, history: History, trial: Trial, request:
   await beginStep(task, `Checking the result on ${place}`);
   const after = await measureTrial(task, trial.commit, request.signal);
   const report = await judgeTrial(task, trial, after, request.signal);
+  request.reports?.push(report);
   if (isPassing(report.verdict)) return report;
   const advice = 'Follow up, or push it to another branch with --to.';
   throw new TaskyardError('checks_failed', redMessage(task, history, report, { place, advice }));

@@ -52,7 +52,8 @@ async function currentSettings({ repository, record }: Task, config: Config) {
   const team = record.team && teamSettings.parse(config.team);
   const { repairs, maxAgents, boundary, workspace, delivery } = config;
   const timeouts = { ...config.timeouts, check: choices.checkSeconds ?? config.timeouts.check };
-  const pushTo = choices.pushTo ?? delivery.pushTo ?? (team && (await teamPushTo(repository, config)));
+  const pullRequest = choices.pullRequest ?? delivery.pullRequest;
+  const pushTo = pushToOf(config, choices) ?? (team && (await teamPushTo(repository, config)));
   return {
     ...{ repairs, maxAgents, timeouts, boundary, workspace },
     ...(team && { team, timeouts: { ...timeouts, stall: team.stall } }),
@@ -60,8 +61,17 @@ async function currentSettings({ repository, record }: Task, config: Config) {
     setup: config.scopes[choices.scope ?? '']?.setup ?? config.setup,
     scripts: await scriptsOf(repository, config, choices),
     download: choices.download ?? config.download ?? boundary.network === 'none',
-    delivery: { remote: delivery.remote, branch: pushTo ? pushBranch(pushTo, name) : undefined },
+    delivery: { remote: delivery.remote, branch: pushTo ? pushBranch(pushTo, name) : undefined, pullRequest },
   };
+}
+
+/** A pull request needs a branch, so it has the task's own where none is named. */
+export function pushToOf({ delivery }: Config, choices: Choices): string | false | undefined {
+  return (
+    choices.pushTo ??
+    delivery.pushTo ??
+    ((choices.pullRequest ?? delivery.pullRequest) ? '{task}' : undefined)
+  );
 }
 
 /** A team's last stages need a branch on the forge, so it has one even where other tasks stay local. */

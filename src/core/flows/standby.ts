@@ -3,12 +3,17 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import * as z from 'zod';
 import { TaskyardError } from '../errors';
+import { signIns } from '../forge/sign-in';
 import type { Repository } from '../git/repository';
 import { ownCommand } from '../process/host';
 
 // A supervisor starts without a task, so that it can load while one is being committed. It gets that on its stdin.
 
-const order = z.object({ id: z.string(), assignment: z.enum(['run', 'check']) });
+const order = z.object({
+  id: z.string(),
+  assignment: z.enum(['run', 'check']),
+  signIns: signIns.default({}),
+});
 export type Order = z.infer<typeof order>;
 
 /** Left to itself, V8 lets the garbage from a loud agent's output grow to 100 MB, in each of 16 supervisors. */

@@ -20,7 +20,8 @@ import { post, reloadTask, updateTask, type Task } from '../task/task';
 import { requireFolders } from '../workspace/scope';
 import { checkWorkflows } from './brief';
 import { collect } from './collect';
-import { crewOf, makePlan, pushBranch, refreshPlan, sandboxFor, scopeOf } from './plan';
+import { crewOf, makePlan, pushBranch, pushToOf, refreshPlan, sandboxFor, scopeOf } from './plan';
+import { requireProject } from './pull';
 import { addRequest, type Request, type Taken } from './questions';
 import type { Standby } from './standby';
 import { launchSupervisor } from './supervisor';
@@ -62,12 +63,16 @@ async function checkChoices(
   const scope = scopeOf(config, choices);
   if (scope && choices.scope) await requireFolders(repository, choices.scope, scope.paths);
   if (choices.devshell !== undefined && run) await requireNix(repository, choices.devshell);
-  const pushTo = choices.pushTo ?? config.delivery.pushTo;
+  const pushTo = pushToOf(config, choices);
   if (pushTo !== undefined && pushTo !== false)
     await requireRemoteBranch(repository, {
       remote: config.delivery.remote,
       branch: pushBranch(pushTo, 'task'),
     });
+  if (!pushTo || !(choices.pullRequest ?? config.delivery.pullRequest)) return;
+  const project = await requireProject(repository, config.delivery.remote);
+  // What only the config asks for must not keep every task from starting.
+  if (choices.pullRequest && run) project.requireToken();
 }
 
 /** Commits a task. It is not started. */
@@ -208,5 +213,7 @@ export function refuseLanded({ record }: Task): void {
 
 function withChoices<T extends object>({ record }: Task, choices: Choices, update?: T) {
   const given = Object.entries(choices).filter(([, value]) => value !== undefined);
-  return { ...update, choices: { ...record.choices, ...Object.fromEntries(given) } };
+  // To ask for a pull request is to take back a wish to stay local.
+  const freed = choices.pullRequest && record.choices.pushTo === false && { pushTo: undefined };
+  return { ...update, choices: { ...record.choices, ...freed, ...Object.fromEntries(given) } };
 }

@@ -2,6 +2,7 @@ import { closeSync, openSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import path from 'node:path';
 import { asTaskyardError, TaskyardError, type Category } from '../errors';
+import { heldSignIns, holdSignIns } from '../forge/sign-in';
 import type { Repository } from '../git/repository';
 import { identify } from '../process/identity';
 import { withSlot } from '../run/queue';
@@ -37,8 +38,9 @@ export async function launchSupervisor(task: Task, assignment: Assignment, early
       step: undefined,
       problem: undefined,
       pushProblem: undefined,
+      pullProblem: undefined,
     });
-    supervisor.release({ id: task.id, assignment });
+    supervisor.release({ id: task.id, assignment, signIns: heldSignIns() });
   } finally {
     supervisor.release();
     await log.close();
@@ -47,7 +49,8 @@ export async function launchSupervisor(task: Task, assignment: Assignment, early
 
 /** The life of a supervisor process. */
 export async function supervise(repository: Repository): Promise<void> {
-  const { id, assignment } = await readOrder();
+  const { id, assignment, signIns } = await readOrder();
+  holdSignIns(signIns);
   redirectErrors(logFile({ repository, id }));
   const record = await readRecord(recordFile({ repository, id }), taskRecord);
   if (!record) throw new TaskyardError('usage', `There is no task with the id ${id}.`);

@@ -1,5 +1,5 @@
 import { getProxyForUrl } from 'proxy-from-env';
-import type { Response } from 'undici';
+import type { Dispatcher, Response } from 'undici';
 import * as z from 'zod';
 import { TaskyardError } from '../errors';
 import { isLocalAddress } from '../network/hosts';
@@ -52,17 +52,21 @@ export class Connection {
   async send(url: URL, { isLog, ...request }: Request): Promise<Answer> {
     // Loaded late, as it is large and most windows never need it.
     const { fetch, Agent, ProxyAgent } = await import('undici');
-    const { token } = this.installation;
-    const proxy = !isLocalAddress(url.hostname) && getProxyForUrl(url.href);
-    const dispatcher = proxy ? new ProxyAgent(proxy) : new Agent();
+    const { token, base } = this.installation;
+    const dispatchers: Dispatcher[] = [];
     const timeout = AbortSignal.timeout(PATIENCE_SECONDS * 1000);
     const signal = this.signal ? AbortSignal.any([this.signal, timeout]) : timeout;
     const login = token && { authorization: `Bearer ${token.value}` };
-    const headers = { ...request.headers, 'user-agent': 'taskyard', ...login };
+    const ask = (to: URL) => {
+      const own = to.origin === base.origin && { ...request.headers, ...login };
+      const headers = { ...own, 'user-agent': 'taskyard' };
+      const proxy = !isLocalAddress(to.hostname) && getProxyForUrl(to.href);
+      const dispatcher = proxy ? new ProxyAgent(proxy) : new Agent();
+      dispatchers.push(dispatcher);
+      return fetch(to, { ...request, dispatcher, signal, headers, redirect: 'manual' });
+    };
     try {
-      const response = await this.follow(url, request, (to) =>
-        fetch(to, { ...request, dispatcher, signal, headers, redirect: 'manual' }),
-      );
+      const response = await this.follow(url, { ...request, isLog }, ask);
       const text = await (isLog || !response.ok ? endOf(response) : this.wholeOf(response));
       const answer = {
         status: response.status,
@@ -77,7 +81,7 @@ export class Connection {
       const message = `${url.host} ${problem}. Check the network and HTTPS_PROXY.`;
       throw new (timeout.aborted ? NoAnswer : Outage)('api', message, { cause: error });
     } finally {
-      await dispatcher.destroy();
+      await Promise.all(dispatchers.map((it) => it.destroy()));
     }
   }
 
@@ -101,11 +105,17 @@ export class Connection {
   }
 
   /** A renamed repository and a moved issue answer with a redirect. Only 307 and 308 ask for a write to be sent again. */
-  private async follow(url: URL, { method = 'GET' }: Request, request: (url: URL) => Promise<Response>) {
+  private async follow(
+    url: URL,
+    { method = 'GET', isLog }: Request,
+    request: (url: URL) => Promise<Response>,
+  ) {
     const { base, forge } = this.installation;
     const redirects = method === 'GET' ? [301, 302, 303, 307, 308] : [307, 308];
     for (let hops = 0; ; hops++) {
-      if (url.origin !== base.origin)
+      // A forge keeps logs in a store, behind a signed link. That is asked without the token.
+      const isStore = isLog && (url.protocol === 'https:' || url.hostname === base.hostname);
+      if (url.origin !== base.origin && !isStore)
         throw new ForgeError('api', `${base.host} redirects to ${url.origin}. Check ${forge.apiVariable}.`);
       const response = await request(url);
       const location = redirects.includes(response.status) && response.headers.get('location');

@@ -45,6 +45,7 @@ export interface NewPull extends Text, Head {
 export interface Pull extends Link {
   state: 'open' | 'closed' | 'merged';
   body: string;
+  base: string;
   /** The tip of its branch. */
   commit: string;
 }

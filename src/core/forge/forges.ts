@@ -5,6 +5,7 @@ import { github } from './github/github';
 import { gitlab } from './gitlab/gitlab';
 import { ISSUES, Project, READ_PATIENCE } from './project';
 import { persist } from './retry';
+import { heldSignIns } from './sign-in';
 
 export { ForgeError } from './errors';
 export { inert } from './markdown';
@@ -67,6 +68,14 @@ export function projectOfIssue({ url }: { url: string }, env: Environment, signa
   return new Project(withToken(found, env), address.project, signal);
 }
 
+/** The origin of the GitHub that a remote, a project or an issue is on, unless the environment has a token for it. */
+export function signInSite(address: string, env: Environment): string | undefined {
+  const { host } = parseIssueUrl(address) ?? {};
+  const found = locateProject(address, env) ?? installationsOf(env).find(({ site }) => site.host === host);
+  if (found?.forge !== github || (found.isUsers && tokenOf(github, env))) return undefined;
+  return github.siteOf(found.base).origin;
+}
+
 /** A token is for one installation: the one that the user names, else the public one. */
 function installationsOf(env: Environment) {
   return FORGES.flatMap((forge) =>
@@ -126,7 +135,9 @@ function withToken(
   { forge, base, isUsers }: Installation & { isUsers: boolean },
   env: Environment,
 ): Installation {
-  return { forge, base, token: isUsers ? tokenOf(forge, env) : undefined };
+  const value = heldSignIns()[forge.siteOf(base).origin];
+  const signIn = value && forge === github ? { source: 'of the editor’s sign-in', value } : undefined;
+  return { forge, base, token: (isUsers ? tokenOf(forge, env) : undefined) ?? signIn };
 }
 
 function tokenOf({ tokenVariables }: Forge, env: Environment): Token | undefined {

@@ -150,7 +150,7 @@ export class Project {
     return this.installation.forge.connect(new Connection(this.installation, topic, this.signal), this.path);
   }
 
-  private requireToken(): void {
+  requireToken(): void {
     if (this.hasToken) return;
     const message = `${this.forge} needs a login: ${tokenAdvice(this.installation)}.`;
     throw new ForgeError('api', message, { isAuth: true });

@@ -52,7 +52,7 @@ export async function watchCi(
 }
 
 /** What it would come to, if there were no more time. */
-function stateOf(jobs: CiJob[]): CiResult['state'] {
+export function stateOf(jobs: CiJob[]): CiResult['state'] {
   const has = (state: CiJob['state']) => jobs.some((job) => job.state === state);
   if (has('failed')) return 'failed';
   if (has('pending')) return 'late';

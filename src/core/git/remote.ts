@@ -37,11 +37,7 @@ export async function requireRemoteBranch(
 /** Fetches the branch, and gives its commit. Undefined if the remote has no such branch. */
 export async function fetchBranch(repository: Repository, target: RemoteBranch, signal: AbortSignal) {
   const ref = `refs/heads/${target.branch}`;
-  const listed = await talk(repository, ['ls-remote', target.remote, ref], signal);
-  const commit = listed
-    .split('\n')
-    .find((line) => line.endsWith(`\t${ref}`))
-    ?.split('\t')[0];
+  const commit = await remoteTip(repository, target, signal);
   if (commit)
     await talk(
       repository,
@@ -49,6 +45,19 @@ export async function fetchBranch(repository: Repository, target: RemoteBranch, 
       signal,
     );
   return commit;
+}
+
+export async function remoteTip(
+  repository: Repository,
+  { remote, branch }: RemoteBranch,
+  signal: AbortSignal,
+) {
+  const ref = `refs/heads/${branch}`;
+  const listed = await talk(repository, ['ls-remote', remote, ref], signal);
+  return listed
+    .split('\n')
+    .find((line) => line.endsWith(`\t${ref}`))
+    ?.split('\t')[0];
 }
 
 /** Never by force. False if the branch has moved since it was fetched. */

@@ -17,10 +17,13 @@ const BY_STATE: Record<TaskState, Need> = {
   ...{ created: 'held', stopped: 'held', landed: 'done' },
 };
 
-export function needOf({ state, removed, delivery, questions }: TaskView): Need {
+export function needOf(view: TaskView): Need {
+  const { state, removed, delivery, questions, pull, pullProblem } = view;
   if (removed) return 'removed';
   if (isActive(state) && questions.length > 0) return 'answer';
-  return BY_STATE[state] === 'review' && delivery?.problem ? 'answer' : BY_STATE[state];
+  if (BY_STATE[state] !== 'review') return BY_STATE[state];
+  if (delivery?.problem ?? pullProblem) return 'answer';
+  return view.isMerged ? 'done' : pull?.state === 'open' && pull.ci?.state === 'failed' ? 'answer' : 'review';
 }
 
 export function isWaiting(view: TaskView): boolean {

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { problem, usage } from '../agent/events';
 import { boundary, sandboxChoice, scopeConfig, workspaceSettings } from '../config/schema';
 import { teamSettings } from '../config/team';
+import { pullChoice, pullRecord } from '../forge/record';
 import { diffstat } from '../git/diffstat';
 import { processIdentity } from '../process/identity';
 import { runRef } from '../run/folder';
@@ -31,6 +32,7 @@ const choices = z.object({
   download: z.boolean().optional(),
   /** The branch to push to once the task is green. False keeps it local, whatever the config says. */
   pushTo: z.union([z.string(), z.literal(false)]).optional(),
+  pullRequest: pullChoice.optional(),
 });
 export type Choices = z.infer<typeof choices>;
 
@@ -48,7 +50,9 @@ const plan = z.object({
   workspace: workspaceSettings.default({ leaveOut: [], provider: 'auto', spare: true }),
   devshell: devShell.optional(),
   download: z.boolean().default(false),
-  delivery: z.object({ remote: z.string(), branch: z.string().optional() }).default({ remote: 'origin' }),
+  delivery: z
+    .object({ remote: z.string(), branch: z.string().optional(), pullRequest: pullChoice.optional() })
+    .default({ remote: 'origin' }),
   team: teamSettings.optional(),
   repairs: z.int(),
   proveTests: z.boolean().optional(),
@@ -132,10 +136,15 @@ export const taskRecord = z.object({
   landing: z.object({ branch: z.string(), commit: z.string(), tip: z.string(), report }).optional(),
   /** The ids of tasks whose checks it broke in a landing. It has to pass those too. */
   answersTo: z.array(z.string().regex(/^[\w-]+$/)).optional(),
-  /** Its last push: `commit` on the remote stands for `tip` here. */
-  pushed: z.object({ branch: z.string(), commit: z.string(), tip: z.string() }).optional(),
+  /** Its last push: `commit` on the remote stands for `tip` here, and `report` is of `commit`. */
+  pushed: z
+    .object({ branch: z.string(), commit: z.string(), tip: z.string(), report: report.optional() })
+    .optional(),
   /** Why it was not pushed when it became ready. */
   pushProblem: problem.optional(),
+  pull: pullRecord.optional(),
+  /** Why its pull request was not opened, or not updated, after that push. */
+  pullProblem: problem.optional(),
   /** Set for a task that a team does. */
   team: teamRecord.optional(),
   /** Set for a call of spec, issue, fix or impl. */

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Problem, Usage } from '../agent/events';
+import type { PullRecord } from '../forge/record';
 import type { Diffstat } from '../git/diffstat';
 import type { RunRef } from '../run/folder';
 import { viewTeam, type TeamView } from '../team/view';
@@ -48,6 +49,11 @@ export interface TaskView {
   devshell?: string;
   /** Absent for a task that stays local. `commit` is its last push, unless a newer one had a `problem`. */
   delivery?: { branch: string; commit?: string; problem?: string };
+  pull?: PullRecord;
+  /** Why it has none, or why that lacks its latest verdict. */
+  pullProblem?: string;
+  /** Whether all of its work was merged on the forge. */
+  isMerged?: boolean;
   notes: string[];
   /** What its sandbox was asked for and refused, as `host:port`. */
   refusedHosts: string[];
@@ -105,6 +111,9 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
     scope: record.choices.scope,
     devshell: record.choices.devshell,
     delivery: deliveryOf(record),
+    pull: record.pull,
+    pullProblem: record.pullProblem?.message,
+    isMerged: record.pull?.state === 'merged' && record.pull.tip === (branch?.commit ?? record.published),
     notes: record.notes,
     refusedHosts: record.refusedHosts,
     workspace: filesOf('workspace'),

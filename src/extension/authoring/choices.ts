@@ -2,7 +2,8 @@ import path from 'node:path';
 import * as vscode from 'vscode';
 import * as z from 'zod';
 import { loadConfig } from '../../core/config/config';
-import { teamPushTo } from '../../core/flows/plan';
+import { pushToOf, teamPushTo } from '../../core/flows/plan';
+import { pullChoice } from '../../core/forge/record';
 import { remoteUrl } from '../../core/git/remote';
 import type { Repository } from '../../core/git/repository';
 import { exists } from '../../core/store/files';
@@ -11,12 +12,17 @@ import { readRecordIfWhole, writeRecord } from '../../core/store/records';
 // What the user chose for a new task. It is kept beside the draft, and goes when that is sent.
 
 const draftChoices = z
-  .object({ scope: z.string(), devshell: z.string(), pushTo: z.union([z.string(), z.literal(false)]) })
+  .object({
+    scope: z.string(),
+    devshell: z.string(),
+    pushTo: z.union([z.string(), z.literal(false)]),
+    pullRequest: pullChoice,
+  })
   .partial();
 export type DraftChoices = z.infer<typeof draftChoices>;
 
 export interface Option {
-  key: keyof DraftChoices;
+  key: Exclude<keyof DraftChoices, 'pullRequest'>;
   title: string;
   icon: string;
   /** What holds now. */
@@ -41,18 +47,24 @@ export async function optionsOf(
   draft: vscode.Uri,
   isForTeam = false,
 ): Promise<Option[]> {
-  const [{ scope, devshell, pushTo }, config] = await Promise.all([
+  const [{ scope, devshell, pushTo, pullRequest }, config] = await Promise.all([
     readChoices(draft),
     loadConfig(repository),
   ]);
-  const branch = pushTo ?? config.delivery.pushTo ?? (isForTeam && (await teamPushTo(repository, config)));
+  const teams = isForTeam && (await teamPushTo(repository, config));
+  const branch = pushToOf(config, { pushTo, pullRequest }) ?? teams;
+  const pull = pullRequest ?? config.delivery.pullRequest ?? teams;
   const options: Option[] = [];
   if (scope || Object.keys(config.scopes).length > 0)
     options.push({ key: 'scope', title: 'Scope', icon: 'folder', value: scope ?? 'whole repository' });
   if (devshell || (await exists(path.join(repository.root, 'flake.nix'))))
     options.push({ key: 'devshell', title: 'Dev shell', icon: 'package', value: devshell ?? 'none' });
   if (branch || (await remoteUrl(repository, config.delivery.remote))) {
-    const value = branch ? `push to ${branch}` : 'keep local';
+    const value = !branch
+      ? 'keep local'
+      : pull
+        ? `${pull === 'draft' ? 'draft ' : ''}pull request from ${branch}`
+        : `push to ${branch}`;
     options.push({ key: 'pushTo', title: 'Delivery', icon: 'repo-push', value });
   }
   return options;

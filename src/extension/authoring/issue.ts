@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { parseIssueUrl, readIssue } from '../../core/forge/forges';
+import { ForgeError, parseIssueUrl, readIssue } from '../../core/forge/forges';
 import { issuePrompt } from '../../core/forge/prompt';
 import { shownUrl } from '../../core/resources/urls';
 import { draftTaskIn } from '../commands/compose';
@@ -7,6 +7,7 @@ import { pickProject, type Workbench } from '../commands/targets';
 import { enter, notify } from '../dialogs';
 import type { Attachment } from '../drafts';
 import { logFailure } from '../log';
+import { signIn } from '../sign-in';
 
 export async function draftFromIssue({ projects }: Workbench, argument: unknown): Promise<void> {
   const project = await pickProject(projects, argument);
@@ -29,6 +30,7 @@ async function attachmentFor(url: URL): Promise<Attachment> {
     cancellable: true,
   };
   const stop = new AbortController();
+  const isSignedIn = await signIn(url.href, 'silent');
   try {
     const issue = await vscode.window.withProgress(progress, (_progress, token) => {
       token.onCancellationRequested(() => stop.abort());
@@ -37,6 +39,9 @@ async function attachmentFor(url: URL): Promise<Attachment> {
     if (issue.gap) warn(issue.gap);
     return issuePrompt(issue);
   } catch (error) {
+    // A private issue looks like none.
+    const mayBePrivate = error instanceof ForgeError && (error.isAuth || error.status === 404);
+    if (mayBePrivate && !isSignedIn && (await signIn(url.href))) return attachmentFor(url);
     if (!stop.signal.aborted) warn(`${logFailure(error).message} The draft has only the URL.`);
     return { text: `Resolve the issue at ${shownUrl(url)}` };
   }

@@ -14,6 +14,7 @@ import { pickLaunchers, pickSeveral, setDefault } from './launcher';
 import { logIn } from './login';
 import { setTaskOption } from './options';
 import { showPreview } from './preview';
+import { createPull, followUpPull, showPull } from './pull';
 import { registerCommand, type Command } from './register';
 import { apply, review } from './review';
 import { openSession } from './session';
@@ -23,7 +24,7 @@ import { check, remove, restore, start, stop } from './work';
 
 const TASK_COMMANDS: Record<Action, (target: Target, workbench: Workbench) => Promise<void>> = {
   ...{ start, stop, check, review, land, apply, push, remove, restore, openWindow, openTerminal },
-  ...{ compare, pick },
+  ...{ compare, pick, createPull, showPull, followUpPull },
   followUp: draftFollowUp,
   answer,
 };

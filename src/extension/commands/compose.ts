@@ -17,6 +17,7 @@ import { readChoices } from '../authoring/choices';
 import { ask, notify } from '../dialogs';
 import { attach, discardDraft, openDraft, requireDraft, type Attachment } from '../drafts';
 import type { Project } from '../project';
+import { signIn } from '../sign-in';
 import { forEditor } from '../text';
 import { withApproval } from './approval';
 import { pickDefinition } from './definition';
@@ -114,6 +115,7 @@ async function submitTask(
     launcher: launchers[0],
     devcontainer: chosen.devshell ? undefined : await pickDefinition(repository),
   };
+  if (chosen.pullRequest) await signIn(repository);
   await withApproval(repository, () => way.check(repository, { choices }, launchers));
   await offerToSave(project);
   const request = { prompt: document.getText(), choices };

@@ -14,7 +14,8 @@ import { ask, choose, notify } from '../dialogs';
 import { logFailure } from '../log';
 import { closeDiffs } from '../review/diff';
 import { userSetting } from '../settings';
-import { sentence } from '../text';
+import { signIn } from '../sign-in';
+import { forEditor, sentence } from '../text';
 import { openWindowIfWanted } from './enter';
 import { reportFailure } from './failures';
 import { enterBranch } from './options';
@@ -60,15 +61,18 @@ export async function push(target: Target, workbench: Workbench): Promise<void> 
     known && !problem
       ? known
       : await enterBranch(task.repository, `The branch to push ${view.name} to.`, known ?? view.name);
+  if (view.pull) await signIn(task.repository, 'offer');
   await withConsent({ target, workbench, verb: 'Push' }, async (allowed) => {
     const { remote, branch } = await atLength(`Pushing ${view.name}`, task, () =>
       pushTask(task, { ...allowed, to }),
     );
-    notify('Information', `Pushed ${view.name} to ${remote}/${branch}.`);
+    const { pullProblem } = task.record;
+    if (pullProblem) notify('Warning', forEditor(pullProblem.message));
+    else notify('Information', `Pushed ${view.name} to ${remote}/${branch}.`);
   });
 }
 
-async function withConsent(
+export async function withConsent(
   attempt: Attempt,
   action: (allowed: Allowed) => Promise<void>,
   allowed: Allowed = {},

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { loadConfig, type Config } from '../../core/config/config';
 import { TaskyardError } from '../../core/errors';
+import { teamPushTo } from '../../core/flows/plan';
 import { runGit } from '../../core/git/git';
 import type { Repository } from '../../core/git/repository';
 import { requireNix } from '../../core/sandbox/devshell';
@@ -74,10 +75,17 @@ async function askDevShell({ repository, chosen }: Situation): Promise<DraftChoi
   return { devshell };
 }
 
-async function askDelivery({ repository, config: { delivery }, chosen }: Situation): Promise<DraftChoices> {
+async function askDelivery({ repository, config, chosen }: Situation): Promise<DraftChoices> {
+  const { delivery } = config;
   const branches = new Set([delivery.pushTo, chosen.pushTo, '{task}'].flatMap((it) => it || []));
-  const ways: { label: string; description?: string; pushTo?: string | false }[] = [
+  const isOnForge = await teamPushTo(repository, config);
+  const pulls = [
+    { label: 'Open a pull request', pullRequest: true },
+    { label: 'Open a draft pull request', pullRequest: 'draft' as const },
+  ];
+  const ways: ({ label: string; description?: string } & DraftChoices)[] = [
     { label: 'Keep local', pushTo: false },
+    ...(isOnForge ? pulls : []),
     ...[...branches].map((pushTo) => ({
       label: pushTo === '{task}' ? 'Push to the task’s own branch' : `Push to ${pushTo}`,
       description: pushTo === delivery.pushTo ? 'from the config' : undefined,
@@ -86,7 +94,11 @@ async function askDelivery({ repository, config: { delivery }, chosen }: Situati
     { label: 'Push to another branch…' },
   ];
   const placeHolder = `Choose whether the task goes to ${delivery.remote} once its checks pass`;
-  const { pushTo } = await choose(ways, placeHolder, ({ label, description }) => ({ label, description }));
+  const { pushTo, pullRequest = false } = await choose(ways, placeHolder, ({ label, description }) => ({
+    label,
+    description,
+  }));
+  if (pullRequest) return { pushTo: undefined, pullRequest };
   const prompt = `The branch of ${delivery.remote} to push to. {task} stands for the task’s name.`;
-  return { pushTo: pushTo ?? (await enterBranch(repository, prompt, chosen.pushTo || '')) };
+  return { pullRequest, pushTo: pushTo ?? (await enterBranch(repository, prompt, chosen.pushTo || '')) };
 }

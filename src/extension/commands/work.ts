@@ -1,9 +1,10 @@
-import { openRequests } from '../../core/config/config';
+import { loadConfig, openRequests } from '../../core/config/config';
 import { TaskyardError } from '../../core/errors';
 import { removeTask, restoreTask } from '../../core/flows/remove';
 import { startChecks, startTask, stopTask } from '../../core/flows/start';
 import type { Task } from '../../core/task/task';
 import { ask, notify, type Button } from '../dialogs';
+import { signIn } from '../sign-in';
 import { needsApproval } from '../states';
 import { withAdoption } from './adoption';
 import { askApproval, withApproval } from './approval';
@@ -33,10 +34,18 @@ export async function startAgent(workbench: Workbench, task: Task, launcher?: st
   const { devcontainer: chosen, devshell, sandbox = 'devcontainer' } = record.choices;
   const isDecided = record.plan || chosen || devshell || (sandbox !== 'devcontainer' && sandbox !== 'auto');
   const devcontainer = isDecided ? undefined : await pickDefinition(repository);
+  if (await usesForge(task)) await signIn(repository, 'offer');
   const starting = () =>
     briefly(`Starting ${record.name}`, () => startTask(task, { launcher, devcontainer }));
   await withApproval(repository, () => withAdoption(repository, starting));
   openWindowIfWanted(workbench, task);
+}
+
+async function usesForge({ repository, record: { choices, team, pull } }: Task): Promise<boolean> {
+  if (choices.pushTo === false) return false;
+  // A config that cannot be read is refused by the start itself.
+  const config = await loadConfig(repository).catch(() => undefined);
+  return Boolean(team ?? pull ?? choices.pullRequest ?? config?.delivery.pullRequest);
 }
 
 export async function stop({ view, task }: Target): Promise<void> {

@@ -16,7 +16,7 @@ import { launcherLabel } from '../launchers';
 import { viewRun, type RunView } from '../project';
 import type { ListedTask } from '../projects';
 import { listArtifacts, lookOfRun } from '../runs';
-import { actionsOf, factsOf, lookOf, needsApproval } from '../states';
+import { actionsOf, factsOf, lookOf, needsApproval, troublesOf } from '../states';
 import { forEditor } from '../text';
 import { stagesOf } from './stages';
 
@@ -57,7 +57,7 @@ export async function summarize(
     isAttempt: view.attempt !== undefined,
     needsApproval: needsApproval(view),
     team: view.team && stagesOf(view.team, runs, { root: project.root, taskId: view.id }),
-    notes: [...view.notes, ...(view.delivery?.problem ? [view.delivery.problem] : [])].map(forEditor),
+    notes: [...view.notes, ...troublesOf(view)].map(forEditor),
     refusals: recorded ? await refusalsOf(recorded) : [],
     flags: view.flags.map(({ message }) => oneLine(message)),
     report,

@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { hasFeedback } from '../../core/forge/record';
 import { describeDiffstat } from '../../core/git/diffstat';
 import { attemptLabel, rivalsAmong, shownTitle } from '../../core/task/attempts';
 import { describeConflict } from '../../core/task/conflicts';
@@ -9,7 +10,7 @@ import { describeProof, VERDICT_TEXT } from '../../core/verdict/verdict';
 import { launcherLabel } from '../launchers';
 import type { Project } from '../project';
 import { addressOf, type Projects } from '../projects';
-import { actionsOf, factsOf, lookOf, themeIcon } from '../states';
+import { actionsOf, factsOf, lookOf, themeIcon, troublesOf } from '../states';
 import { forEditor, sentence } from '../text';
 import { rowTexts, TITLE_LENGTH } from './task-row';
 import { createTree, type TreeNode } from './tree';
@@ -116,14 +117,19 @@ function taskNode(project: Project, view: TaskView, isOwn: boolean, title = show
     tooltip: tooltipOf(view),
     accessibilityInformation: { label: isOwn ? `${spoken}, this window` : spoken },
     iconPath: themeIcon(look),
-    contextValue: ['task', `state-${view.state}`, ...actionsOf(view)].join(' '),
+    contextValue: [
+      'task',
+      `state-${view.state}`,
+      ...actionsOf(view),
+      ...(view.pull && hasFeedback(view.pull) ? ['feedback'] : []),
+    ].join(' '),
     command: { title: 'Show Run', command: 'taskyard.showRun', arguments: [address] },
   };
 }
 
 /** A string, as the editor would read Markdown in anything else. */
 export function tooltipOf(view: TaskView): string {
-  const { title, name, base, launcher, report, flags, notes, problem, delivery, diffstat, endedAt } = view;
+  const { title, name, base, launcher, report, flags, notes, problem, diffstat, endedAt } = view;
   const took = endedAt && duration(elapsedMs(view) ?? 0);
   const lines = [
     title,
@@ -138,7 +144,7 @@ export function tooltipOf(view: TaskView): string {
     ...flags.map(({ message }) => `Flag: ${message}`),
     ...notes.map((note) => `Note: ${forEditor(note)}`),
     problem && forEditor(problem.message),
-    delivery?.problem && forEditor(delivery.problem),
+    ...troublesOf(view).map(forEditor),
   ];
   return clip(plainText(lines.filter(Boolean).join('\n')), 1500);
 }

@@ -64,6 +64,26 @@ describe('watching CI', () => {
     assert.equal(forge.requests.length, 1);
   });
 
+  it('quotes an Actions log up to its error, and gives the store no token', async () => {
+    const store = await startForge('github');
+    const lines = ['FAIL answer', '##[error]Process completed with exit code 1.', 'Post job cleanup.'];
+    store.fail(/^GET \/signed/, [200, {}, lines.map((it) => `2024-01-02T03:04:05.678Z ${it}\r\n`).join('')]);
+    const checkRuns = [{ name: 'unit', conclusion: 'failure', logUrl: `${store.site}/signed` }];
+    const { jobs } = await watch('github', [{ checkRuns }]);
+    assert.equal(await jobs[0].explain(), lines.slice(0, 2).join('\n'));
+    store.close();
+    assert.deepEqual(store.requests, [{ method: 'GET', path: '/signed', token: undefined }]);
+  });
+
+  it('counts GitLab’s pipeline of a merged result, once that is of this commit', async () => {
+    forge = await startForge('gitlab');
+    const headPipeline = { id: 9, status: 'failed', ref: 'refs/merge-requests/1/merge', sha: 'abc' };
+    forge.pulls[`${PROJECT}#1`] = { title: 'Mend', author: 'me', head: 'task', base: 'main', headPipeline };
+    forge.projects[PROJECT].parents = { abc: ['base', COMMIT] };
+    const read = (commit) => projectOf(`${forge.site}/${PROJECT}`, forge.env).readCi(commit, 1);
+    assert.deepEqual([(await read(COMMIT))[0].state, await read('newer')], ['failed', []]);
+  });
+
   it('goes by the newest pipeline on GitLab, and quotes the jobs that count', async () => {
     const jobs = [
       { id: 1, name: 'unit', status: 'failed', trace: 'Running\nFAIL answer' },

@@ -15,11 +15,12 @@ export function apiOf(connection: Connection, project: string) {
     log: { debug: ignore, info: ignore, warn: ignore, error: ignore },
     request: {
       async fetch(url: string, { method, body, headers: own }: Request) {
+        const isLog = url.endsWith('/logs');
         const { text, status, headers } = await connection.send(new URL(url), {
-          ...{ method, body, isLog: url.endsWith('/logs') },
+          ...{ method, body, isLog },
           headers: { ...own, accept: 'application/vnd.github+json', 'x-github-api-version': '2022-11-28' },
         });
-        const kept = { 'content-type': headers['content-type'] ?? 'text/plain', link: headers.link ?? '' };
+        const kept = { 'content-type': isLog ? 'text/plain' : 'application/json', link: headers.link ?? '' };
         return new Response(text || null, { status, headers: kept });
       },
     },

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { clip } from '../../text';
 import { allOf } from '../connection';
 import type { CiJob } from '../forge';
 import type { Api } from './api';
@@ -6,6 +7,7 @@ import type { Api } from './api';
 const words = z.string().nullish();
 const checkRun = z.object({
   ...{ id: z.number(), name: z.string(), status: z.string(), conclusion: words, html_url: words },
+  app: z.object({ slug: words }).nullish(),
   output: z.object({ title: words, summary: words, text: words }),
 });
 const status = z.object({ context: z.string(), state: z.string(), description: words, target_url: words });
@@ -40,9 +42,19 @@ export async function readCi(api: Api, ref: string): Promise<CiJob[]> {
   ];
 }
 
-/** The log of an Actions job is on another host, where no request goes. */
-async function explainRun({ rest, one, here }: Api, { id, output }: z.infer<typeof checkRun>) {
+async function explainRun(api: Api, { id, output, app }: z.infer<typeof checkRun>) {
+  const { rest, one, here } = api;
   const notes = await one(z.array(annotation), rest.checks.listAnnotations({ ...here, check_run_id: id }));
   const lines = notes.map(({ path, start_line, message }) => `${path}:${start_line}: ${message ?? ''}`);
-  return [output.title, output.summary, output.text, ...lines].filter(Boolean).join('\n');
+  const log = app?.slug === 'github-actions' && (await failureInLog(api, id).catch(() => ''));
+  const said = [output.title, output.summary, output.text, ...lines].filter(Boolean).join('\n');
+  return log ? `${clip(said, 3000)}\n${log}`.trim() : said;
+}
+
+/** A job of Actions has its check run's id. Its log goes on after the failure, with the clean-up. */
+async function failureInLog({ rest, one, here }: Api, job_id: number): Promise<string> {
+  const log = await one(z.string(), rest.actions.downloadJobLogsForWorkflowRun({ ...here, job_id }));
+  const lines = log.split(/\r?\n/).map((line) => line.replace(/^\uFEFF?\d{4}-\S+Z /, ''));
+  const end = lines.findLastIndex((line) => line.startsWith('##[error]')) + 1 || lines.length;
+  return lines.slice(0, end).slice(-60).join('\n').slice(-4500);
 }

@@ -17,10 +17,10 @@ const issue = numbered.transform((it) => ({ number: it.number, url: it.html_url,
 const pull = numbered
   .extend({
     ...{ state: z.enum(['open', 'closed']), merged_at: z.string().nullish() },
-    head: z.object({ sha: z.string() }),
+    ...{ head: z.object({ sha: z.string() }), base: z.object({ ref: z.string() }) },
   })
   .transform((it): Pull => ({
-    ...{ number: it.number, url: it.html_url, body: it.body ?? '', commit: it.head.sha },
+    ...{ number: it.number, url: it.html_url, body: it.body ?? '', commit: it.head.sha, base: it.base.ref },
     state: it.merged_at ? 'merged' : it.state,
   }));
 const review = post.extend({ id: z.number(), state: z.string() });

@@ -11,7 +11,7 @@ const numbered = z.object({ iid: z.number(), web_url: pageUrl, description: word
 const link = numbered.transform(({ iid, web_url }) => ({ number: iid, url: web_url }));
 const issue = numbered.transform((it) => ({ number: it.iid, url: it.web_url, body: it.description ?? '' }));
 const request = numbered.extend({
-  ...{ state: z.string(), sha: words },
+  ...{ state: z.string(), sha: words, target_branch: z.string() },
   ...{ source_project_id: z.number().nullable(), target_project_id: z.number() },
 });
 const pull = request.transform(pullOf);
@@ -124,9 +124,16 @@ async function* readNotes({ rest, each, project }: Api, { kind, number }: Thread
   for await (const it of notes) if (!it.system && !it.internal) yield it;
 }
 
-function pullOf({ iid, web_url, description, state, sha }: z.infer<typeof request>): Pull {
+function pullOf({
+  iid,
+  web_url,
+  description,
+  state,
+  sha,
+  target_branch: base,
+}: z.infer<typeof request>): Pull {
   return {
-    ...{ number: iid, url: web_url, body: description ?? '', commit: sha ?? '' },
+    ...{ number: iid, url: web_url, body: description ?? '', commit: sha ?? '', base },
     state: state === 'merged' || state === 'closed' ? state : 'open',
   };
 }

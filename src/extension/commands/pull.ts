@@ -1,0 +1,40 @@
+import * as vscode from 'vscode';
+import { createPull as create } from '../../core/flows/deliver';
+import { followUpFromPull } from '../../core/flows/feedback';
+import { pullName } from '../../core/forge/record';
+import { isActive } from '../../core/task/record';
+import { counted } from '../../core/text';
+import { notify } from '../dialogs';
+import { signIn } from '../sign-in';
+import { actOnFollowUp } from './compose';
+import { withConsent } from './land';
+import { pickLauncher } from './launcher';
+import { atLength, briefly } from './progress';
+import type { Target, Workbench } from './targets';
+
+export async function createPull(target: Target, workbench: Workbench): Promise<void> {
+  const { view, task, address } = target;
+  await signIn(task.repository);
+  await withConsent({ target, workbench, verb: 'Push' }, async (allowed) => {
+    const pull = await atLength(`Pull request for ${view.name}`, task, () => create(task, allowed));
+    const message = `${pull.url === view.pull?.url ? 'Updated' : 'Opened'} the pull request ${pullName(pull)} for ${view.name}.`;
+    notify('Information', message, ['Show Pull Request', 'taskyard.showPull', address]);
+  });
+}
+
+export async function showPull({ view }: Target): Promise<void> {
+  if (view.pull) await vscode.env.openExternal(vscode.Uri.parse(view.pull.url, true));
+}
+
+export async function followUpPull(target: Target, workbench: Workbench): Promise<void> {
+  const { project, view, task } = target;
+  await signIn(task.repository, 'offer');
+  const launcher = isActive(view.state) ? undefined : await pickLauncher(project, view.launcher);
+  const { isQueued, left } = await briefly('Reading the pull request', () => followUpFromPull(task));
+  if (left > 0)
+    notify(
+      'Warning',
+      `The follow-up has no room for ${counted(left, 'more comment')}. Send another for those.`,
+    );
+  await actOnFollowUp(workbench, target, isQueued, launcher);
+}
