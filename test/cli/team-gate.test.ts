@@ -33,11 +33,7 @@ describe('a team’s quality gate, push and CI', () => {
   async function withForge(world, kind, ci) {
     const forge = await startForge(kind, {}, ci);
     servers.push(forge);
-    Object.assign(world.env, forge.env);
-    world.git('clone', '-q', '--bare', '.', '../remote.git');
-    world.git('remote', 'add', 'origin', `${forge.site}/${PROJECT}.git`);
-    world.git('config', `url.${world.path('../remote.git')}.insteadOf`, `${forge.site}/${PROJECT}.git`);
-    return forge;
+    return forge.host(world);
   }
   const remote = (world, ...args) => world.git('-C', '../remote.git', ...args);
 
@@ -52,7 +48,9 @@ describe('a team’s quality gate, push and CI', () => {
     const world = makeTeam({ implementation }, { team: { gate: [{ command: LINT }], ci: QUICKLY } }, FILES);
     const annotations = [{ path: 'why.txt', start_line: 1, message: 'It is missing' }];
     const seen = new Set();
-    await withForge(world, 'github', (commit) => {
+    const forge = await withForge(world, 'github', (commit) => {
+      // It runs for pull requests only.
+      if (!forge.pulls[`${PROJECT}#1`]) return {};
       const isGreen = remote(world, 'ls-tree', commit, 'why.txt') !== '';
       const conclusion = seen.has(commit) ? (isGreen ? 'success' : 'failure') : null;
       seen.add(commit);
@@ -64,9 +62,10 @@ describe('a team’s quality gate, push and CI', () => {
     const pushed = remote(world, 'rev-parse', 'fix');
     assert.deepEqual(notes(task, 'gate', 'push', 'ci'), [
       'done: No new diagnostics, and 1 from before.',
-      `done: Pushed to origin/fix as ${pushed.slice(0, 10)}.`,
+      `done: Pushed to origin/fix as ${pushed.slice(0, 10)}. Its pull request is ${forge.pullUrlOf(`${PROJECT}#1`)}`,
       `done: CI of ${pushed.slice(0, 10)} on GitHub passed: 1 job.`,
     ]);
+    assert.deepEqual([Object.keys(forge.pulls).length, task.pull_request.ci.state], [1, 'passed']);
     assert.deepEqual([task.state, task.team.round, seen.size], ['ready', 2, 2]);
     assert.doesNotMatch(mends(world, task)[0].prompt, /TODO (old|mine)/);
     assert.equal(remote(world, 'show', 'fix:odd $(name).txt'), 'fine');
@@ -187,7 +186,7 @@ describe('a team’s quality gate, push and CI', () => {
 
     world.write('../remote.git/hooks/pre-receive', '#!/bin/sh\n');
     await world.ok('start', 'fix');
-    await eventually(() => assert.ok(forge.requests.length > 0));
+    await eventually(() => assert.ok(forge.requests.some(({ path }) => path.includes('pipelines'))));
     process.kill(world.supervisorOf(result), 'SIGKILL');
     await eventually(async () => assert.equal((await world.ok('show', 'fix')).state, 'interrupted'));
     status = 'canceled';
