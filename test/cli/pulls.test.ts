@@ -111,11 +111,10 @@ describe('pull requests', () => {
     assert.match(later.notes.join(), /!1 is closed, and lacks the later work/);
   });
 
-  it('keeps the tokens from agents and checks, with no sandbox and with patterns in passEnv too', async () => {
+  it('keeps the tokens from agents and checks, with no sandbox too, and takes no pattern in passEnv', async () => {
     const look = 'env; cat /proc/self/environ';
-    const passEnv = ['*', 'G*', 'GITHUB_*', '.*_TOKEN'];
     const world = await onForge('github', {
-      passEnv,
+      passEnv: ['GITHUB_API_URL'],
       ...agent(`{ ${look}; } | od -An -c | tr -d ' \n' > seen.txt; ${SOLVE}`),
     });
     Object.assign(world.env, { GH_TOKEN: TOKEN, GITLAB_TOKEN: TOKEN });
@@ -130,6 +129,15 @@ describe('pull requests', () => {
         ['pass', 'open', true, false],
       );
     }
+
+    // Its exact name hands it to the agent, and still not to a check.
+    world.configure({ passEnv: ['GH_TOKEN'], ...agent(`test -n "$GH_TOKEN" && ${SOLVE}`) });
+    assert.equal(
+      (await world.ok('new', '--sandbox', 'none', '--check', check, '--prompt', 'Look', '--wait')).verdict,
+      'pass',
+    );
+    world.configure({ passEnv: ['G*'] });
+    await world.refused(2, 'config', 'new', '--prompt', 'Look');
   });
 
   it('refuses before it pushes, and says so in the body where nothing was measured @extended', async () => {

@@ -1,6 +1,13 @@
 import { clip, duration, oneLine } from '../text';
 import type { Flag } from '../verdict/flags';
-import { describeProof, resultBefore, VERDICT_TEXT, type CheckResult, type Report } from '../verdict/verdict';
+import {
+  describeProof,
+  judge,
+  resultBefore,
+  VERDICT_TEXT,
+  type CheckResult,
+  type Report,
+} from '../verdict/verdict';
 import { inert, markOf } from './markdown';
 
 const MAX_TASK = 20_000;
@@ -48,7 +55,9 @@ function verdictOf({ commit, report, ownReport, flags }: Facts): string[] {
   const flagged =
     doubts.length > 0 ? ['Passing checks may not mean that the task is done:', doubts.join('\n')] : [];
   const isMeasured = report !== undefined && report.after.length > 0;
-  const shown = isMeasured ? report : ownReport;
+  // A push measures no baseline for a green result, so that of the task stands in.
+  const before = report?.before.length ? report.before : (ownReport?.before ?? []);
+  const shown = isMeasured ? judge(report.tree, before, report.after) : ownReport;
   if (!shown?.after.length) return [`**unverified**: no check has run on ${commit}.`, ...flagged];
   const where = isMeasured ? `on ${commit}` : `in the task's workspace, and not on ${commit}`;
   const rows = shown.after

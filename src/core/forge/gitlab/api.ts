@@ -12,7 +12,9 @@ export function apiOf(connection: Connection, project: string) {
     (_, options) => Promise.resolve(options),
     async (endpoint, options) => {
       const { searchParams = '', method, headers, body } = options as Request & { searchParams?: string };
-      const url = new URL(endpoint, connection.installation.base);
+      // Some resources have a prefix of their own. Where the API is, the installation says.
+      const prefix = String(options?.prefixUrl).replace(/^.*?\/api\/v4\//, '');
+      const url = new URL(prefix ? `${prefix}/${endpoint}` : endpoint, connection.installation.base);
       url.search = searchParams;
       const isLog = endpoint.endsWith('/trace');
       const { text, ...answer } = await connection.send(url, { method, headers, body, isLog });
