@@ -122,7 +122,8 @@ describe('pull requests', () => {
     const check = `! (${look}) | grep -aq '${TOKEN.slice(0, -1)}[t]'`;
     const start = (sandbox) =>
       world.ok('new', sandbox, '--sandbox', sandbox, '--check', check, '--prompt', 'Look', '--pr', '--wait');
-    for (const { name, verdict, pull_request } of await Promise.all(['os', 'none'].map(start))) {
+    for (const sandbox of ['os', 'none']) {
+      const { name, verdict, pull_request } = await start(sandbox);
       const seen = remote(world, 'show', `${name}:seen.txt`);
       assert.deepEqual(
         [verdict, pull_request.state, /PATH=/.test(seen), seen.includes(TOKEN)],
