@@ -20,7 +20,7 @@ export const ACCOUNT = 'me';
  *   are looked up.
  * - An answer is a status, headers and a body. For `ci`, see `ciAnswer`.
  */
-export async function startForge(kind: 'github' | 'gitlab', issues = {}, ci = (_commit) => ({})) {
+export async function startForge(kind: 'github' | 'gitlab', issues = {}, ci = () => ({})) {
   const api = { github, gitlab }[kind];
   const requests: { method: string; path: string; token?: string }[] = [];
   const failures = [];
