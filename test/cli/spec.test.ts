@@ -113,7 +113,7 @@ describe('taskyard spec', () => {
     assert.deepEqual([world.git('status', '--short'), world.read(`${DIR}/requirements.json`)], ['', mended]);
   });
 
-  it("revises its own copy on a follow-up, and never the user's", async () => {
+  it("revises its own copy on a follow-up, and never the user's @extended", async () => {
     const titled = (title) => answer({ ...PRD, title });
     const prd = `if told 'Add German'; then ${titled('Third')}; elif told 'Add French'; then ${titled('Second')}; else ${titled('First')}; fi`;
     const world = await makeWorld(specPhases({ prd }));

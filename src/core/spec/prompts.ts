@@ -8,14 +8,12 @@ import type { Artifact } from './schema';
 import type { Scope } from './split';
 import { SCOPE } from './warnings';
 
-const MAX_NEIGHBOURS = 40;
-
 /** What every phase of one package is told. */
 export interface Setting {
   /** The idea, and what the user has added since. */
   request: string;
   root: string;
-  /** The other specs that are not retired. */
+  /** The newest of the other specs that are not retired. */
   neighbours: PartialSpec[];
   tooling: Tooling;
   /** For one package of several. */
@@ -90,7 +88,7 @@ function surroundings(
   { request, root, neighbours, tooling, split, earlier }: Setting,
   artifact: Artifact,
 ): string {
-  const others = neighbours.slice(-MAX_NEIGHBOURS).map(({ folder, prd }) => {
+  const others = neighbours.map(({ folder, prd }) => {
     const about = prd
       ? ` (id "${prd.spec_id}", ${prd.status}): ${prd.title}. ${intentOf(prd.body) ?? ''}`
       : '';

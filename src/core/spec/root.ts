@@ -37,25 +37,34 @@ export async function rootOnDisk(root: string): Promise<SpecRoot> {
 
 /** `root` is a path from the top of the repository, with forward slashes. */
 export async function rootInTree(repository: Repository, revision: string, root: string): Promise<SpecRoot> {
-  const entries = new Map<string, Entry>();
+  const entries = new Map<string, Omit<Entry, 'bytes'> & { blob: string }>();
   for (const line of await gitList(repository.root, ['ls-tree', '-rlz', revision, '--', root || '.'])) {
     const tab = line.indexOf('\t');
     const [mode = '', , blob = '', size] = line.slice(0, tab).split(/ +/);
-    const bytes = async () => (await readBlobs(repository, [blob])).get(blob);
     const file = path.posix.relative(root, line.slice(tab + 1));
-    entries.set(file, { isFile: mode.startsWith('100'), size: Number(size), bytes });
+    entries.set(file, { isFile: mode.startsWith('100'), size: Number(size), blob });
   }
   const parents = new Set([...entries.keys()].map((file) => path.posix.dirname(file)));
   return {
     folders: [...parents].filter((folder) => identityOf(folder) && /^(archive\/)?[^/]+$/.test(folder)),
-    read: (folder) => filesOf(folder, (artifact) => Promise.resolve(entries.get(`${folder}/${artifact}`))),
+    async read(folder) {
+      const found = ARTIFACTS.flatMap((artifact) => entries.get(`${folder}/${artifact}`) ?? []);
+      const ids = found.flatMap(({ blob, size }) => (size <= MAX_ARTIFACT_BYTES ? blob : []));
+      const blobs = await readBlobs(repository, ids);
+      return filesOf(folder, (artifact) => {
+        const entry = entries.get(`${folder}/${artifact}`);
+        return Promise.resolve(entry && { ...entry, bytes: () => Promise.resolve(blobs.get(entry.blob)) });
+      });
+    },
   };
 }
 
 /** The packages of both. Where both have one, that of `first` counts. */
 export function joinRoots(first: SpecRoot, second: SpecRoot): SpecRoot {
   return {
-    folders: [...new Set([...first.folders, ...second.folders])].sort(),
+    folders: [...new Set([...first.folders, ...second.folders])].sort(
+      new Intl.Collator('en', { numeric: true }).compare,
+    ),
     read: (folder) => (first.folders.includes(folder) ? first : second).read(folder),
   };
 }

@@ -77,7 +77,7 @@ function beneathHeading(text: string): string {
   const lines = parseLines(text.replace(/[\u2028\u2029]/g, '\n')).map(({ text: raw, kind }) => {
     const line = plainText(raw);
     if (kind === 'code') return line.replace(/^## /, ' ## ');
-    return line.replace(/^\s*#{1,2}(?=\s|$)/, '###').replace(/^\s*[=-]+\s*$/, '\n$&');
+    return line.replace(/^ {0,3}#{1,2}(?=\s|$)/, '###').replace(/^\s*[=-]+\s*$/, '\n$&');
   });
   return lines.join('\n');
 }

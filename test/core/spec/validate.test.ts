@@ -173,6 +173,15 @@ describe('validating a spec', () => {
     assert.match(await check({ '01': ['01'] }), /circle: 01 → 01\./);
     assert.match(await check({ '01': ['02'], '02': ['03'], '03': ['01'] }), /circle: 01 → 02 → 03 → 01\./);
   });
+
+  it('warns of a number that another package has, unless that is retired', async () => {
+    const warnings = async (other) =>
+      (await validateInRoot({ folders: ['01_greeting', other] }, sampleSpec())).warnings.map(
+        ({ message }) => message,
+      );
+    assert.deepEqual(await warnings('01_twin'), ['01_twin has the same number.']);
+    assert.deepEqual(await warnings('archive/01_twin'), []);
+  });
 });
 
 describe("the audit of a plan's tooling", () => {

@@ -6,7 +6,7 @@ import { git, gitList } from '../../../git/git';
 import { readBlob, type TreeEntry } from '../../../git/trees';
 import { folderOf } from '../../../spec/names';
 import { ARTIFACTS } from '../../../spec/schema';
-import { entryAt } from '../../../store/files';
+import { entryAt, listFolder } from '../../../store/files';
 import type { Task } from '../../../task/task';
 import { digest } from '../../../text';
 import { inRoot, onDisk, specNotes, specOptions } from './state';
@@ -35,10 +35,10 @@ export function stepBetween(from: Version, to: Version): TreeEntry[] {
   return [...from.entries.map((entry) => ({ ...entry, mode: '000000' })), ...to.entries];
 }
 
-/** Undefined if the checkout has nothing of that name. */
+/** Undefined if the checkout has nothing of that name, or an empty folder. */
 export async function versionOfCopy(task: Task, folder: string): Promise<Version | undefined> {
   const { root } = task.repository;
-  if (!entryAt(onDisk(task, folder))) return undefined;
+  if ((await listFolder(onDisk(task, folder))).length === 0) return undefined;
   const files = pathsOf(task, folder).filter((file) => entryAt(path.join(root, file))?.isFile());
   const blobs = (await git(root, ['hash-object', '-w', '--', ...files])).split('\n');
   return versionOf(files.map((file, index) => [file, blobs[index] ?? '']));
@@ -81,7 +81,8 @@ export async function refuseOutdatedSpec(task: Task, commit: string): Promise<vo
   for (const { id, name, requests } of specNotes(task).works) {
     const folder = id && requests ? folderOf({ id, name }) : undefined;
     const copy = folder && (await versionOfCopy(task, folder));
-    if (!copy || copy.id === (await versionIn(task, commit, folder)).id) continue;
+    if (!copy || copy.entries.length === 0 || copy.id === (await versionIn(task, commit, folder)).id)
+      continue;
     throw new TaskyardError(
       'checkout_conflict',
       `${inRoot(task, folder)} in your checkout differs from the task's. Nothing was changed. To bring your edits into ` +

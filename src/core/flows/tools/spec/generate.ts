@@ -26,6 +26,7 @@ import { beginPlan, claimNumber, specRootOfTask } from './claims';
 import { now, specNotes, updateWork, workOn, type SpecJob } from './state';
 
 const REPAIRS = 3;
+const MAX_NEIGHBOURS = 40;
 
 /** In order: each is given those before it. */
 const PHASES = [
@@ -141,8 +142,9 @@ async function readRepaired(
 async function settingOf(job: SpecJob, root: SpecRoot, frame?: Frame): Promise<prompts.Setting> {
   const own = frame && folderOf(frame);
   const neighbours: PartialSpec[] = [];
-  for (const folder of root.folders)
-    if (folder !== own && !isRetired(folder)) neighbours.push(readSpec(await root.read(folder)).parts);
+  const others = root.folders.filter((folder) => folder !== own && !isRetired(folder));
+  for (const folder of others.slice(-MAX_NEIGHBOURS))
+    neighbours.push(readSpec(await root.read(folder)).parts);
   const { plan } = specNotes(job.task);
   return {
     request: theRequest(job),
