@@ -110,6 +110,18 @@ describe('landing together', () => {
     assert.equal(world.git('rev-list', '--count', 'main'), '8');
   });
 
+  it('keeps the place of a task that conflicts only with one that is left out @extended', async () => {
+    const world = makeWorld({ checks: [LINKED] }, LIBRARY);
+    await allReady(world, {
+      red: `${CALL}; echo red > x`,
+      first: 'echo first | tee x > y',
+      second: 'echo second > y',
+    });
+    world.commit({ 'lib.txt': 'new\n', 'calls/first': 'new\n' });
+    const { result } = await world.refused(3, 'conflict', 'land', 'red', 'first', 'second');
+    assert.equal(states(result), 'red ready, first landed, second ready');
+  });
+
   it('blames no task for a red base, and lands on it once one mends it @extended', async () => {
     const world = makeWorld({ checks: [LINKED] }, LIBRARY);
     await allReady(world, { a: 'touch a', b: 'touch b', bad: 'echo old > calls/bad' });

@@ -34,6 +34,9 @@ export async function sift(site: Site, base: Stack, entrants: Entrant[], trials:
     green = stacks[(red?.index ?? stacks.length) - 1] ?? green;
     const top = red?.stack.layers.at(-1);
     if (!red || !top) continue;
+    // One that did not fit on a red stack keeps its place in the order: what it met there is not landing.
+    const dropped = stacks.slice(red.index);
+    for (const [entrant, { on }] of tried) if (dropped.includes(on)) tried.delete(entrant);
     const report = await trials.report(red.judge, red.stack, green);
     tried.set(top.entrant, { kind: 'red', on: green, candidate: top.candidate, judge: red.judge, report });
   }

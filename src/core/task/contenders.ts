@@ -12,7 +12,7 @@ export interface Contender {
   onto: string;
 }
 
-/** The newest, and the one with the id `wanted` however old it is. The parts of a team never land themselves. */
+/** The newest, and the one with the id `wanted` however old it is. */
 export function contendersAmong({ tasks, branches }: Found, wanted?: string): Contender[] {
   const all = tasks.flatMap((task) => {
     const { base, landed, removed, runs, diffstat } = task.record;
