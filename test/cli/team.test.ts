@@ -201,7 +201,11 @@ describe('taskyard team', () => {
         implementation: `${SOLVE}; if told 'Also a note'; then echo note > note.txt; fi`,
       });
       assert.match((await world.refused(3, 'question', ...WAIT)).error.message, /Which answer\?/);
-      const first = await world.ok('answer', 'fix', '42', '--wait');
+      assert.equal(
+        (await world.ok('bus', 'post', '--type', 'ANSWER', '--task', 'fix', '42')).answered,
+        'fix',
+      );
+      const first = await world.settled('fix');
       const task = await world.ok('follow-up', 'fix', '--prompt', 'Also a note', '--wait');
       assert.deepEqual(roles(world, task).slice(first.runs.length).sort(), [
         ...['implementation-1', 'orchestrator-1', 'review-1', 'review-2', 'test-1'],

@@ -55,14 +55,16 @@ export async function findAsker(
   repository: Repository,
   message: Post,
   taskId = '',
-): Promise<{ task: Task; answers: string[] } | undefined> {
+): Promise<{ task: Task; answers: Request['answers'] } | undefined> {
   if (message.type !== 'ANSWER') return undefined;
   const ids = relatedIds(message);
   for (const task of (await findTasks(repository)).tasks) {
-    const { name, questions, removed, landed } = task.record;
-    const isMeant = (id: string) => (ids.length > 0 ? ids.includes(id) : taskId === busTaskId(name));
-    const answers = questions.map(({ id }) => id).filter(isMeant);
-    if (answers.length > 0 && !removed && !landed) return { task, answers };
+    const { name, state, questions, removed, landed } = task.record;
+    if (removed || landed) continue;
+    const answers = questions.map(({ id }) => id).filter((id) => ids.includes(id));
+    if (answers.length > 0) return { task, answers };
+    const isWaiting = questions.length > 0 || state === 'needs_input';
+    if (ids.length === 0 && taskId === busTaskId(name) && isWaiting) return { task, answers: 'all' };
   }
   return undefined;
 }
