@@ -18,9 +18,13 @@ describe('child runs in a devcontainer that has no Node @extended', function () 
   }
 
   it('have every command, leave the files to their parent, and leave no container', async () => {
-    const world = makeWorld(TOUR_PROMPTS);
-    const task = await world.ready('fix', `${TOUR}\necho more >> notes.txt; command -v node || :`);
-    assert.equal(world.runFile(task, 'agent-stdout.txt'), TOUR_OUTPUT);
+    const world = makeWorld({
+      ...TOUR_PROMPTS,
+      reader: 'cat answer.txt; touch new 2> /dev/null || echo refused',
+    });
+    const read = `taskyard child start --wait --read-only ${from('reader')}`;
+    const task = await world.ready('fix', `${TOUR}\n${read}; echo more >> notes.txt; command -v node || :`);
+    assert.equal(world.runFile(task, 'agent-stdout.txt'), `${TOUR_OUTPUT}42\nrefused\n`);
     assert.equal(engine.containers('--all').length, 1);
     await world.ok('remove', 'fix');
   });

@@ -117,14 +117,15 @@ function runInSlot(parent: Parent, work: Work): Promise<undefined> {
   return parent.slot.share({ signal, onWait }, async (slot) => {
     signal.throwIfAborted();
     work.onStart();
-    const workspace = await makeGuest(stage.workspace, run);
+    const isReadOnly = work.isReadOnly === true || request.tools === 'read-only';
+    const workspace = { ...(await makeGuest(stage.workspace, run)), ...(isReadOnly && { isReadOnly }) };
     try {
       await withSandbox(task, { workspace, launcher, signal }, (sandbox) => {
         const own = { repository: task.repository, workspace, sandbox, launcher, secrets: stage.secrets };
         work.serve(own, slot);
         return runForTask(task, own, run, {
           ...{ ...facts, prompt: work.prompt, cwd: work.cwd, signal },
-          tools: work.isReadOnly ? 'read-only' : request.tools,
+          tools: isReadOnly ? 'read-only' : 'all',
           timeouts: { ...request.timeouts, agent: work.timeout ?? request.timeouts.agent },
           budgetUsd: parent.allowance.dollarsLeft,
         });
