@@ -130,10 +130,15 @@ describe('child runs', () => {
       ['child start --sandbox none hi', /^Unknown option '--sandbox'.*\n2/],
       ['child stop child-9', /^This run has no child "child-9". Name one of: child-1, child-2.\n2/],
       ['bus post --task other hi', /^An agent posts for its own task.*\n2/],
+      // A stdin that never ends must not be waited for.
+      ['bus post -- "- one" < ignored/pipe', /^MSG-.*\n0/],
+      ['bus post "- one" < ignored/pipe', /Put -- before a text.*\n2/],
+      ['--json mcp', /"ok": false.*with no other words.*\n2/s],
       ['land fix', /^"taskyard land fix" is not for an agent.*\n2/s],
       ['child --help', /child wait.*Launchers: shell.\n0/s],
     ];
-    const text = await said(world, calls.map(([words]) => `taskyard ${words}; echo "$?~"`).join('\n'));
+    const commands = calls.map(([words]) => `taskyard ${words}; echo "$?~"`).join('\n');
+    const text = await said(world, `mkfifo ignored/pipe; exec 3<> ignored/pipe\n${commands}`);
     text
       .split('~\n')
       .slice(0, -1)
@@ -198,8 +203,12 @@ describe('child runs', () => {
   it("leave the user's own taskyard to an agent with no sandbox, which still posts as itself @extended", async () => {
     const world = makeWorld({}, { sandbox: 'none' });
     const own = world.write('../bin/taskyard', `#!/bin/sh\nexec ${CLI.join(' ')} "$@"\n`, 0o755);
-    const text = await said(world, `taskyard --version; ${own} bus post --json hi | grep '"agent"'`);
-    assert.match(text, /^\d+\.\d+\.\d+\n +"agent": "command-implementation-1",\n$/);
+    const text = await said(
+      world,
+      `taskyard --version; ${own} bus post --json hi | grep '"agent"'
+      taskyard --json mcp > /dev/null; echo $?`,
+    );
+    assert.match(text, /^\d+\.\d+\.\d+\n +"agent": "command-implementation-1",\n2\n$/);
     await world.refused(2, 'usage', 'child', 'start', '--wait', 'hi');
   });
 });

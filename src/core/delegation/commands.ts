@@ -25,7 +25,7 @@ const LONGEST_TIMEOUT_SECONDS = 2_000_000;
 
 export interface Access {
   bus: OpenBus;
-  child?: ChildAccess;
+  child: ChildAccess;
 }
 
 interface Answer {
@@ -69,18 +69,19 @@ export function commandHandler(access: Access): Handler {
 }
 
 function usageOf({ child }: Access): string {
-  const launchers = child ? `\nA child works on your files. Launchers: ${child.launchers.join(', ')}.\n` : '';
-  return `In a sandbox, these work, each also with --json:\n${BUS_USAGE}${child ? CHILD_USAGE : ''}${OTHER_USAGE}${launchers}`;
+  const launchers = `\nA child works on your files. Launchers: ${child.launchers.join(', ')}.\n`;
+  return `In a sandbox, these work, bus and child also with --json:\n${BUS_USAGE}${CHILD_USAGE}${OTHER_USAGE}${launchers}`;
 }
 
 async function carryOut(access: Access, command: string, call: Call): Promise<Answer> {
   const { child } = access;
   if (command === 'bus post') return post(access, call);
   if (command === 'bus read') return read(access, call);
-  if (child && command === 'child start') return start(child, call);
-  if (child && command === 'child wait') return wait(child, call);
-  if (child && command === 'child stop') return stop(child, call);
-  if (child && command === 'child list') return listed(child.children.named(parse(call, {}).positionals));
+  if (command === 'child start') return start(child, call);
+  if (command === 'child wait') return wait(child, call);
+  if (command === 'child stop') return stop(child, call);
+  if (command === 'child list') return listed(child.children.named(parse(call, {}).positionals));
+  if (/^mcp( |$)/.test(command)) throw new TaskyardError('usage', 'Run "taskyard mcp" with no other words.');
   const problem = command
     ? `"taskyard ${clip(oneLine(command), 60)}" is not for an agent.`
     : 'Name a command.';
@@ -92,7 +93,10 @@ function parse<Options extends NonNullable<ParseArgsConfig['options']>>({ words 
     return parseArgs({ args: words, options, allowPositionals: true });
   } catch (error) {
     const cause = clip(oneLine((error as Error).message.split(/\.\s/)[0] ?? ''), 200);
-    throw new TaskyardError('usage', `${cause}. --help shows the usage.`);
+    throw new TaskyardError(
+      'usage',
+      `${cause}. Put -- before a text that starts with a dash. --help shows the usage.`,
+    );
   }
 }
 

@@ -23,7 +23,7 @@ export const TASKYARD_SCRIPT = `#!/bin/sh
 ${HEADING}
 # What is not for the run goes to the command that this one hides, if there is one.
 case \${TASKYARD_CHANNEL:+run}:\${1:-}:\${2:-} in
-  run:bus:* | run:child:* | run:mcp:* | run:--json:bus | run:--json:child) ;;
+  run:bus:* | run:child:* | run:mcp:* | run:--json:bus | run:--json:child | run:--json:mcp) ;;
   *)
     IFS=:; for folder in $PATH; do
       [ ! -x "$folder/taskyard" ] || grep -q '^${HEADING}' "$folder/taskyard" || exec "$folder/taskyard" "$@"
@@ -38,11 +38,14 @@ fi
 input=/dev/null flag= words=
 for word; do
   case $flag:$word in
+    :--) flag=-- ;;
+    --:-) input=- ;;
+    --:*) words="$words $word" ;;
     --prompt-file:*) input=$word flag= ;;
     :--prompt-file=*) input=\${word#*=} ;;
     :--type | :--task | :--relates-to | :--launcher | :--prompt | :--prompt-file) flag=$word ;;
     :- | :--help | :-h) [ "$word" = - ] && input=- || words=help ;;
-    :-*) ;;
+    :--json | :--*=*) ;;
     :*) words="$words $word" ;;
     *) flag= ;;
   esac

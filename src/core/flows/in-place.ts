@@ -229,7 +229,13 @@ async function invoke(site: Site, job: Job, stage: Stage, run: RunRef): Promise<
     timeouts: { agent: job.timeout, stall: NO_LIMIT_SECONDS },
   };
   const work = () => attend({ ...stage, launcher: { ...launcher, agent } }, run, attendance);
-  return isSandboxed ? whileServing(workspace.channel, { 'run-agent': job.children(run) }, work) : work();
+  const handlers = { 'run-agent': job.children(run), taskyard: refuseTaskCommand, mcp: refuseTaskCommand };
+  return isSandboxed ? whileServing(workspace.channel, handlers, work) : work();
+}
+
+function refuseTaskCommand(): never {
+  const advice = 'Here, use the file $MESSAGE_BUS, and start other agents with run-agent.sh.';
+  throw new TaskyardError('usage', `That command is for the agent of a task. ${advice}`);
 }
 
 function outcomeOf(
