@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { CLI, script, SOLVE, useWorlds } from '../support/world';
@@ -36,7 +37,15 @@ describe('taskyard mcp, outside a sandbox', () => {
 
     await call('task_new', { name: 'fix', prompt: script('echo 43 > answer.txt') });
     assert.equal((await ended()).verdict, 'still_failing');
-    await call('task_follow_up', { name: 'fix', prompt: script(`${SOLVE}; echo solved`, 'Again') });
+    const ask = script('echo "QUESTION: Which number?" >> "$MESSAGE_BUS"', 'Again');
+    await call('task_follow_up', { name: 'fix', prompt: ask });
+    const { state, questions } = await ended();
+    assert.equal(state, 'needs_input');
+    await call('bus_post', {
+      type: 'ANSWER',
+      relates_to: questions[0].id,
+      text: script(`${SOLVE}; echo solved`),
+    });
     assert.equal((await ended()).state, 'ready');
     assert.deepEqual((await call('task_list')).tasks, [
       { name: 'fix', title: 'Do the job', state: 'ready', verdict: 'pass_was_already_failing' },
@@ -44,7 +53,7 @@ describe('taskyard mcp, outside a sandbox', () => {
     const { runs } = await call('run_list');
     assert.deepEqual(
       runs.map(({ reason }) => reason),
-      ['follow-up', 'task'],
+      ['follow-up', 'follow-up', 'task'],
     );
     assert.equal((await call('run_show', { id: runs[0].id })).answer, 'solved\n');
     const { id } = await call('bus_post', { type: 'decision', task: 'fix', text: 'Keep it.' });
@@ -54,6 +63,11 @@ describe('taskyard mcp, outside a sandbox', () => {
       [[id, 'Keep it.']],
     );
     assert.deepEqual(world.checkout(), checkout);
+
+    const bus = `${(await call('run_show', { id: runs[0].id })).dir}/../MESSAGE-BUS.md`;
+    fs.appendFileSync(bus, `REVIEW: ${'long '.repeat(200)}\n`.repeat(400));
+    const page = await call('bus_read', { cursor: 0, type: 'REVIEW' });
+    assert.deepEqual([page.has_more, page.entries.length < 200], [true, true]);
 
     for (const [name, input, problem] of [
       ['task_new', { prompt: 'Go', sandbox: 'none' }, /Unrecognized key.*sandbox/],

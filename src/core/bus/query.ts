@@ -51,15 +51,19 @@ export function queryOf({ task, type, cursor, last }: QueryWords): Query {
 }
 
 /** One answer of bounded size. If `hasMore`, another read from its cursor gives the rest. */
-export async function readBus(file: string, query: Query): Promise<Page & { hasMore: boolean }> {
+export async function readBus(
+  file: string,
+  query: Query,
+  maxLength = MAX_READ_LENGTH,
+): Promise<Page & { hasMore: boolean }> {
   const found = { entries: [] as FoundEntry[], cursor: query.cursor, hasMore: false };
   let length = 0;
   for await (const { entries, cursor } of busPages(file, query)) {
-    if (entries.length > 0 && (found.entries.length >= MAX_READ_ENTRIES || length >= MAX_READ_LENGTH))
+    if (entries.length > 0 && (found.entries.length >= MAX_READ_ENTRIES || length >= maxLength))
       return { ...found, hasMore: true };
     found.entries.push(...entries);
     found.cursor = cursor;
-    length += entries.reduce((sum, { body }) => sum + body.length, 0);
+    length += entries.reduce((sum, entry) => sum + JSON.stringify(entry).length, 0);
   }
   return found;
 }

@@ -61,12 +61,14 @@ export function busTools(open: OpenBus): Tool[] {
     }),
     tool(read, {
       name: 'bus_read',
-      description: 'Read the message bus, oldest entry first.',
+      description:
+        'Read the message bus, oldest entry first. While has_more is true, read on from the cursor.',
       isHarmless: true,
       async run(words) {
         const { file, task = words.task } = await open(words.task, 'read');
         const last = words.last ?? (words.cursor === undefined ? LATEST_ENTRIES : undefined);
-        const { entries, cursor, hasMore } = await readBus(file, queryOf({ ...words, task, last }));
+        const query = queryOf({ ...words, task, last });
+        const { entries, cursor, hasMore } = await readBus(file, query, MAX_ANSWER_LENGTH);
         return { entries: entries.map(entryJson), cursor, has_more: hasMore };
       },
     }),
