@@ -5,6 +5,7 @@ import { TaskyardError } from '../../core/errors';
 import { startTask, stopTask } from '../../core/flows/start';
 import { showTask, waitForTask } from '../../core/flows/status';
 import { newToolTask } from '../../core/flows/tools/call';
+import { EarlyEnd, NothingToDo } from '../../core/flows/tools/failure';
 import { toolOf } from '../../core/flows/tools/tool';
 import { undoCaller } from '../../core/launcher/caller';
 import type { Task } from '../../core/task/task';
@@ -51,7 +52,9 @@ async function answerCall(name: ToolName, args: string[]): Promise<number> {
     await makeCall(call, argument, command.opts(), output);
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return 0;
-    failure = error instanceof CommanderError ? usageError(name, error) : error;
+    if (error instanceof EarlyEnd) call.result = error.result;
+    if (error instanceof NothingToDo) call.warnings.push(error.message);
+    else failure = error instanceof CommanderError ? usageError(name, error) : error;
   }
   const { text, code } = toolEnvelope(call, failure);
   await output.stream(text);

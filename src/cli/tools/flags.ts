@@ -49,7 +49,19 @@ export const TOOL_FLAGS: Record<ToolName, (command: Command) => Command> = {
         '--pull [branch]',
         "start from the remote's newest commit of this branch, or of the current one",
       ),
-  impl: (command) => withLandingFlags(command).description("implement a specification's tasks in order"),
+  impl: (command) =>
+    withLandingFlags(command)
+      .description("implement a specification's tasks in order")
+      .option('--pull', "start from the remote's newest commit of the current branch")
+      .option('--specs-dir <folder>', 'where the specs are (default: $AF_SPEC_DIR, else .specs)')
+      .option('--task <number>', 'implement only this task', count)
+      .option('--branch <name>', 'the branch to make or to continue (default: impl/NN-slug)')
+      .option('--no-survey', 'do not compare the spec with the code first')
+      .option('--task-attempts <count>', 'how often a task is tried (default: 2)', count)
+      .option('--total-budget <dollars>', 'for all phases of the call', dollars)
+      .option('--repair', 'mend checks that fail before the first task, or after the integration task')
+      .option('--repair-attempts <count>', 'how often that is tried (default: 3)', count)
+      .option('--repair-model <model>', 'the model that does it; implies --repair'),
 };
 
 export function withSharedFlags(command: Command): Command {

@@ -2,6 +2,9 @@ import { asTaskyardError, TaskyardError } from '../errors';
 import { rehearseAdvance } from '../git/checkout';
 import { writeCommits } from '../git/commits';
 import { treeOf, type Repository } from '../git/repository';
+import { changedFiles, editTree } from '../git/trees';
+import { captureWorkingTree } from '../git/working-tree';
+import { withScratch } from '../store/files';
 import type { History } from '../task/history';
 import type { Task } from '../task/task';
 import { mergeSnapshot, replayTask, type Candidate } from './candidate';
@@ -70,13 +73,24 @@ async function replayOn(site: Site, stack: Stack, entrant: Entrant): Promise<Sta
     if (!site.withSnapshot) await requireSnapshotConsent(task, history, { onto: stack.commit }, 'land');
     return { kind: 'conflict', candidate: { ...candidate, conflicts } };
   }
-  if (site.checkout) await rehearseAdvance(site.checkout, { from: edits.tree, to: candidate.tree });
+  const floor = await withCarried(site, task, edits.tree);
+  if (site.checkout) await rehearseAdvance(site.checkout, { from: floor, to: candidate.tree });
   return {
     commit: await writeCommits(task.repository, stack.commit, candidate.changes),
     tree: candidate.tree,
-    floor: edits.tree,
+    floor,
     layers: [...stack.layers, { entrant, candidate }],
   };
+}
+
+/** What the task took from the checkout, and still lies there, lands with it: it is no edit to merge with the result. */
+async function withCarried({ checkout }: Site, { record: { carried = [] } }: Task, floor: string) {
+  if (!checkout || carried.length === 0) return floor;
+  const { tree } = await withScratch((scratch) => captureWorkingTree(checkout, scratch));
+  const unchanged = (await changedFiles(checkout, floor, tree)).filter(({ path, blob }) =>
+    carried.some((entry) => entry.path === path && entry.blob === blob),
+  );
+  return editTree(checkout, floor, unchanged);
 }
 
 export function namesOf(layers: Layer[]): string[] {

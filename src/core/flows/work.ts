@@ -85,15 +85,17 @@ export async function withWorkspace<T>(
   }
 }
 
-/** Runs the checks on the work as it was collected, and records their verdict. */
-export async function checkWork(
+/** Runs the checks on the work as it was collected, and records their verdict, with the proof of its tests. */
+export const checkWork: typeof measureWork = async (task, history, before, logFolder, signal) =>
+  proveTests(task, history, await measureWork(task, history, before, logFolder, signal), signal);
+
+export async function measureWork(
   task: Task,
-  history: History,
+  { tip }: History,
   before: Promise<CheckResult[]>,
   logFolder: string,
   signal: AbortSignal,
-) {
-  const { tip } = history;
+): Promise<Report> {
   await beginStep(task, 'Running the checks', { state: 'checking' });
   // One after the other, as two runs of a test suite may need the same port or database.
   const baseline = await before;
@@ -107,7 +109,7 @@ export async function checkWork(
   await updateTask(task, { report });
   if (report.after.length > 0)
     await post(task, 'FACT', `Verdict ${report.verdict}: ${VERDICT_TEXT[report.verdict]}.`);
-  return proveTests(task, history, report, signal);
+  return report;
 }
 
 interface Job extends AgentJob {

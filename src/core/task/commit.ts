@@ -3,7 +3,15 @@ import path from 'node:path';
 import { withTrailers, writeCommit } from '../git/commits';
 import { createRefs, currentBranch, publicRemoteUrl, treeOf } from '../git/repository';
 import type { Repository } from '../git/repository';
-import { editIndex, indexOf, readBlob, writeBlob } from '../git/trees';
+import {
+  changedFiles,
+  editIndex,
+  editTree,
+  indexOf,
+  readBlob,
+  writeBlob,
+  type TreeEntry,
+} from '../git/trees';
 import { captureWorkingTree } from '../git/working-tree';
 import { exists, withScratch } from '../store/files';
 import { withLock } from '../store/lock';
@@ -21,6 +29,8 @@ export interface NewTask {
   clean?: boolean;
   /** Start from this commit of a branch, whatever the checkout holds. */
   from?: { commit: string; branch: string };
+  /** Uncommitted files that belong to the task. They go into its start commit, and so leave with it. */
+  carried?: TreeEntry[];
   choices: Choices;
   /** What its record holds from the first write on. */
   facts?: Partial<TaskRecord>;
@@ -30,8 +40,10 @@ export interface NewTask {
 interface Ground {
   head: string;
   headTree: string;
-  /** The tree that the user sees, and an index of it. */
+  /** The tree that the user sees, but for what is carried. */
   seen: string;
+  carried?: TreeEntry[];
+  /** Of all that the user sees. */
   index: string;
   /** Whether that index was read from the checkout, and so knows its files' times. */
   isCaptured: boolean;
@@ -89,12 +101,20 @@ function withGround<T>(
       publicRemoteUrl(repository),
       writeBlob(repository, request.prompt),
     ]);
-    const seen = captured?.tree ?? headTree;
+    const { carried } = request;
+    const seen = captured ? await withoutCarried(repository, captured.tree, head, carried) : headTree;
     const index = captured?.index ?? (await indexOf(repository, head, scratch));
     const [title, isCaptured] = [titleOf(request.prompt), captured !== undefined];
-    const ground = { head, headTree, seen, index, isCaptured, base, remote, blob, title };
+    const ground = { head, headTree, seen, carried, index, isCaptured, base, remote, blob, title };
     return withLock(path.join(repository.stateDir, 'names'), () => action(ground));
   });
+}
+
+async function withoutCarried(repository: Repository, tree: string, head: string, carried: TreeEntry[] = []) {
+  if (carried.length === 0) return tree;
+  const paths = new Set(carried.map((entry) => entry.path));
+  const undo = (await changedFiles(repository, tree, head)).filter((change) => paths.has(change.path));
+  return editTree(repository, tree, undo);
 }
 
 /** A task whose commits exist, and nothing refers to them yet. */
@@ -105,7 +125,7 @@ interface Written {
 
 async function writeStart(
   repository: Repository,
-  { head, headTree, seen, index, base, remote, title, blob }: Ground,
+  { head, headTree, seen, carried, index, base, remote, title, blob }: Ground,
   { name, choices, facts }: Pick<NewTask, 'choices' | 'facts'> & { name: string },
 ): Promise<Written> {
   const file = await freeTaskFile(
@@ -122,11 +142,22 @@ async function writeStart(
   // On a copy, so that no attempt gets the task file of another.
   const ownIndex = `${index}-task`;
   await cp(index, ownIndex, { preserveTimestamps: true });
-  const tree = await editIndex(repository, ownIndex, [{ path: file, mode: '100644', blob }]);
+  const tree = await editIndex(repository, ownIndex, [
+    ...(carried ?? []),
+    { path: file, mode: '100644', blob },
+  ]);
   const start = await writeCommit(repository, { tree, message }, [parent]);
 
   const origin = { name, title, file, base, checkout: repository.root, createdAt: new Date().toISOString() };
-  const record = taskRecord.parse({ ...origin, ...facts, choices, state: 'created', published: start, tree });
+  const record = taskRecord.parse({
+    ...origin,
+    ...facts,
+    carried,
+    choices,
+    state: 'created',
+    published: start,
+    tree,
+  });
   return { task: { repository, id: taskId(name, file), record }, start };
 }
 

@@ -85,6 +85,8 @@ const question = z.object({
 });
 export type Question = z.infer<typeof question>;
 
+export const treeEntry = z.object({ path: z.string(), mode: z.string(), blob: z.string() });
+
 /** What git does not know about a task. Without it the task still lists, starts and lands. */
 export const taskRecord = z.object({
   name: z.string(),
@@ -97,6 +99,8 @@ export const taskRecord = z.object({
   checkout: z.string(),
   createdAt: z.string(),
   choices: choices.default({}),
+  /** The uncommitted files of the checkout that its own commits hold, as they were there. */
+  carried: z.array(treeEntry).optional(),
   attempt: attempt.optional(),
   plan: plan.optional(),
   /** Whether it came through git, and so may be someone else's. */

@@ -95,9 +95,13 @@ export function branchOf(
   { classification, title }: Analysis,
   issue?: number,
 ): [folder: string, name: string] {
-  const words = (title.toLowerCase().match(/[a-z0-9]+/g) ?? []).filter((word) => !FILLERS.has(word));
-  const slug = words.slice(0, 5).join('-').slice(0, 40).replace(/-$/, '') || 'issue';
+  const slug = branchSlug(title);
   return [classification === 'bug' ? 'fix' : 'feature', issue ? `issue-${issue}-${slug}` : slug];
+}
+
+export function branchSlug(title: string): string {
+  const words = (title.toLowerCase().match(/[a-z0-9]+/g) ?? []).filter((word) => !FILLERS.has(word));
+  return words.slice(0, 5).join('-').slice(0, 40).replace(/-$/, '') || 'issue';
 }
 
 /** `reference` is such as `#12`. */

@@ -80,11 +80,15 @@ function settingsOf(call: ToolCall, launcher: Launcher): ToolSettings {
   return { spec: call.model ?? 'STANDARD', model, maxTurns, budgetUsd, phaseSeconds, trustProject };
 }
 
-/** The new call's flags count, and what the job remembers stays. */
+/** The new call's flags count, and what the job remembers stays. What is still in doubt gets asked anew. */
 async function goOn(task: Task, call: ToolRecord, choices: Choices): Promise<Task> {
   await whileOwning(task, async () => {
     refuseLanded(task);
-    await updateTask(task, ({ tool }) => ({ choices, tool: { ...call, notes: tool?.notes ?? {} } }));
+    await updateTask(task, ({ tool }) => ({
+      choices,
+      questions: [],
+      tool: { ...call, notes: tool?.notes ?? {} },
+    }));
   });
   return task;
 }

@@ -60,11 +60,12 @@ export function isUnfinished({ message }: Commit): boolean {
 export async function verifyWork(
   { task, signal }: ToolJob,
   before: CheckResult[],
+  check = checkWork,
 ): Promise<Report | undefined> {
   if (task.record.choices.verify === false) return undefined;
   await enter(task, 'verify');
   const history = await readHistory(task);
-  const report = await checkWork(task, history, Promise.resolve(before), newLogFolder(task, 'check'), signal);
+  const report = await check(task, history, Promise.resolve(before), newLogFolder(task, 'check'), signal);
   const run = task.record.runs.at(-1);
   if (run) await updateRun(run, { report });
   return report;

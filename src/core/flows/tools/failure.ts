@@ -1,8 +1,26 @@
-import { asTaskyardError, TaskyardError } from '../../errors';
+import { asTaskyardError, TaskyardError, type Category } from '../../errors';
 import { ForgeError } from '../../forge/errors';
 
 /** agent-fox tells a forge's failure from a model's, which the other commands do not. */
 export function asToolError(error: unknown): TaskyardError {
   if (!(error instanceof ForgeError) || error.exitCode !== 1) return asTaskyardError(error);
   return new TaskyardError(error.isAuth ? 'auth' : 'forge', error.message, { cause: error });
+}
+
+/** A pre-flight that makes no task, and has a `result` all the same. */
+export class EarlyEnd extends TaskyardError {
+  constructor(
+    category: Category,
+    message: string,
+    readonly result: Record<string, unknown>,
+  ) {
+    super(category, message);
+  }
+}
+
+/** For a script, this is a success. */
+export class NothingToDo extends EarlyEnd {
+  constructor(message: string, result: EarlyEnd['result']) {
+    super('empty_change', message, result);
+  }
 }

@@ -50,7 +50,7 @@ async function runPhase<T>(job: Job, question: Question<T>, tools: ToolPolicy): 
   await enter(task, name);
   const phase: Phase = { name, turns: 0, stopReason: 'submitted', durationMs: 0 };
   const started = Date.now();
-  const meter = await meterOf(job, phase, question.budgetUsd);
+  const meter = await meterOf(job, phase, question);
   const prompt = [question.prompt, ...(await projectNotes(job))].join('\n\n');
   const seat = { ...job, meter, role: name, stage: { ...stage, launcher: { ...stage.launcher, model } } };
   try {
@@ -68,7 +68,7 @@ async function runPhase<T>(job: Job, question: Question<T>, tools: ToolPolicy): 
 }
 
 /** The runs of a phase share its limits. */
-async function meterOf({ task }: Job, phase: Phase, ownBudget = Infinity): Promise<Meter> {
+async function meterOf({ task }: Job, phase: Phase, own: Question<unknown>): Promise<Meter> {
   const { maxTurns, budgetUsd, phaseSeconds, trustProject } = toolOf(task).settings;
   const { timeouts } = await planOf(task);
   const deadline = Date.now() + (phaseSeconds ?? Infinity) * 1000;
@@ -76,7 +76,7 @@ async function meterOf({ task }: Job, phase: Phase, ownBudget = Infinity): Promi
     allow() {
       const left = {
         maxTurns: maxTurns - phase.turns,
-        budgetUsd: Math.min(budgetUsd, ownBudget) - (phase.usage?.costUsd ?? 0),
+        budgetUsd: Math.min(budgetUsd, own.budgetUsd ?? Infinity) - (phase.usage?.costUsd ?? 0),
       };
       const seconds = (deadline - Date.now()) / 1000;
       if (left.maxTurns <= 0) throw new TaskyardError('max_turns', '');
@@ -88,7 +88,8 @@ async function meterOf({ task }: Job, phase: Phase, ownBudget = Infinity): Promi
     async add({ usage, turns = 1, model }) {
       phase.usage = addUsage([phase.usage, usage].filter((it) => it !== undefined));
       phase.turns += turns;
-      if (model) await updateTool(task, (tool) => ({ model: tool.model && { ...tool.model, id: model } }));
+      if (model && !own.model)
+        await updateTool(task, (tool) => ({ model: tool.model && { ...tool.model, id: model } }));
     },
   };
 }

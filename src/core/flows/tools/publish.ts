@@ -1,18 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { asTaskyardError, TaskyardError } from '../../errors';
+import type { Pull } from '../../forge/forge';
 import { writeCommits } from '../../git/commits';
 import { fetchBranch, requireRemoteBranch } from '../../git/remote';
 import { checkoutOf, currentBranch, moveRef, resolveRef } from '../../git/repository';
 import { readHistory, type History } from '../../task/history';
 import { freeNameIn } from '../../task/names';
 import { post, updateTask, type Task } from '../../task/task';
+import { digest } from '../../text';
 import { replayTask } from '../candidate';
 import type { Collected } from '../collect';
 import { checkedCommit, pushCollected } from '../deliver';
 import { planOf, refreshPlan } from '../plan';
 import { asToolError } from './failure';
-import { place, placeOf, projectAt, requirePlace, sourceOf } from './project';
+import { place, placeOf, projectAt, requirePlace, sourceOf, type Place } from './project';
 import { enter, fallShort, notesOf, orWarn, updateNotes, updateResult, warn } from './tool';
 import type { Preflight, Prepared, ToolJob } from './tool';
 
@@ -41,16 +43,25 @@ export const landingFlags = shared.extend({
 export const landing = shared.extend({ project: place.optional(), base: z.string().optional() });
 export type Landing = z.infer<typeof landing>;
 
-const notes = z.object({ branch: z.string().optional(), branchAt: z.string().optional() });
+const notes = z.object({
+  branch: z.string().optional(),
+  branchAt: z.string().optional(),
+  /** Stands for the pull request's body, as it was last written from here. */
+  body: z.string().optional(),
+});
 
-/** Makes sure that there is somewhere to push to, and a token to open a pull request with. */
+/**
+ * Makes sure that there is somewhere to push to, and a token to open a pull request with. Work that is continued
+ * keeps the branch that it `startedOn`.
+ */
 export async function prepareLanding(
   call: Preflight<z.infer<typeof landingFlags>>,
+  startedOn?: string,
 ): Promise<Omit<Prepared<Landing>, 'prompt'>> {
   const { repository, config, flags } = call;
   const { check, verify, verifyTimeout, pull, land, dryRun } = flags;
   if (flags.allow) call.warn('--allow has no effect: the sandbox allows every program.');
-  const current = typeof pull === 'string' ? pull : await currentBranch(repository);
+  const current = typeof pull === 'string' ? pull : (startedOn ?? (await currentBranch(repository)));
   const project = (await placeOf(call, flags.repo)) ?? sourceOf(call)?.project;
   const target = { remote: config.delivery.remote, branch: current ?? 'main' };
   if (pull && !current) throw new TaskyardError('usage', 'No branch is checked out for --pull to go by.');
@@ -70,7 +81,7 @@ export async function prepareLanding(
   };
 }
 
-function pushes({ land, dryRun }: Landing): boolean {
+export function pushes({ land, dryRun }: Landing): boolean {
   return land !== 'none' && !dryRun;
 }
 
@@ -181,7 +192,19 @@ async function open(job: ToolJob<Landing>, text: { title: string; body: string }
       projectAt(project, process.env, signal).openPull({ ...text, head, base, isDraft }),
     ));
   await updateResult(task, { pull_request_url: opened?.url, pull_request_number: opened?.number });
+  if (opened)
+    await orWarn(job, `${opened.url} tells of earlier work.`, () => refresh(job, project, opened, text.body));
   return opened !== undefined;
+}
+
+/** A pull request that was open already gets the new report, unless a person has edited the old one. */
+async function refresh({ task, signal }: ToolJob, project: Place, pull: Pull, body: string): Promise<void> {
+  const known = notesOf(task, notes).body;
+  const markOf = (it: Pull) => `${it.number} ${digest(it.body, 24)}`;
+  if (known?.startsWith(`${pull.number} `) && known !== markOf(pull)) return;
+  const isStale = known === markOf(pull);
+  const now = isStale ? await projectAt(project, process.env, signal).updatePull(pull.number, body) : pull;
+  await updateNotes(task, { body: markOf(now) });
 }
 
 /** Not where the user has checked it out, or committed to it. */

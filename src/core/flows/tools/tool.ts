@@ -34,7 +34,9 @@ export interface Preflight<Flags> {
   warn: (text: string) => void;
 }
 
-export interface Prepared<Options> extends Partial<Pick<NewTask, 'name' | 'clean' | 'from' | 'choices'>> {
+export interface Prepared<Options> extends Partial<
+  Pick<NewTask, 'name' | 'clean' | 'from' | 'carried' | 'choices'>
+> {
   options: Options;
   /** The task, with its title on the first line. */
   prompt: string;

@@ -1,0 +1,62 @@
+import { TaskyardError } from '../../../errors';
+import { fetchBranch, remoteUrl } from '../../../git/remote';
+import { isAncestor } from '../../../git/repository';
+import type { Spec } from '../../../spec/package';
+import { findTasks, inOwnCheckout } from '../../../task/find';
+import { tipOf } from '../../../task/history';
+import { freeNameIn } from '../../../task/names';
+import type { Task } from '../../../task/task';
+import { branchSlug } from '../../../tool/mend';
+import { pushes } from '../publish';
+import type { Preflight } from '../tool';
+import { options, type Flags, type Home } from './options';
+import { dirOf, planAt } from './package';
+
+const FOLDER = 'impl';
+
+/** The branch, which is also the task's name, and the task that is on it already. */
+export async function findBranch(call: Preflight<Flags>, { prd }: Spec, home: Home) {
+  const { repository, config, flags } = call;
+  const { remote } = config.delivery;
+  const slug = `${prd.spec_id}-${branchSlug(prd.title)}`;
+  const name = flags.branch ?? `${FOLDER}/${slug}`;
+  // A fetched branch lists as a task.
+  const there =
+    pushes(flags) && (await remoteUrl(repository, remote))
+      ? await fetchBranch(repository, { remote, branch: name }, new AbortController().signal)
+      : undefined;
+  const { tasks, branches } = await findTasks(repository);
+  const live = tasks.filter(({ record }) => !record.removed && !record.landed);
+  // It may have a number, or the slug of an earlier title.
+  const isUsual = (task: Task) =>
+    !flags.branch && task.record.name.startsWith(`${FOLDER}/${prd.spec_id}-`) && isCallFor(task, home);
+  const task = live.findLast(isUsual) ?? live.findLast(({ record }) => record.name === name);
+  if (task) return { name: task.record.name, resume: await requireFit(await inOwnCheckout(task), home) };
+
+  const known = branches.get(`refs/heads/${name}`) ?? branches.get(`refs/remotes/${remote}/${name}`);
+  const tip = known?.commit ?? there;
+  if (!tip) return { name };
+  const isSpent =
+    tasks.some(({ record }) => record.name === name) || (await isAncestor(repository, tip, 'HEAD'));
+  if (isSpent && !flags.branch) return { name: await freeNameIn(repository, FOLDER, slug, [name]) };
+  throw new TaskyardError(
+    'usage',
+    `The branch ${name} exists, and is no open task of Taskyard's. Name a new one with --branch. ` +
+      `To go on from its work, run "git switch ${name}" first: the tasks that are done there are skipped.`,
+  );
+}
+
+function isCallFor({ record: { tool } }: Task, home: Home): boolean {
+  return tool?.name === 'impl' && dirOf(options.parse(tool.options).home) === dirOf(home);
+}
+
+/** Of a task that came through git, only its files tell what it is about. */
+async function requireFit(task: Task, home: Home): Promise<Task> {
+  const { name, isFetched, tool } = task.record;
+  if (isCallFor(task, home)) return task;
+  if (isFetched && !tool && (await planAt(task.repository, await tipOf(task), home))) return task;
+  throw new TaskyardError(
+    'usage',
+    `${name} is another task than ${dirOf(home)}. Name a new branch with --branch.`,
+  );
+}

@@ -1,0 +1,56 @@
+import { realpath } from 'node:fs/promises';
+import path from 'node:path';
+import { TaskyardError } from '../../../errors';
+import { resolveRef, treeOf } from '../../../git/repository';
+import { editTree } from '../../../git/trees';
+import { captureWorkingTree } from '../../../git/working-tree';
+import { findSpec, packageAt, specRootOf } from '../../../spec/names';
+import { rootInTree, rootOnDisk } from '../../../spec/root';
+import { withScratch } from '../../../store/files';
+import { startingPoint } from '../../../task/start';
+import type { Preflight } from '../tool';
+import type { Flags, Home, Options } from './options';
+import { dirOf, packageChanges } from './package';
+
+export type Located = Pick<Options, 'home' | 'ground' | 'carried' | 'seen'>;
+
+/** The package that the input names, as the user has it. With `pulled`, their uncommitted edits to it lie on that commit's. */
+export async function locatePackage(call: Preflight<Flags>, pulled?: string): Promise<Located> {
+  const { repository } = call;
+  const head = await startingPoint(repository);
+  const home = await homeOf(call, pulled);
+  const { tree } = await withScratch((scratch) => captureWorkingTree(repository, scratch));
+  const carried = await packageChanges(repository, { from: head, to: tree }, home);
+  const ground = pulled ? await editTree(repository, await treeOf(repository, pulled), carried) : tree;
+  const dir = dirOf(home);
+  if (!(await rootInTree(repository, ground, home.root)).folders.includes(home.folder)) {
+    const cause = `it is ignored, empty, a link or in a submodule${pulled ? ', or the remote lacks it' : ''}`;
+    const advice = "Make it a plain folder that git can add, as its tasks' states are committed.";
+    throw new TaskyardError('usage', `git does not have ${dir}: ${cause}. ${advice}`);
+  }
+  return { home, ground, carried, seen: await resolveRef(repository, `${tree}:${dir}`) };
+}
+
+async function homeOf(call: Preflight<Flags>, pulled: string | undefined): Promise<Home> {
+  const { repository, input, flags, env } = call;
+  const reference = input.kind === 'file' ? input.origin : input.text.trim();
+  for (const from of [process.cwd(), repository.root]) {
+    const file = await realpath(path.resolve(from, reference)).catch(() => undefined);
+    // A repository's own name can look like a package's.
+    const named = file && packageAt(file);
+    if (named && path.join(named.root, named.folder) !== repository.root)
+      return { root: inRepository(call, named.root), folder: named.folder };
+  }
+  const given = specRootOf(repository.root, flags.specsDir, env);
+  const absolute = await realpath(given).catch(() => given);
+  const root = inRepository(call, absolute);
+  const roots = [await rootOnDisk(absolute), ...(pulled ? [await rootInTree(repository, pulled, root)] : [])];
+  return { root, folder: findSpec([...new Set(roots.flatMap(({ folders }) => folders))], reference, given) };
+}
+
+function inRepository({ repository }: Preflight<Flags>, folder: string): string {
+  const relative = path.relative(repository.root, folder);
+  if (relative.split(path.sep)[0] !== '..') return relative;
+  const advice = 'Move the spec there, or name its repository with --dir.';
+  throw new TaskyardError('usage', `${folder} is outside ${repository.root}. ${advice}`);
+}

@@ -1,0 +1,72 @@
+import path from 'node:path';
+import { TaskyardError } from '../../../errors';
+import type { Repository } from '../../../git/repository';
+import { changedFiles, editTree, readBlob, treeWithFile, type Step } from '../../../git/trees';
+import { describeFinding, type Finding } from '../../../spec/finding';
+import { readSpec, type Spec } from '../../../spec/package';
+import { rootInTree } from '../../../spec/root';
+import { TASKS, type SpecTask } from '../../../spec/schema';
+import { withTaskState } from '../../../spec/tasks';
+import { validateSpec } from '../../../spec/validate';
+import type { Task } from '../../../task/task';
+import { bulleted } from '../../../text';
+import type { Home } from './options';
+
+// A package in git's trees. No file of it is read from a workspace, or written to a checkout.
+
+export function dirOf({ root, folder }: Home): string {
+  return path.posix.join(root, folder);
+}
+
+export async function specAt({ repository, record }: Task, revision: string, home: Home): Promise<Spec> {
+  const { spec, errors } = validateSpec(await filesAt(repository, revision, home));
+  if (spec) return spec;
+  throw invalidSpec(`${dirOf(home)} on the branch ${record.name}`, errors);
+}
+
+/** Undefined if there is no such tasks.json, or no valid one. */
+export async function planAt(repository: Repository, revision: string, home: Home) {
+  return readSpec(await filesAt(repository, revision, home)).parts.tasks;
+}
+
+async function filesAt(repository: Repository, revision: string, { root, folder }: Home) {
+  return (await rootInTree(repository, revision, root)).read(folder);
+}
+
+export function invalidSpec(where: string, errors: Finding[]): TaskyardError {
+  const listed = bulleted(errors.map(describeFinding), 20);
+  return new TaskyardError(
+    'invalid_spec',
+    `${where} is not valid:\n${listed}\nMend it, then run impl again.`,
+  );
+}
+
+/** Those of a step's changes that are to the package. */
+export async function packageChanges(repository: Repository, { from, to }: Step, home: Home) {
+  const changes = await changedFiles(repository, from, to);
+  return changes.filter((change) => change.path.startsWith(`${dirOf(home)}/`));
+}
+
+/** `tree`, with the package as `source` has it. */
+export async function withPackage(repository: Repository, tree: string, source: string, home: Home) {
+  const changes = await packageChanges(repository, { from: tree, to: source }, home);
+  return changes.length > 0 ? editTree(repository, tree, changes) : tree;
+}
+
+/** `tree`, in which the open `tasks` have got as far as `state`. */
+export async function withStates(
+  repository: Repository,
+  tree: string,
+  home: Home,
+  tasks: SpecTask[],
+  state: 'in_progress' | 'done',
+): Promise<string> {
+  if (tasks.length === 0) return tree;
+  const file = `${dirOf(home)}/${TASKS}`;
+  let text = (await readBlob(repository, tree, file))?.toString() ?? '';
+  for (const task of tasks) {
+    if (task.state === 'pending') text = withTaskState(text, task.id, 'in_progress');
+    if (state === 'done') text = withTaskState(text, task.id, 'done');
+  }
+  return treeWithFile(repository, tree, file, text);
+}

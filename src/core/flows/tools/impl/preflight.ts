@@ -1,0 +1,112 @@
+import { TaskyardError } from '../../../errors';
+import { currentBranch, resolveRef } from '../../../git/repository';
+import { describeFinding } from '../../../spec/finding';
+import { ARCHIVE } from '../../../spec/names';
+import type { PartialSpec, Spec } from '../../../spec/package';
+import { rootInTree } from '../../../spec/root';
+import type { TasksFile } from '../../../spec/schema';
+import { isFinished } from '../../../spec/tasks';
+import { validateInRoot } from '../../../spec/validate';
+import { readHistory } from '../../../task/history';
+import { branchRef, type Task } from '../../../task/task';
+import { clip, oneLine } from '../../../text';
+import type { InputKind } from '../../../tool/input';
+import { doneEarlier, entriesOf, gateJson, isOpen, tallyOf, tasksToDo } from '../../../tool/progress';
+import { EarlyEnd, NothingToDo } from '../failure';
+import { prepareLanding } from '../publish';
+import type { Preflight, Prepared } from '../tool';
+import { findBranch } from './branch';
+import { locatePackage, type Located } from './locate';
+import { ownFlags, type Flags, type Home, type Options } from './options';
+import { dirOf, invalidSpec, planAt } from './package';
+import { lastSettled } from './resume';
+
+export function checkUsage({ repair, repairModel, verify }: Flags, kind: InputKind): void {
+  if (kind === 'issue')
+    throw new TaskyardError(
+      'usage',
+      'impl takes a spec, not a URL. Make one of it with "taskyard spec URL".',
+    );
+  if ((repair || repairModel) && !verify)
+    throw new TaskyardError('usage', 'A repair needs checks to go by. Leave out --no-verify, or the repair.');
+}
+
+export async function preflight(call: Preflight<Flags>): Promise<Prepared<Options>> {
+  const { repository, flags } = call;
+  // Otherwise a wrong spec is refused before the remote is asked.
+  const pulled = flags.pull ? await prepareLanding(call) : undefined;
+  const located = await locatePackage(call, pulled?.from?.commit);
+  const { home, carried } = located;
+  const { spec, upstream } = await readPackage(call, located);
+  const { linter, all_tests } = spec.tasks.test_commands;
+  const checks = flags.check ? [flags.check] : [...new Set([linter.trim(), all_tests.trim()])];
+  const result = firstResult(spec, home, flags.verify ? checks : []);
+  requireUpstream(spec, upstream, result);
+
+  const { name, resume } = await findBranch(call, spec, home);
+  const isOnBranch = name === (await currentBranch(repository));
+  if (!isOnBranch && !spec.tasks.tasks.some(isOpen) && flags.task === undefined)
+    throw new NothingToDo(`${dirOf(home)} has no task left to do.`, { ...result, stage: 'complete' });
+  requireTask(resume ? await withProgress(spec.tasks, resume, home) : spec.tasks, flags.task);
+  if (resume && pulled) call.warn(`${name} goes on from where it is. --pull moves no branch that exists.`);
+
+  const prepared = (!resume && pulled) || (await prepareLanding(call, resume?.record.base));
+  const repair = flags.repair || Boolean(flags.repairModel);
+  const seen = isOnBranch ? undefined : located.seen;
+  return {
+    ...{ ...prepared, name, resume, carried },
+    prompt: `Implement spec ${spec.prd.spec_id}: ${clip(oneLine(spec.prd.title), 100)}\n\nIts package is ${oneLine(dirOf(home))}.\n`,
+    choices: { ...prepared.choices, checks },
+    options: { ...prepared.options, ...ownFlags.parse(flags), ...located, repair, seen },
+    result: { ...result, ...prepared.result, branch: name, resumed: resume !== undefined },
+  };
+}
+
+async function readPackage({ repository, warn }: Preflight<Flags>, { home, ground }: Located) {
+  const root = await rootInTree(repository, ground, home.root);
+  const { spec, parts, errors, warnings, upstream } = await validateInRoot(
+    root,
+    await root.read(home.folder),
+  );
+  const dir = dirOf(home);
+  const status = home.folder.startsWith(`${ARCHIVE}/`) ? 'archived' : parts.prd?.status;
+  if (status && status !== 'active' && status !== 'draft')
+    throw new TaskyardError('usage', `${dir} is ${status}, and so is closed to work. Write a new spec.`);
+  if (!spec) throw invalidSpec(dir, errors);
+  if (status === 'draft') warn(`${dir} is a draft, so its intent may still change.`);
+  for (const finding of warnings.slice(0, 20)) warn(describeFinding(finding));
+  return { spec, upstream };
+}
+
+function firstResult({ prd, tasks }: Spec, home: Home, gate: string[]) {
+  const { spec_id, spec_name, title, status } = prd;
+  return {
+    ...{ stage: 'preflight', spec_dir: dirOf(home), spec_id, spec_name, title, status },
+    ...tallyOf(entriesOf(tasks)),
+    ...{ gate, baseline: gateJson([]), verification: gateJson([]), verdict: 'unverified' },
+    ...{ pushed: false, cost_usd: 0 },
+  };
+}
+
+function requireUpstream({ prd, tasks }: Spec, upstream: Map<string, PartialSpec>, result: object): void {
+  for (const { spec: id } of tasks.dependencies) {
+    const other = upstream.get(id);
+    if (!other || isFinished(other)) continue;
+    const reason = `Spec ${prd.spec_id} depends on ${other.folder}, which is not finished in your checkout.`;
+    const needed = `Implement it with "taskyard impl ${id}", and land or merge that.`;
+    throw new EarlyEnd('question', `${reason} ${needed}`, { ...result, blocker: { reason, needed } });
+  }
+}
+
+/** `plan`, with what the task's branch has done of it. */
+async function withProgress(plan: TasksFile, task: Task, home: Home): Promise<TasksFile> {
+  const branch = await resolveRef(task.repository, branchRef(task));
+  const history = await readHistory(task, branch === task.record.published ? undefined : branch);
+  const done = doneEarlier(plan, await planAt(task.repository, lastSettled(task, history).states, home));
+  return { ...plan, tasks: plan.tasks.map((it) => (done.includes(it) ? { ...it, state: 'done' } : it)) };
+}
+
+function requireTask(plan: TasksFile, only: number | undefined): void {
+  if (only !== undefined && tasksToDo(plan, only).length === 0)
+    throw new TaskyardError('usage', `Task ${only} is done or dropped. Name another, or leave --task out.`);
+}

@@ -1,0 +1,103 @@
+import { mkdir } from 'node:fs/promises';
+import path from 'node:path';
+import { trailerOf, writeCommit, type Commit } from '../../../git/commits';
+import { changedFiles, editTree, writePatch } from '../../../git/trees';
+import { FOLLOW_UP_MESSAGE, TRAILERS } from '../../../task/format';
+import { readHistory, withoutTaskFile, type History } from '../../../task/history';
+import { newLogFolder, post, updateTask, type Task } from '../../../task/task';
+import { doneEarlier } from '../../../tool/progress';
+import { commitWork, isUnfinished } from '../commit';
+import { notesOf, updateNotes, warn } from '../tool';
+import { notes, type ImplJob } from './options';
+import { planAt, specAt, withPackage, withStates } from './package';
+
+// How a call finds its feet on a branch that an earlier one left, in whatever way that ended.
+
+const DISCARDED = 'discarded.patch';
+
+export function isFollowUp({ message }: Commit): boolean {
+  return message.trim() === FOLLOW_UP_MESSAGE;
+}
+
+/**
+ * `kept` is the commit beneath the unfinished work at the tip: `wip:`, or whatever was collected of an attempt that a
+ * kill cut short. A person's commit on top keeps that work. `states` has the package as no agent has touched it.
+ */
+export function lastSettled({ record }: Task, { start, commits }: History) {
+  const { open } = notes.parse(record.tool?.notes ?? {});
+  const all = [start, ...commits];
+  const cutAt = all.findIndex(({ id }) => id === open);
+  const isDropped = (commit: Commit, index: number) =>
+    trailerOf(commit.message, TRAILERS.task) && (isUnfinished(commit) || (cutAt >= 0 && index > cutAt));
+  const kept = all.findLast((it, index) => !isFollowUp(it) && !isDropped(it, index)) ?? start;
+  return { kept, above: all.slice(all.indexOf(kept) + 1), states: (all[cutAt] ?? kept).id };
+}
+
+export async function dropUnfinished(job: ImplJob): Promise<void> {
+  const { task, options } = job;
+  const { repository } = task;
+  const history = await readHistory(task);
+  const { kept, above, states } = lastSettled(task, history);
+  if (!above.every(isFollowUp)) {
+    const patch = await discardAbove(job, await withFollowUps(task, kept, above.filter(isFollowUp)));
+    await warn(task, `The unfinished work of the last call was dropped. It is in ${patch}`);
+  }
+  if (states !== kept.id) {
+    const edit = (tree: string) => withPackage(repository, tree, states, options.home);
+    const onto = (await readHistory(task)).tip.id;
+    await commitWork(job, { onto, message: 'chore: take back edits to the spec', edit });
+  }
+  await updateNotes(task, { open: undefined });
+}
+
+async function withFollowUps({ repository, record }: Task, kept: Commit, followUps: Commit[]) {
+  let { id, tree } = kept;
+  for (const { tree: told, message, author } of followUps) {
+    const entries = (await changedFiles(repository, tree, told)).filter((it) => it.path === record.file);
+    tree = await editTree(repository, tree, entries);
+    id = await writeCommit(repository, { tree, message, author }, [id]);
+  }
+  return { id, tree };
+}
+
+/** Puts the branch and the workspace back to `floor`. Gives the file, in the last run's folder, that holds what was above. */
+export async function discardAbove(job: ImplJob, floor: Pick<Commit, 'id' | 'tree'>): Promise<string> {
+  const { task, options } = job;
+  const { repository, record } = task;
+  const folder = record.runs.at(-1)?.dir ?? newLogFolder(task, 'discarded');
+  const patch = path.join(folder, DISCARDED);
+  const edit = async (tree: string) => {
+    const to = await withPackage(repository, tree, floor.tree, options.home);
+    const step = await withoutTaskFile(task, { from: floor.tree, to });
+    await mkdir(folder, { recursive: true });
+    // A second discard with no run between has nothing to put in place of the first's.
+    if (step.from !== step.to) await writePatch(repository, step, patch);
+    return floor.tree;
+  };
+  await commitWork(job, { onto: floor.id, message: '', edit });
+  return patch;
+}
+
+/** Commits what the user has changed in the package since the last call. The tasks that the branch has done stay done. */
+export async function takeUpPackage(job: ImplJob): Promise<void> {
+  const { task, options } = job;
+  const { repository } = task;
+  const { home, ground, carried, seen } = options;
+  const known = notesOf(task, notes).seen;
+  if (!seen || seen === known) return;
+  if (known) {
+    const { tip } = await readHistory(task);
+    const { prd, tasks } = await specAt(task, ground, home);
+    const done = doneEarlier(tasks, await planAt(repository, tip.id, home));
+    const edit = async (tree: string) =>
+      withStates(repository, await withPackage(repository, tree, ground, home), home, done, 'done');
+    const history = await commitWork(job, {
+      onto: tip.id,
+      message: `docs: update spec ${prd.spec_id}`,
+      edit,
+    });
+    if (history.tip.id !== tip.id) await post(task, 'FACT', 'Your changes to the spec were taken up.');
+    await updateTask(task, { carried });
+  }
+  await updateNotes(task, { seen, survey: undefined });
+}
