@@ -60,6 +60,8 @@ export async function listArtifacts({ dir }: RunRef): Promise<{ name: string; si
   return (await Promise.all(files)).flat();
 }
 
+const INTERRUPTED: Outcome = ['interrupted', 'debug-disconnect', 'bad'];
+
 function outcomeOf({ id, task, record }: RunView): Outcome {
   // A team's runs go side by side. One from before its latest start was left by a crash.
   const isOfThisSpell = record?.startedAt && task.startedAt && record.startedAt >= task.startedAt;
@@ -67,9 +69,10 @@ function outcomeOf({ id, task, record }: RunView): Outcome {
     isActive(task.state) && (task.team && record ? isOfThisSpell : task.runs.at(-1)?.id === id);
   if (!record?.endedAt) {
     if (isCurrent) return ['running', 'loading~spin', 'busy'];
-    return record ? ['interrupted', 'debug-disconnect', 'bad'] : ['no record', 'question', 'quiet'];
+    return record ? INTERRUPTED : ['no record', 'question', 'quiet'];
   }
   if (record.problem?.category === 'stopped') return ['stopped', 'stop-circle', 'doubt'];
+  if (record.problem?.category === 'interrupted') return INTERRUPTED;
   if (record.problem) return ['failed', 'error', 'bad'];
   if (!record.report?.after.length) return ['finished', 'circle-large-outline', 'quiet'];
   return isPassing(record.report.verdict)

@@ -121,10 +121,13 @@ describe('taskyard team', () => {
       assert.deepEqual(roles(world, task).slice(result.runs.length), ['review-2']);
     });
 
-    it('has a conflict between parts resolved, with one slot, and leaves no marker in history', async () => {
+    it('has a conflict between parts resolved, with one slot, and rebases both parts with no marker', async () => {
       const implementation = `if told 'conflicts with them in: answer.txt'; then ${SOLVE}; else echo $seat > answer.txt; fi`;
       const world = makeTeam({ plan: TWO_PARTS, implementation }, { maxAgents: 1 });
-      const task = await world.ok(...WAIT);
+      await world.ok(...START, '--no-run');
+      world.commit({ 'other.txt': 'new\n' }, 'Move on');
+      const task = await world.ok('start', 'fix', '--wait');
+      assert.match(stageOf(task, 'rebase').note, /^Rebased/);
       assert.deepEqual([task.flags, task.team.round], [[], 0]);
       assert.deepEqual(subjects(world, 'main..fix').slice(1), ['Set the answer', 'Add a note']);
       assert.doesNotMatch(world.git('log', '-p', 'main..fix'), /<<<<|Agent-Conflicts/);

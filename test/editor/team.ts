@@ -45,6 +45,7 @@ export function describeTeam(current) {
       await window.shows(stage('Research'), /research-1, two: finished.*research-2, one: finished/);
       await window.shows(stage('Quality gate'), 'No new diagnostics, and 1 from before');
       await row('Review 9/12').waitFor();
+      await window.page.mouse.move(200, 400);
       await window.capture('team');
       assert.deepEqual(await scan(window, 'Stages'), []);
       await button('review-2, two: running').click();
@@ -52,6 +53,7 @@ export function describeTeam(current) {
       await window.panel.getByRole('tab', { name: 'Stages' }).click();
 
       const before = await world.ok('show', NAME);
+      assert.doesNotMatch(before.step ?? '', /review-1/);
       process.kill(world.supervisorOf(before), 'SIGKILL');
       await row('Interrupted · Review 9/12').waitFor();
       await window.shows(stage('Review'), /Interrupted.*review-2, two: interrupted/s);
@@ -59,7 +61,7 @@ export function describeTeam(current) {
       world.write('../marks/go', '');
       await button('Resume').click();
       await row('Ready').waitFor();
-      await window.shows(stage('Review'), '2 of 2 approvals');
+      await window.shows(stage('Review'), /review-2, two: interrupted.*2 of 2 approvals/s);
       await window.shows(stage('Push'), 'Not applicable. There is no remote origin.');
       assert.equal((await world.ok('show', NAME)).runs.length, before.runs.length + 1);
       await window.capture('team ready');

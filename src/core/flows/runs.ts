@@ -95,6 +95,8 @@ async function runOnce(job: Job, turn: Turn): Promise<Ran> {
   await post(task, 'PROGRESS', step);
   const prompt = turn.prompt(turn.session !== undefined);
   const outcome = await runForTask(task, stage, run, { ...turn, ...limits, role, prompt, signal });
+  // Another role may still be running, and this step would stand for it.
+  if (role) await updateTask(task, (now) => (now.step === step ? { step: undefined } : {}));
   await meter?.add(outcome);
   return { run, outcome };
 }

@@ -19,13 +19,14 @@ import { done, sendBack, teamOf, type Team, type TeamStage } from './stage';
 export const rebaseAndTidy: TeamStage = async (team) => {
   const { task } = team;
   const { base = '' } = task.record;
-  const { note, conflicts = [] } = await rebase(task, await collect(task, { holdFollowUps: true }));
+  // First, as one commit that still holds conflict markers has all the work rebased as a single commit.
+  const count = await tidy(team, await collect(task, { holdFollowUps: true }));
+  const { note, conflicts = [] } = await rebase(task, await readHistory(task));
   if (conflicts.length > 0)
     return sendBack(
       `It conflicts with ${base} in ${conflicts.join(', ')}.`,
       conflictFollowUp(base, conflicts, []),
     );
-  const count = await tidy(team, await readHistory(task));
   return done(count > 0 ? `${note} Tidied into ${counted(count, 'commit')}.` : note);
 };
 
