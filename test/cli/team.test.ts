@@ -57,6 +57,7 @@ describe('taskyard team', () => {
       [true, true],
     );
     assert.equal(checked.result.verdict, 'pass_was_already_failing');
+    assert.equal(stageOf(checked.result, 'review').state, 'pending');
     assert.match(
       (await world.refused(4, 'unverified', 'land', 'fix')).error.message,
       /changed after the review/,

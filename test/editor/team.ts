@@ -38,6 +38,8 @@ export function describeTeam(current) {
       await window.page.getByPlaceholder('Tick who is on the team').waitFor();
       await window.capture('team launchers');
       await window.page.getByRole('button', { name: 'OK', exact: true }).click();
+      // Off the title bar, whose tooltip would be in the pictures.
+      await window.page.mouse.move(200, 400);
 
       const votes = /1 of 2 approvals.*Approved · review-1.*Blocked · review-1.*void.*answer.txt:1: Say why/s;
       await window.shows(stage('Review'), votes);
@@ -45,7 +47,6 @@ export function describeTeam(current) {
       await window.shows(stage('Research'), /research-1, two: finished.*research-2, one: finished/);
       await window.shows(stage('Quality gate'), 'No new diagnostics, and 1 from before');
       await row('Review 9/12').waitFor();
-      await window.page.mouse.move(200, 400);
       await window.capture('team');
       assert.deepEqual(await scan(window, 'Stages'), []);
       await button('review-2, two: running').click();

@@ -116,6 +116,15 @@ export function isFinished({ state }: StageRecord): boolean {
   return state === 'done' || state === 'not_applicable';
 }
 
+export function stagesFrom(first: StageId): StageId[] {
+  return STAGE_IDS.slice(STAGE_IDS.indexOf(first));
+}
+
+/** Those that have to run again, where the work is now `tree` and they were about another. */
+export function outdatedStages(team: TeamRecord, tree: string | undefined): StageId[] {
+  return isFinished(stageIn(team, 'implement')) && team.tree !== tree ? stagesFrom('gate') : [];
+}
+
 /** True also for a task that has no team, and so needs no approval. */
 export function isApproved(team: TeamRecord | undefined, tree: string | undefined): boolean {
   return !team || (tree !== undefined && team.approved === tree);

@@ -1,5 +1,6 @@
 import {
   isApproved,
+  outdatedStages,
   STAGE_IDS,
   STAGE_TITLES,
   stageIn,
@@ -49,12 +50,17 @@ interface Present {
 
 export function viewTeam(team: TeamRecord, present: Present): TeamView {
   const { tree, isAtWork } = present;
+  const outdated = isAtWork ? [] : outdatedStages(team, tree);
   const stages = STAGE_IDS.map((id, number): StageView => {
     const stage = { number, id, title: STAGE_TITLES[id], ...stageIn(team, id) };
+    if (outdated.includes(id) && stage.state === 'done')
+      return { ...stage, state: 'pending', note: 'The work has changed since.' };
     if (stage.state !== 'running') return stage;
     const runs = [...stage.runs, ...unclaimedRuns(team, present.runs)];
     return isAtWork ? { ...stage, runs } : { ...stage, runs, state: 'pending', note: 'Interrupted.' };
   });
+  // After a rebase, the same files can be another change.
+  const change = team.reviews.findLast((it) => it.tree === tree)?.change;
   return {
     stages,
     parts: team.parts.map(({ title, name, state }) => ({
@@ -63,7 +69,10 @@ export function viewTeam(team: TeamRecord, present: Present): TeamView {
       state,
       workspace: name && present.filesOf(name),
     })),
-    reviews: team.reviews.map((review) => ({ ...review, isVoid: review.tree !== tree })),
+    reviews: team.reviews.map((review) => ({
+      ...review,
+      isVoid: review.tree !== tree || review.change !== change,
+    })),
     round: team.round,
     quorum: team.quorum,
     isApproved: isApproved(team, tree),

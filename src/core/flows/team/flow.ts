@@ -5,9 +5,11 @@ import { awaitsAnswer } from '../../task/questions';
 import { beginStep, post, reloadTask, workspaceOf, type Task } from '../../task/task';
 import {
   isFinished,
+  outdatedStages,
   STAGE_IDS,
   STAGE_TITLES,
   stageIn,
+  stagesFrom,
   unclaimedRuns,
   type StageId,
   type StageRecord,
@@ -88,8 +90,8 @@ async function nextStage(task: Task, { tip }: History): Promise<StageId | undefi
       const stages = reopened(team, ['prepare', ...stagesFrom('plan')]);
       return { stages, requests, round: 0, mend: undefined };
     }
-    const isChanged = isFinished(stageIn(team, 'implement')) && team.tree !== tip.tree;
-    return isChanged ? { stages: reopened(team, stagesFrom('gate')), tree: tip.tree } : {};
+    const outdated = outdatedStages(team, tip.tree);
+    return outdated.length > 0 ? { stages: reopened(team, outdated), tree: tip.tree } : {};
   });
   return STAGE_IDS.find((id) => !isFinished(stageIn(teamOf(task), id)));
 }
@@ -165,10 +167,6 @@ function reopened(team: TeamRecord, ids: StageId[]): TeamRecord['stages'] {
   const stages = { ...team.stages };
   for (const id of ids) stages[id] = { state: 'pending', runs: stageIn(team, id).runs };
   return stages;
-}
-
-function stagesFrom(first: StageId): StageId[] {
-  return STAGE_IDS.slice(STAGE_IDS.indexOf(first));
 }
 
 function nameOf(id: StageId): string {
