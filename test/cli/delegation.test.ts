@@ -116,6 +116,7 @@ describe('child runs', () => {
     world.commit({
       '.agents/taskyard.json': JSON.stringify({ delegation: { maxDepth: 1, maxChildren: 9, maxAtOnce: 9 } }),
     });
+    world.write('ignored/latin.md', Buffer.from('café', 'latin1'));
     const calls = [
       [`child start ${from('deep')}; until [ -e ignored/asked ]; do sleep 0.05; done`, /^child-1\n0/],
       ['child start hi', /^The limit of 1 run at once \("delegation.maxAtOnce"\).*\n1/],
@@ -127,6 +128,7 @@ describe('child runs', () => {
       ['child start', /^Give one prompt.*\n2/],
       ['child start " "', /empty.*\n2/],
       ['child start --prompt-file gone', /^gone cannot be read.*\n1/],
+      ['child start --prompt-file ignored/latin.md', /^The prompt is not UTF-8.*\n1/],
       ['child start --sandbox none hi', /^Unknown option '--sandbox'.*\n2/],
       ['child stop child-9', /^This run has no child "child-9". Name one of: child-1, child-2.\n2/],
       ['bus post --task other hi', /^An agent posts for its own task.*\n2/],

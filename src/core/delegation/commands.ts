@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { parseArgs, type ParseArgsConfig } from 'node:util';
 import { postOf } from '../bus/entry';
 import { entryJson, entryText, queryOf, readBus } from '../bus/query';
@@ -100,10 +101,15 @@ function parse<Options extends NonNullable<ParseArgsConfig['options']>>({ words 
   }
 }
 
+function textOf({ bytes, stdin }: Call, name: string): string {
+  if (isUtf8(bytes)) return stdin;
+  throw new TaskyardError('input', `${name} is not UTF-8 text. Save it as UTF-8.`);
+}
+
 async function post({ bus }: Access, call: Call): Promise<Answer> {
   const { values, positionals } = parse(call, { type: text, task: text, 'relates-to': text });
   const typed = positionals.join(' ');
-  const body = typed === '' || typed === '-' ? call.stdin : typed;
+  const body = typed === '' || typed === '-' ? textOf(call, 'The message') : typed;
   const message = postOf({ type: values.type ?? 'FACT', body, relatesTo: values['relates-to'] });
   const entry = await (await bus(values.task, 'post')).post(message);
   return { result: { entry: entryJson(entry) }, text: `${entry.messageId}\n` };
@@ -140,7 +146,7 @@ async function start(access: ChildAccess, call: Call): Promise<Answer> {
       'Give one prompt: as an argument, with --prompt, or with --prompt-file.',
     );
   if (!call.isFound) throw new TaskyardError('input', `${file} cannot be read. Give a file, or - for stdin.`);
-  const prompt = values.prompt ?? (typed === undefined || typed === '-' ? call.stdin : typed);
+  const prompt = values.prompt ?? (typed === undefined || typed === '-' ? textOf(call, 'The prompt') : typed);
   call.standBy();
   const child = await access.start({ prompt, launcher: values.launcher, isReadOnly: values['read-only'] });
   if (!values.wait) return { result: childJson(child), text: `${child.name}\n` };
