@@ -84,8 +84,8 @@ export function renderTask(task: TaskView): string {
 
 function nextCommands(task: TaskView): string[] {
   if (task.removed) return ['restore'];
-  if (task.state === 'ready' && task.isMerged) return ['remove'];
-  if (task.state === 'ready' && task.pull?.state === 'open')
+  if (task.state === 'ready' && task.pullState === 'merged') return ['remove'];
+  if (task.state === 'ready' && task.pull && task.pullState === 'open')
     return hasFeedback(task.pull) ? ['follow-up --from-pr'] : ['ci'];
   if (task.state === 'unverified' && task.team?.isApproved === false) return ['diff', 'start', 'follow-up'];
   return NEXT_COMMANDS[task.state].map((it) => (it === 'land' && awaitsPick(task) ? 'pick' : it));

@@ -49,12 +49,13 @@ export function lookOf(view: TaskView): {
   return { label, icon, tone };
 }
 
-function pullLook({ pull, pullProblem, isMerged }: TaskView): ReturnType<typeof lookOf> | undefined {
+function pullLook({ pull, pullProblem, pullState }: TaskView): ReturnType<typeof lookOf> | undefined {
   const icon = 'git-pull-request';
   if (pullProblem)
     return { label: pull ? 'Pull request not updated' : 'Ready, no pull request', icon, tone: 'bad' };
-  if (pull && isMerged) return { label: `${pullName(pull)} merged`, icon: 'git-merge', tone: 'quiet' };
-  if (pull?.state !== 'open') return undefined;
+  if (pull && pullState === 'merged')
+    return { label: `${pullName(pull)} merged`, icon: 'git-merge', tone: 'quiet' };
+  if (!pull || pullState !== 'open') return undefined;
   const isDoubted = pull.newComments > 0 || pull.ci?.state === 'halted' || pull.problem !== undefined;
   const tone =
     pull.ci?.state === 'failed' ? 'bad' : isDoubted ? 'doubt' : pull.ci?.state === 'passed' ? 'good' : 'busy';
@@ -98,13 +99,13 @@ export function actionsOf(view: TaskView): Action[] {
 }
 
 /** With an open pull request, what comes back from it is the next step, and no longer Land. */
-function withPullActions({ pull, pullProblem, state, isMerged }: TaskView, own: Action[]): Action[] {
-  const isOpen = pull?.state === 'open';
+function withPullActions({ pull, pullProblem, state, pullState }: TaskView, own: Action[]): Action[] {
+  const [isOpen, isMerged] = [pull?.state === 'open', pullState === 'merged'];
   const mayCreate = (!isOpen && !isMerged) || pullProblem !== undefined;
   const actions = own.flatMap((it): Action[] => (it === 'push' && mayCreate ? [it, 'createPull'] : [it]));
   if (!pull) return actions;
   const back: Action[] = isOpen && state !== 'landed' ? ['followUpPull'] : [];
-  if (state !== 'ready' || !own.includes('push')) return [...actions, 'showPull', ...back];
+  if (state !== 'ready' || !pullState || !own.includes('push')) return [...actions, 'showPull', ...back];
   const next: Action[] = isMerged ? ['remove'] : hasFeedback(pull) ? back : [];
   return [
     ...new Set<Action>([...next, ...(isOpen ? ['showPull' as const] : []), ...actions, 'showPull', ...back]),

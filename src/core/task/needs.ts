@@ -18,12 +18,16 @@ const BY_STATE: Record<TaskState, Need> = {
 };
 
 export function needOf(view: TaskView): Need {
-  const { state, removed, delivery, questions, pull, pullProblem } = view;
+  const { state, removed, delivery, questions, pull, pullState, pullProblem } = view;
   if (removed) return 'removed';
   if (isActive(state) && questions.length > 0) return 'answer';
   if (BY_STATE[state] !== 'review') return BY_STATE[state];
   if (delivery?.problem ?? pullProblem) return 'answer';
-  return view.isMerged ? 'done' : pull?.state === 'open' && pull.ci?.state === 'failed' ? 'answer' : 'review';
+  return pullState === 'merged'
+    ? 'done'
+    : pullState === 'open' && pull?.ci?.state === 'failed'
+      ? 'answer'
+      : 'review';
 }
 
 export function isWaiting(view: TaskView): boolean {

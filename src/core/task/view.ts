@@ -52,8 +52,8 @@ export interface TaskView {
   pull?: PullRecord;
   /** Why it has none, or why that lacks its latest verdict. */
   pullProblem?: string;
-  /** Whether all of its work was merged on the forge. */
-  isMerged?: boolean;
+  /** That of its pull request, if that holds all of its work. What CI says of less is no word on the task. */
+  pullState?: PullRecord['state'];
   notes: string[];
   /** What its sandbox was asked for and refused, as `host:port`. */
   refusedHosts: string[];
@@ -113,7 +113,7 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
     delivery: deliveryOf(record),
     pull: record.pull,
     pullProblem: record.pullProblem?.message,
-    isMerged: record.pull?.state === 'merged' && record.pull.tip === (branch?.commit ?? record.published),
+    pullState: record.pull?.tip === (branch?.commit ?? record.published) ? record.pull?.state : undefined,
     notes: record.notes,
     refusedHosts: record.refusedHosts,
     workspace: filesOf('workspace'),

@@ -1,4 +1,7 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import http from 'node:http';
+import net from 'node:net';
 import { ForgeError, inert, projectNamed, projectOfIssue, readIssue } from '../../../src/core/forge/forges';
 import { ACCOUNT, startForge } from '../../support/forge';
 import { PROJECT } from '../../support/forge-ci';
@@ -119,6 +122,27 @@ for (const kind of ['github', 'gitlab']) {
       assert.deepEqual(await project.requireAccess('pulls'), { defaultBranch: 'trunk' });
       for (const name of ['app', '../user', 'a/b?c', 'https://git.test/a/b'])
         assert.throws(() => named(name), { category: 'usage' });
+    });
+
+    it('goes through the proxy that the environment names', async () => {
+      const asked = [];
+      const proxy = http.createServer().on('connect', (request, socket) => {
+        asked.push(request.url);
+        const onward = net.connect(new URL(forge.site).port, '127.0.0.1');
+        socket.on('error', () => onward.destroy()).write('HTTP/1.1 200 OK\r\n\r\n');
+        socket.pipe(onward).pipe(socket);
+      });
+      await once(proxy.listen(0, '127.0.0.1'), 'listening');
+      const before = process.env;
+      process.env = { http_proxy: `http://127.0.0.1:${proxy.address().port}` };
+      try {
+        const api = forge.env[`${prefix}_API_URL`].replace(forge.site, 'http://forge.test');
+        await named(`http://forge.test/${PROJECT}`, { [`${prefix}_API_URL`]: api }).requireAccess('pulls');
+        assert.deepEqual(asked, ['forge.test:80']);
+      } finally {
+        process.env = before;
+        proxy.close();
+      }
     });
 
     it('sends a write to no other origin, and does not take a redirected one for done', async () => {

@@ -23,6 +23,14 @@ describe('what the trees show', () => {
     assert.deepEqual(needs, ['answer', 'running', 'done', 'removed']);
   });
 
+  it('goes by a pull request only while that holds all of the work', () => {
+    const pull = { ci: { state: 'failed' } };
+    const needs = ['open', 'merged', 'closed', undefined].map((pullState) =>
+      needOf(view({ pull, pullState })),
+    );
+    assert.deepEqual(needs, ['answer', 'done', 'review', 'review']);
+  });
+
   it('shows the time of a running, an ended, an interrupted and an old task', () => {
     const [startedAt, endedAt] = ['2026-01-01T10:00:00Z', '2026-01-01T10:00:42Z'];
     const diffstat = { files: 1, added: 3, removed: 0 };
