@@ -23,7 +23,7 @@ function director() {
       if (hasActed) state.seenByReviewers.push(text);
       const isBlocked = number === '1' && !text.includes('+Six times seven');
       return after(
-        'tail -1 notes.txt | tr a-z A-Z; echo 0 > answer.txt; echo "now $(cat answer.txt)"',
+        'exec 2>&1; tail -1 notes.txt | tr a-z A-Z; echo 0 > answer.txt; echo "now $(cat answer.txt)"',
         json(isBlocked ? BLOCK : APPROVAL),
       );
     }
@@ -103,7 +103,10 @@ function itFinishesAfterABlockAndAKill(prepare) {
     const [codex, claude] = [/function_call_output/, /tool_result/].map((sign) =>
       state.seenByReviewers.find((text) => sign.test(text)),
     );
-    assert.match(codex, /ELEVEN.*Read-only file system.*now 42/s);
+    assert.match(
+      codex.slice(codex.indexOf('function_call_output')),
+      /ELEVEN.*Read-only file system.*now 42/s,
+    );
     assert.match(claude, /No such tool available: Bash/);
     assert.deepEqual(world.checkout(), checkout);
 
