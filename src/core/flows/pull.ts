@@ -38,12 +38,14 @@ export async function openPull(task: Task, options: PullOptions, signal: AbortSi
     `${known?.state === 'open' ? 'Updating the' : 'Opening a'} pull request on ${project.forge}`,
   );
   const text = options.body ?? (await bodyOf(task, pushed));
+  // Tasks that share a branch each have a part of the body. A tool's report is of all of its branch.
+  const key = options.body === undefined ? task.id : `report of ${head}`;
   let pull = await project.openPull({
     ...{ head, from, base, isDraft: options.isDraft },
-    ...{ title: options.title ?? inert(title), body: withSection('', task.id, text) },
+    ...{ title: options.title ?? inert(title), body: withSection('', key, text) },
   });
   const isKept = known?.hasOwnBody === true && options.body === undefined;
-  const body = withSection(pull.body, task.id, text);
+  const body = withSection(pull.body, key, text);
   if (body !== pull.body && !isKept) pull = await project.updatePull(pull.number, body);
   const place = { project: project.url, head, base: pull.base, commit: pushed.commit, tip: pushed.tip };
   return recordPull(task, pull, { ...place, hasOwnBody: isKept || options.body !== undefined });

@@ -47,7 +47,7 @@ export function describeTask(facts: Facts): string {
 
 /** What a follow-up quotes, such as a log, is of no use to a reviewer. */
 function lead(text: string): string {
-  return text.split(/\n\s*(?:```|~~~)/, 1)[0] ?? '';
+  return /```|~~~/.test(text) ? (text.trim().split(/\n\n|```|~~~/, 1)[0] ?? '') : text;
 }
 
 function verdictOf({ commit, report, ownReport, flags }: Facts): string[] {

@@ -30,7 +30,7 @@ export async function quoteJobs(failed: CiJob[]): Promise<string[]> {
   for (const job of failed.slice(0, MAX_EXPLAINED)) {
     // That it failed is known even where why cannot be read.
     const text = clip(visible(await job.explain().catch(() => '')), MAX_EXPLANATION);
-    quotes.push(asCode(`${jobName(job)}\n${text || 'The forge gave no details.'}`));
+    quotes.push(asCode(`Failed job: ${jobName(job)}\n${text || 'The forge gave no details.'}`));
   }
   return quotes;
 }
