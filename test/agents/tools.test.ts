@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { useRealAgent } from '../support/agent-suite';
 import { PROJECT } from '../support/forge-ci';
 import { TOKEN } from '../support/forge';
+import { BRANCH, packageFiles, PROJECT_FILES, submission, SURVEY, twoTasks } from '../support/impl';
 import { PRD, specAnswers } from '../support/spec-answers';
 import { ANALYSIS, DIAGNOSIS, IMPLEMENTATION, withTools } from '../support/tool-world';
 import { SOLVE } from '../support/world';
@@ -48,6 +49,43 @@ describe('agent-fox’s tools on the real Claude Code', () => {
     assert.deepEqual([result.status, result.validation.valid, usage.turns], ['active', true, 6]);
     assert.match(model.requests[5].text, /Plan the tasks.*all_tests is a Python command/s);
     assert.match(world.read('.specs/01_greeting/tasks.json'), /"all_tests": "sh test.sh"/);
+  });
+
+  it('implements a spec over two calls, the first of which runs out of its total budget', async () => {
+    const { world, model } = await setUp([
+      ...[
+        json(SURVEY),
+        { shell: 'touch one.txt' },
+        json(submission(1, { test_verdicts: [] })),
+        json(submission(1)),
+      ],
+      ...[{ shell: 'echo mistake > broken' }, json(submission(3))],
+      ...[{ shell: 'touch three.txt' }, json(submission(3))],
+    ]);
+    world.commit({ ...PROJECT_FILES, ...packageFiles(twoTasks) });
+    const { forge } = await withTools(world, 'github');
+    const first = await world.fails(1, 'budget', 'impl', '01', '--total-budget', '0.0001');
+    assert.match(first.error.message, /--total-budget/);
+    assert.deepEqual(
+      [first.result.cost_usd > 0, first.result.tasks_done, model.requests.length],
+      [true, 0, 1],
+    );
+
+    const { result, usage } = await world.tool('impl', '01', '--no-survey');
+    assert.deepEqual(
+      [result.stage, result.resumed, result.tasks.map(({ attempts }) => attempts), result.cost_usd],
+      ['landed', true, [1, 2], usage.cost_usd],
+    );
+    assert.match(
+      model.requests[3].text,
+      /THE greeter SHALL end with a line break.*Give one verdict on TS-01-1/s,
+    );
+    assert.match(model.requests[6].text, /was discarded.*broken by mistake/s);
+    assert.deepEqual(world.remote('diff', '--name-only', 'main', BRANCH, '--', ':!.*').split('\n'), [
+      'one.txt',
+      'three.txt',
+    ]);
+    assert.equal(forge.pulls[`${PROJECT}#1`].head, BRANCH);
   });
 
   it('keeps to the turns and the budget of a phase', async () => {

@@ -1,18 +1,13 @@
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { BRANCH, DIR, doing, packageFiles, phasesWith, PROJECT_FILES } from '../support/impl';
-import { REPAIRING, submission, SURVEY, SURVEYING } from '../support/impl';
+import { REPAIRING, submission, SURVEY, SURVEYING, twoTasks } from '../support/impl';
 import { sampleSpecFiles } from '../support/spec';
 import { answer } from '../support/team';
 import { callTool, useToolWorlds } from '../support/tool-world';
 import { eventually } from '../support/world';
 
 const LOCAL = ['impl', '01', '--land', 'none', '--no-survey'];
-const twoTasks = (plan) => {
-  plan.tasks[0].tests.push('TS-01-3');
-  plan.tasks[0].criteria.push('01-REQ-2');
-  plan.tasks.splice(1, 1);
-};
 const statesIn = (text) => JSON.parse(text).tasks.map(({ state }) => state);
 const statesAt = (world, commit) => statesIn(world.git('show', `${commit}:${DIR}/tasks.json`));
 const subjects = (world, branch = BRANCH) =>
@@ -139,7 +134,7 @@ describe('taskyard impl', () => {
     assert.doesNotMatch(world.git('ls-tree', '--name-only', BRANCH), /stray/);
   });
 
-  it('stops when it is blocked, and takes up an answer, a changed spec and a follow-up', async () => {
+  it('stops when it is blocked, and takes up an answer, a changed spec and a follow-up @extended', async () => {
     const blocker = { reason: 'There is no shell.', needed: 'Name one.' };
     const surveying = `if told "Use dash"; then ${answer(SURVEY)}; else ${answer({ ...SURVEY, blocker })}; fi`;
     const blocked = doing(3, ':', { blocker, test_verdicts: [] });
@@ -236,7 +231,7 @@ describe('taskyard impl', () => {
     assert.equal(await failing(1, 'empty_change', 'e'), 'failed,,2,,pending,failed');
   });
 
-  it('continues a fetched branch, and says how to go on from one that is no task', async () => {
+  it('continues a fetched branch, and says how to go on from one that is no task @extended', async () => {
     const world = await makeWorld([], packageFiles(twoTasks), { forge: 'github' });
     const call = ['impl', '01', '--land', 'branch', '--no-survey', '--no-verify'];
     const first = await world.tool(...call, '--task', '1');
@@ -259,6 +254,8 @@ describe('taskyard impl', () => {
   it('refuses before any task is made', async () => {
     const world = await makeWorld([], {
       ...packageFiles(),
+      'go.mod': 'module greeting\n',
+      ...packageFiles((plan) => (plan.test_commands.linter = 'cargo clippy'), { id: '06', name: 'foreign' }),
       ...sampleSpecFiles({ id: '02', name: 'sealed', status: 'sealed' }),
       ...sampleSpecFiles({ id: '03', name: 'retired' }, '.specs/archive'),
       ...packageFiles((plan) => plan.tasks.reverse(), { id: '04', name: 'invalid' }),
@@ -276,6 +273,7 @@ describe('taskyard impl', () => {
       [2, 'usage', /is archived/, '3'],
       [1, 'invalid_spec', /C9/, '04_invalid'],
       [3, 'blocked', /depends on 01_greeting/, '5'],
+      [2, 'usage', /linter is a Rust command.*--verify/, '6'],
       [2, 'usage', /has no task 7/, '1', '--task', '7'],
       [2, 'usage', /needs task 1/, '1', '--task', '2'],
       [2, 'usage', /needs checks/, '1', '--repair', '--no-verify'],

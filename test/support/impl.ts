@@ -17,6 +17,13 @@ export function packageFiles(edit = (plan) => plan, options = {}) {
   return sampleSpecFiles({ ...options, change: ({ tasks }) => edit(tasks) });
 }
 
+/** An edit that gives the second task's work to the first. The integration task keeps its id, 3. */
+export function twoTasks(plan) {
+  plan.tasks[0].tests.push('TS-01-3');
+  plan.tasks[0].criteria.push('01-REQ-2');
+  plan.tasks.splice(1, 1);
+}
+
 /** What an agent says of the sample's task `id`, when all is well. */
 export function submission(id, more = {}) {
   const pass = (each) => ({ id: each, verdict: 'pass', evidence: 'It ran' });

@@ -1,10 +1,12 @@
 import { TaskyardError } from '../../../errors';
+import { gitList } from '../../../git/git';
 import { currentBranch, resolveRef } from '../../../git/repository';
+import { auditTooling, toolingOf } from '../../../spec/ecosystem';
 import { describeFinding } from '../../../spec/finding';
 import { ARCHIVE } from '../../../spec/names';
 import type { PartialSpec, Spec } from '../../../spec/package';
 import { rootInTree } from '../../../spec/root';
-import type { TasksFile } from '../../../spec/schema';
+import { TASKS, type TasksFile } from '../../../spec/schema';
 import { isFinished } from '../../../spec/tasks';
 import { validateInRoot } from '../../../spec/validate';
 import { readHistory } from '../../../task/history';
@@ -41,6 +43,7 @@ export async function preflight(call: Preflight<Flags>): Promise<Prepared<Option
   const { linter, all_tests } = spec.tasks.test_commands;
   const checks = flags.check ? [flags.check] : [...new Set([linter.trim(), all_tests.trim()])];
   const result = firstResult(spec, home, flags.verify ? checks : []);
+  if (flags.verify && !flags.check) await refuseForeignTooling(call, spec, located);
   requireUpstream(spec, upstream, result);
 
   const { name, resume } = await findBranch(call, spec, home);
@@ -76,6 +79,19 @@ async function readPackage({ repository, warn }: Preflight<Flags>, { home, groun
   if (status === 'draft') warn(`${dir} is a draft, so its intent may still change.`);
   for (const finding of warnings.slice(0, 20)) warn(describeFinding(finding));
   return { spec, upstream };
+}
+
+/** Such checks could only fail, or pass on nothing of the project's. */
+async function refuseForeignTooling(
+  { repository, config }: Preflight<Flags>,
+  spec: Spec,
+  { home, ground }: Located,
+) {
+  const files = await gitList(repository.root, ['ls-tree', '-rz', '--name-only', ground]);
+  const [foreign] = auditTooling(spec.tasks, toolingOf(files, config.checks ?? []));
+  if (!foreign) return;
+  const advice = `Correct it in ${dirOf(home)}/${TASKS}, or give --verify.`;
+  throw new TaskyardError('usage', `${foreign.message} ${advice}`);
 }
 
 function firstResult({ prd, tasks }: Spec, home: Home, gate: string[]) {
