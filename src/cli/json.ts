@@ -20,7 +20,12 @@ export function taskJson(task: TaskView) {
     proof: task.report?.proof && proofJson(task.report.proof),
     attempt: task.attempt && { group: task.attempt.group, picked: task.attempt.picked === true },
     team: task.team && teamJson(task.team),
-    tool: task.tool && { name: task.tool.name, result: task.tool.result },
+    tool: task.tool && {
+      name: task.tool.name,
+      result: task.tool.result,
+      warnings: task.tool.warnings,
+      problem: task.tool.problem,
+    },
     workspace: task.workspace ?? null,
     runs: task.runs.map(({ id, dir }) => ({ id, dir })),
     children: task.children.map(({ id, dir, parent }) => ({ id, dir, parent })),

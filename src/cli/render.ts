@@ -6,6 +6,8 @@ import { describeConflict } from '../core/task/conflicts';
 import type { Attempt, TaskState } from '../core/task/record';
 import { elapsedMs, type TaskView } from '../core/task/view';
 import { clip, counted, duration, lastLines, oneLine, plainText } from '../core/text';
+import { describeCall, makesNoChange, outcomeOf, shownNotes } from '../core/tool/outcome';
+import type { ToolRecord } from '../core/tool/record';
 import {
   describeProof,
   resultBefore,
@@ -45,6 +47,7 @@ export function renderTask(task: TaskView): string {
       paint(STATE_COLORS[state], `${state}${step ? ` (${step})` : ''}${task.removed ? ', removed' : ''}`),
     ],
     ['Asks', task.questions.map(({ text }) => paint('yellow', oneLine(text))).join('\n')],
+    ...(task.tool ? toolRows(task.tool).filter(([label]) => label !== 'Pull' || !task.pull) : []),
     ['Time', elapsed === undefined ? undefined : duration(elapsed)],
     ['Changes', diffstat?.files ? describeDiffstat(diffstat) : undefined],
     ['Verdict', report && `${task.verdict}: ${VERDICT_TEXT[task.verdict]}`],
@@ -60,7 +63,12 @@ export function renderTask(task: TaskView): string {
     ['Dev shell', task.devshell && oneLine(task.devshell)],
     ['Delivery', task.delivery && renderDelivery(task.delivery, awaitsPick(task))],
     ['Pull', renderPull(task)],
-    ['Notes', task.notes.map((note) => paint('yellow', oneLine(note))).join('\n')],
+    [
+      'Notes',
+      shownNotes(task)
+        .map((note) => paint('yellow', oneLine(note)))
+        .join('\n'),
+    ],
     [
       'Refused',
       task.refusedHosts.map((host) => `${oneLine(host)}  (taskyard allow ${oneLine(host)})`).join('\n'),
@@ -82,8 +90,20 @@ export function renderTask(task: TaskView): string {
   return [`${paint('bold', name)}  ${oneLine(task.title)}`, ...lines].join('\n');
 }
 
+/** An issue that was filed has its text on the forge. */
+function toolRows(tool: ToolRecord): [string, string | undefined][] {
+  const { rows, url, body } = outcomeOf(tool);
+  return [
+    ['Tool', describeCall(tool)],
+    ...rows.map(({ label, lines }): [string, string] => [label, lines.join('\n')]),
+    ['Diagnosis', url ? undefined : body?.trim()],
+    ['Problem', tool.problem && paint('red', tool.problem.message)],
+  ];
+}
+
 function nextCommands(task: TaskView): string[] {
   if (task.removed) return ['restore'];
+  if (task.state === 'ready' && makesNoChange(task)) return ['follow-up', 'remove'];
   if (task.state === 'ready' && task.pullState === 'merged') return ['remove'];
   if (task.state === 'ready' && task.pull && task.pullState === 'open')
     return hasFeedback(task.pull) ? ['follow-up --from-pr'] : ['ci'];

@@ -18,11 +18,34 @@ export const DRAFT_LANGUAGE = 'taskyard-draft';
 const SAVE_TRIES = 5;
 const SUBMIT_KEY = process.platform === 'darwin' ? '⌘Enter' : 'Ctrl+Enter';
 
-/** A new task for `project`, or a follow-up to `view`. */
+const TASK_HINT = 'What should the agent do? The first line is the title.';
+
+/** The tools whose input is typed. */
+const TOOL_DRAFTS = {
+  spec: {
+    file: 'New Spec.md',
+    action: 'Write the spec',
+    hint: 'Describe the idea, or give only the URL of an issue.',
+  },
+  issue: {
+    file: 'New Issue.md',
+    action: 'Diagnose it',
+    hint: 'Describe the problem, paste a log, or give only the URL of an issue.',
+  },
+  fix: {
+    file: 'New Fix.md',
+    action: 'Fix it',
+    hint: 'Describe the problem, paste a log, or give only the URL of an issue.',
+  },
+};
+export type DraftedTool = keyof typeof TOOL_DRAFTS;
+
+/** A new task for `project`, the input of a `tool`, or a follow-up to `view`. */
 export interface Draft {
   project: Project;
   view?: TaskView;
   isForTeam?: boolean;
+  tool?: DraftedTool;
 }
 
 export async function openDraft(draft: Draft): Promise<vscode.TextEditor> {
@@ -63,7 +86,9 @@ export async function attach(editor: vscode.TextEditor, { title = '', text }: At
 }
 
 export function draftAt(projects: Projects, uri: vscode.Uri): Draft | undefined {
-  const fresh = projects.all.flatMap((project) => [{ project }, { project, isForTeam: true }]);
+  const tools = (Object.keys(TOOL_DRAFTS) as DraftedTool[]).map((tool) => ({ tool }));
+  const kinds = [{}, { isForTeam: true }, ...tools];
+  const fresh = projects.all.flatMap((project) => kinds.map((kind) => ({ project, ...kind })));
   const drafts: Draft[] = [...fresh, ...projects.tasks];
   return drafts.find((draft) => draftUri(draft).fsPath === uri.fsPath);
 }
@@ -76,6 +101,16 @@ export function requireDraft(projects: Projects, argument: unknown): Draft & { u
   throw new TaskyardError(
     'usage',
     'This is not a draft for a repository of this window. Use "Agent: New Task".',
+  );
+}
+
+/** For what only a task's text has: workflow commands, and options. */
+export function requireTaskDraft(projects: Projects, argument: unknown): Draft & { uri: vscode.Uri } {
+  const draft = requireDraft(projects, argument);
+  if (!draft.tool) return draft;
+  throw new TaskyardError(
+    'usage',
+    `${draft.tool} takes this text as it is, and asks for the rest as you send it.`,
   );
 }
 
@@ -98,15 +133,15 @@ export async function discardDraft(document: vscode.TextDocument, committed: str
 /** The buttons above a draft's first line, and the hint while that is empty. */
 export function registerDraftHelp(projects: Projects): vscode.Disposable {
   const color = new vscode.ThemeColor('editorGhostText.foreground');
-  const contentText = 'What should the agent do? The first line is the title.';
-  const hint = vscode.window.createTextEditorDecorationType({
-    after: { contentText, color, fontStyle: 'italic' },
-  });
+  const hint = vscode.window.createTextEditorDecorationType({ after: { color, fontStyle: 'italic' } });
   const top = new vscode.Range(0, 0, 0, 0);
   const showHints = () => {
     for (const editor of vscode.window.visibleTextEditors) {
-      if (editor.document.languageId === DRAFT_LANGUAGE)
-        editor.setDecorations(hint, editor.document.lineAt(0).text ? [] : [top]);
+      const { document } = editor;
+      if (document.languageId !== DRAFT_LANGUAGE) continue;
+      const own = Object.values(TOOL_DRAFTS).find(({ file }) => file === path.basename(document.fileName));
+      const renderOptions = { after: { contentText: own?.hint ?? TASK_HINT } };
+      editor.setDecorations(hint, document.lineAt(0).text ? [] : [{ range: top, renderOptions }]);
     }
   };
   showHints();
@@ -123,10 +158,7 @@ export function registerDraftHelp(projects: Projects): vscode.Disposable {
         await projects.ready;
         const draft = draftAt(projects, uri);
         if (!draft) return [];
-        const action = draft.view
-          ? `Send to ${draft.view.name}`
-          : `Start the ${draft.isForTeam ? 'team' : 'task'} in ${draft.project.name}`;
-        const title = `$(play) ${inert(action)} (${SUBMIT_KEY})`;
+        const title = `$(play) ${inert(actionOf(draft))} (${SUBMIT_KEY})`;
         const commands = [
           { title, command: 'taskyard.submit', arguments: [uri] },
           ...(await optionCommands(draft, uri)),
@@ -137,17 +169,22 @@ export function registerDraftHelp(projects: Projects): vscode.Disposable {
   );
 }
 
+function actionOf({ project, view, isForTeam, tool }: Draft): string {
+  if (view) return `Send to ${view.name}`;
+  return `${tool ? TOOL_DRAFTS[tool].action : `Start the ${isForTeam ? 'team' : 'task'}`} in ${project.name}`;
+}
+
 /** A follow-up has its workspace already. */
 function warmFor(draft?: Draft): void {
   if (draft && !draft.view) keepWarm(draft.project.repository);
 }
 
 async function optionCommands(
-  { project, view, isForTeam }: Draft,
+  { project, view, isForTeam, tool }: Draft,
   uri: vscode.Uri,
 ): Promise<vscode.Command[]> {
   // What is wrong with the config is reported when the draft is sent.
-  const options = view ? [] : await optionsOf(project.repository, uri, isForTeam).catch(() => []);
+  const options = view || tool ? [] : await optionsOf(project.repository, uri, isForTeam).catch(() => []);
   return options.map(({ key, title, icon, value }) => ({
     title: `$(${icon}) ${title}: ${inert(value)}`,
     command: 'taskyard.setTaskOption',
@@ -155,10 +192,10 @@ async function optionCommands(
   }));
 }
 
-function draftUri({ project, view, isForTeam }: Draft): vscode.Uri {
+function draftUri({ project, view, isForTeam, tool }: Draft): vscode.Uri {
   // Linked worktrees share a state folder, and each has its own new task.
   const own = digest(project.root, 8);
   const fresh = isForTeam ? [`${own}-team`, 'New Team Task.md'] : [own, 'New Task.md'];
-  const file = view ? [view.id, 'Follow-up.md'] : fresh;
+  const file = view ? [view.id, 'Follow-up.md'] : tool ? [`${own}-${tool}`, TOOL_DRAFTS[tool].file] : fresh;
   return vscode.Uri.file(path.join(project.repository.stateDir, 'editor-drafts', ...file));
 }

@@ -16,6 +16,7 @@ import { RunPanel } from './panel/panel';
 import { addressOf, Projects } from './projects';
 import { watchPulls } from './pulls';
 import { registerReview } from './review/comments';
+import { registerSpecs } from './specs/commands';
 import { installShim, useConfiguredGit } from './tools';
 import { launcherNodes } from './views/launchers';
 import { News } from './views/news';
@@ -53,9 +54,14 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     serveOwnTask(projects, panel),
     offerMcpServers(projects),
     watchPulls(projects),
-    ...[registerCommands, registerPanelCommands, registerReview, registerContextTasks, registerWhy].map(
-      (register) => register(workbench),
-    ),
+    ...[
+      registerCommands,
+      registerPanelCommands,
+      registerReview,
+      registerContextTasks,
+      registerWhy,
+      registerSpecs,
+    ].map((register) => register(workbench)),
     vscode.workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration('git.path')) void setUpTools().then(projects.refresh);
     }),

@@ -30,7 +30,10 @@ type Outcome = [outcome: string, icon: string, tone: Tone];
 export function lookOfRun(run: RunView): RunLook {
   const [outcome, icon, tone] = outcomeOf(run);
   const { role, reason, launcher } = run.record ?? {};
-  const name = run.task.team && role ? oneLine(`${role}, ${launcher}`) : reason ? REASONS[reason] : 'Run';
+  const { team, tool } = run.task;
+  // A tool's role is its phase.
+  const seat = role && (team ? `${role}, ${launcher}` : tool && role);
+  const name = seat ? oneLine(seat) : reason ? REASONS[reason] : 'Run';
   return { label: `${name}: ${outcome}`, icon, tone };
 }
 

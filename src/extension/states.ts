@@ -4,6 +4,7 @@ import { awaitsPick } from '../core/task/attempts';
 import { isActive, type TaskState } from '../core/task/record';
 import type { TaskView } from '../core/task/view';
 import { counted, oneLine } from '../core/text';
+import { describeCall, makesNoChange, outcomeOf } from '../core/tool/outcome';
 import type { Action, Tone } from '../webview/messages';
 import { hasStagesLeft } from './team';
 
@@ -20,6 +21,8 @@ const STATES: Record<TaskState, { label: string; icon: string; tone: Tone; actio
   interrupted: { label: 'Interrupted', icon: 'debug-disconnect', tone: 'bad', actions: ['start'] },
   landed: { label: 'Landed', icon: 'git-merge', tone: 'quiet', actions: ['review', 'remove'] },
 };
+
+const ON_A_CHANGE: Action[] = ['review', 'check', 'land', 'apply', 'push', 'createPull'];
 
 const COLORS: Partial<Record<Tone, string>> = {
   good: 'charts.green',
@@ -42,11 +45,15 @@ export function lookOf(view: TaskView): {
   if (needsApproval(view)) return { label: 'Needs approval', icon: 'shield', tone: 'doubt' };
   if (view.delivery?.problem && state === 'ready')
     return { label: 'Ready, not pushed', icon: 'repo-push', tone: 'bad' };
+  if (view.tool?.problem && state === 'ready')
+    return { label: 'Ready, held back', icon: 'warning', tone: 'bad' };
   const pulled = state === 'ready' && pullLook(view);
   if (pulled) return pulled;
   if (state === 'ready' && flags.length > 0)
     return { label: 'Ready, flagged', icon: 'report', tone: 'doubt' };
-  return { label, icon, tone };
+  const brief = (state === 'ready' || state === 'unverified') && view.tool && outcomeOf(view.tool).brief;
+  if (brief && makesNoChange(view)) return { label: brief, icon: 'issues', tone };
+  return { label: brief ? `${label}, ${brief}` : label, icon, tone };
 }
 
 function pullLook({ pull, pullProblem, pullState }: TaskView): ReturnType<typeof lookOf> | undefined {
@@ -63,8 +70,9 @@ function pullLook({ pull, pullProblem, pullState }: TaskView): ReturnType<typeof
 }
 
 /** What was chosen for a task, where that is not the plain case. */
-export function factsOf({ scope, devshell, delivery, attempt, team, pull }: TaskView): string[] {
+export function factsOf({ scope, devshell, delivery, attempt, team, pull, tool }: TaskView): string[] {
   const facts = [
+    tool && `a call of ${describeCall(tool)}`,
     attempt?.picked && 'picked among the attempts',
     team && `team${team.round > 0 ? `, sent back ${counted(team.round, 'time')}` : ''}`,
     scope && `scope ${scope}`,
@@ -94,7 +102,9 @@ export function actionsOf(view: TaskView): Action[] {
   if (view.removed) return ['restore'];
   const canEnter = (view.workspace !== undefined && view.runs.length > 0) || isActive(view.state);
   const own = view.attempt ? attemptActions(view) : view.team ? teamActions(view) : workActions(view);
-  const actions = withPullActions(view, own);
+  const actions = withPullActions(view, own).filter(
+    (it) => !makesNoChange(view) || !ON_A_CHANGE.includes(it),
+  );
   return canEnter ? [...actions, 'openWindow', 'openTerminal'] : actions;
 }
 

@@ -4,13 +4,14 @@ import path from 'node:path';
 import * as vscode from 'vscode';
 import { hasCode } from '../core/errors';
 import type { Repository } from '../core/git/repository';
+import { isWithin } from '../core/home';
 import { tasksFolder } from '../core/task/task';
 import { logFailure } from './log';
 
 /** Paths below a watched folder. `holders` are the folders that can hold wanted folders in turn. */
 interface Wanted {
-  paths: RegExp;
-  holders: RegExp;
+  paths: Pick<RegExp, 'test'>;
+  holders: Pick<RegExp, 'test'>;
 }
 
 const RECORDS = { paths: /^[^/]+(\/task\.json)?$/, holders: /^$/ };
@@ -18,6 +19,7 @@ const REFS = {
   paths: /^(refs|refs\/(heads|remotes)(\/.*(?<!\.lock))?|packed-refs|reftable(\/tables\.list)?)$/,
   holders: /^(refs.*)?$/,
 };
+const PACKAGES = { paths: /^archive$|^(archive\/)?\d+_[^/]+(\/[^/]+\.(md|json))?$/, holders: /^archive$/ };
 
 /** Calls `onChange` when a task's record or a branch changes, whoever changed it, and once when it is set up. */
 export function watchTasks(repository: Repository, onChange: () => void): vscode.Disposable {
@@ -26,6 +28,20 @@ export function watchTasks(repository: Repository, onChange: () => void): vscode
     new FolderWatcher(repository.commonDir, REFS, onChange),
   ];
   return vscode.Disposable.from(...watchers);
+}
+
+/**
+ * For a spec root in `top`, which need not exist yet. `onChange` gets the path that changed, and none when it is set up.
+ */
+export function watchSpecs(top: string, root: string, onChange: (file?: string) => void): vscode.Disposable {
+  const below = (rest: RegExp) => ({
+    test(inner: string) {
+      const file = path.join(top, inner);
+      return isWithin(file, root) || (isWithin(root, file) && rest.test(path.relative(root, file)));
+    },
+  });
+  const wanted = { paths: below(PACKAGES.paths), holders: below(PACKAGES.holders) };
+  return new FolderWatcher(top, wanted, (inner) => onChange(inner && path.join(top, inner)));
 }
 
 /** For one file, which need not exist yet, and nor need its folder. */
@@ -47,11 +63,11 @@ class FolderWatcher implements vscode.Disposable {
   constructor(
     private readonly root: string,
     private readonly wanted: Wanted,
-    private readonly onChange: () => void,
+    private readonly onChange: (inner?: string) => void,
   ) {
     mkdir(root, { recursive: true })
       .then(() => this.add(''))
-      .then(onChange, logFailure);
+      .then(() => onChange(), logFailure);
   }
 
   dispose(): void {
@@ -81,7 +97,9 @@ class FolderWatcher implements vscode.Disposable {
   private notice(folder: string, name: string): void {
     const inner = path.posix.join(folder, name);
     if (!this.wanted.paths.test(inner)) return;
-    void this.follow(inner).catch(logFailure).then(this.onChange);
+    void this.follow(inner)
+      .catch(logFailure)
+      .then(() => this.onChange(inner));
   }
 
   private async follow(inner: string): Promise<void> {

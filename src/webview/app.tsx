@@ -10,6 +10,7 @@ import { send, useSaved } from './host';
 import { subjectKey, TABS, type PanelAddress, type Tab, type TaskSummary, type Work } from './messages';
 import { Pane } from './pane';
 import { Empty, FilesContext, Mark } from './parts';
+import { Result } from './result';
 import { Stages } from './stages';
 import type { State } from './state';
 import { useStore } from './store';
@@ -28,8 +29,12 @@ const TABS_OF: Record<TaskSummary['kind'], readonly Tab[]> = {
   bus: ['Messages', 'Timeline'],
 };
 
-function tabsOf({ kind, isAttempt, team }: TaskSummary): Tab[] {
-  return TABS_OF[kind].filter((tab) => (tab !== 'Attempts' || isAttempt) && (tab !== 'Stages' || team));
+function tabsOf({ kind, isAttempt, team, result }: TaskSummary): Tab[] {
+  const lacks: Partial<Record<Tab, boolean>> = {
+    ...{ Attempts: !isAttempt, Stages: !team, Result: !result },
+    ...(result?.hasChange === false && { Checks: true, Changes: true }),
+  };
+  return TABS_OF[kind].filter((tab) => !lacks[tab]);
 }
 
 export function App() {
@@ -68,7 +73,7 @@ function Subject(props: TabProps) {
   return (
     <FilesContext.Provider value={files}>
       <main>
-        <Header task={task} work={work} />
+        <Header task={task} work={work} showResult={tab === 'Result' ? undefined : () => select('Result')} />
         <Tabs {...{ task, work, select }} current={tab} />
         <section key={tab} id="tab" role="tabpanel" aria-labelledby={`tab-${tab}`}>
           <Content {...props} {...{ tab, select }} />
@@ -87,12 +92,13 @@ function Content({ tab, select, ...props }: TabProps & { tab: Tab; select: (tab:
   if (tab === 'Timeline') return <Timeline {...props} onPick={() => select('Transcript')} />;
   return (
     <>
-      {tab !== 'Changes' && tab !== 'Attempts' && task.runs.length > 1 && (
+      {tab !== 'Changes' && tab !== 'Attempts' && tab !== 'Result' && task.runs.length > 1 && (
         <div class="tools">
           <RunPicker {...{ address, task }} />
         </div>
       )}
       <Pane label={tab}>
+        {tab === 'Result' && <Result task={task} />}
         {tab === 'Checks' && <Checks task={task} />}
         {tab === 'Changes' && <Changes task={task} work={state.work} />}
         {tab === 'Artifacts' && <Artifacts task={task} />}

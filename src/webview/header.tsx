@@ -2,10 +2,17 @@ import { Diffstat } from './changes';
 import { describeDuration, describeTokens, describeUsage } from './figures';
 import { send } from './host';
 import { ACTION_TITLES, type PanelAddress, type TaskSummary, type Work } from './messages';
-import { useNow } from './parts';
+import { LinkButton, useNow } from './parts';
 import { Refusals } from './refusals';
 
-export function Header({ task, work }: { task: TaskSummary; work?: Work }) {
+interface HeaderProps {
+  task: TaskSummary;
+  work?: Work;
+  /** Absent while that tab shows. */
+  showResult?: () => void;
+}
+
+export function Header({ task, work, showResult }: HeaderProps) {
   const { title, name, base, status, step, problem, launcher, sandbox, usage, time, flags } = task;
   const facts = [
     base ? `${name} → ${base}` : name,
@@ -45,6 +52,11 @@ export function Header({ task, work }: { task: TaskSummary; work?: Work }) {
         </div>
       )}
       {problem && <p class={`callout ${status?.tone}`}>{problem}</p>}
+      {showResult && !task.isLive && task.result?.summary && (
+        <p class="callout quiet" role="note">
+          {task.result.summary} <LinkButton onClick={showResult}>Show the result</LinkButton>
+        </p>
+      )}
       {task.questions?.map((question, index) => (
         <p key={index} class="callout doubt question" role="note" aria-label="Question" tabIndex={0}>
           <strong>The agent asks:</strong> {question}

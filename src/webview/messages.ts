@@ -97,6 +97,14 @@ const team = z.object({
 });
 export type Team = z.infer<typeof team>;
 
+/** Of a call of spec, issue, fix or impl. `body` is Markdown. */
+const result = z.object({
+  summary: z.string().optional(),
+  rows: z.array(z.object({ label: z.string(), lines: z.array(z.string()) })),
+  body: z.string().optional(),
+  hasChange: z.boolean(),
+});
+
 const taskSummary = z.object({
   /** A run that belongs to no task, and the bus alone, show as a task that lacks most parts. */
   kind: z.enum(['task', 'run', 'bus']),
@@ -118,6 +126,7 @@ const taskSummary = z.object({
   needsApproval: z.boolean(),
   isAttempt: z.boolean().optional(),
   team: team.optional(),
+  result: result.optional(),
   flags: z.array(z.string()),
   notes: z.array(z.string()),
   refusals: z.array(refusal),
@@ -244,6 +253,7 @@ export type Mode = z.infer<typeof mode>;
 export const TABS = [
   'Stages',
   'Transcript',
+  'Result',
   'Checks',
   'Changes',
   'Artifacts',

@@ -149,6 +149,12 @@ describe('taskyard fix', () => {
     const flagged = await world.fails(3, 'ambiguous', 'fix', 'It is wrong', '--land', 'branch');
     assert.deepEqual([flagged.result.stage, flagged.result.pushed], ['committed', false]);
     assert.match(flagged.error.message, /is flagged.*taskyard push/s);
+    const { name } = flagged.result.task;
+    assert.match(
+      (await world.run(['show', name])).stdout,
+      /Tool +fix\n +Branch +fix\/.*Problem .*is flagged/s,
+    );
+    assert.equal((await world.ok('push', name, '--accept-flags')).tool.problem, undefined);
     world.play(doing('true'));
     await world.fails(1, 'empty_change', 'fix', 'It is wrong', '--land', 'none');
   });

@@ -78,6 +78,12 @@ describe('what the four tools share', () => {
     assert.match(world.runFile(task, 'prompt.md'), /\n\/usr\/bin\/app: wrong.*Answers are decimal/s);
     assert.match(world.runFile(task, 'agent-stderr.txt'), /^AGENTS.md\nanswer.txt\nnotes.txt\ntest\n$/);
     assert.deepEqual(world.checkout(), checkout);
+    const { stdout } = await world.run(['show', task.name]);
+    assert.match(
+      stdout,
+      /Tool +issue\n +Issue +not filed\n.*Diagnosis +## Problem.*Next +taskyard follow-up/s,
+    );
+    assert.doesNotMatch(stdout, /taskyard land/);
   });
 
   it('ends a phase at its time, and the task with the command', async () => {

@@ -5,7 +5,7 @@ import { PROJECT } from '../support/forge-ci';
 import { needSandbox } from '../support/tools';
 import { eventually, SHELL_LAUNCHER, World } from '../support/world';
 import { startEditor, VSCODE } from './editor';
-import { packStandIn } from './install';
+import { packSignIn } from './sign-in';
 import { captureFailures } from './window';
 
 const CART = `export function total(items, coupon) {
@@ -41,23 +41,6 @@ const ISSUE = {
   body: 'To see it:\n/deploy',
   comments: [{ author: 'helper', body: 'Only with coupons.' }],
 };
-
-/** In place of the editor's sign-in to a GitHub Enterprise Server, which needs a browser and the real service. */
-function packSignIn(world) {
-  const session = { id: '1', accessToken: TOKEN, account: { id: '1', label: 'me' }, scopes: ['repo'] };
-  const source = `const { authentication, EventEmitter } = require('vscode');
-    const [sessions, changed] = [[], new EventEmitter()];
-    exports.activate = () => authentication.registerAuthenticationProvider('github-enterprise', 'GitHub Enterprise', {
-      onDidChangeSessions: changed.event,
-      getSessions: async () => sessions,
-      async createSession() {
-        sessions.push(${JSON.stringify(session)});
-        changed.fire({ added: sessions });
-        return sessions[0];
-      },
-    });`;
-  return packStandIn(world, 'test.sign-in', source, 'onAuthenticationRequest:github-enterprise');
-}
 
 describe('reviewing, and new tasks from where you are', function () {
   this.timeout(480_000);

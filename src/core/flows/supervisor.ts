@@ -12,6 +12,7 @@ import { requestStop, withStopSignal } from '../task/owner';
 import { awaitsAnswer, questionMessage } from '../task/questions';
 import { settledState, taskRecord, type TaskRecord, type TaskState } from '../task/record';
 import { beginStep, newLogFolder, post, recordFile, taskFolder, updateTask, type Task } from '../task/task';
+import { makesNoChange } from '../tool/outcome';
 import { collect } from './collect';
 import { deliver } from './deliver';
 import { prepareDevShell } from './furnish';
@@ -119,11 +120,8 @@ async function finish(task: Task, signal: AbortSignal): Promise<boolean> {
     }
     const state = settledState(record, record.tree);
     const flags = record.flags.map(({ message }) => `\nFlag: ${message}`).join('');
-    await post(
-      task,
-      'COMPLETE',
-      `${state === 'ready' ? 'Ready for review.' : 'Finished, but not verified.'}${flags}`,
-    );
+    const ready = makesNoChange(record) ? 'Done.' : 'Ready for review.';
+    await post(task, 'COMPLETE', `${state === 'ready' ? ready : 'Finished, but not verified.'}${flags}`);
     return { ...ended(), state };
   });
   return !task.record.owner;

@@ -1,3 +1,4 @@
+import { makesNoChange } from '../tool/outcome';
 import { isActive, type TaskState } from './record';
 import type { TaskView } from './view';
 
@@ -22,7 +23,8 @@ export function needOf(view: TaskView): Need {
   if (removed) return 'removed';
   if (isActive(state) && questions.length > 0) return 'answer';
   if (BY_STATE[state] !== 'review') return BY_STATE[state];
-  if (delivery?.problem ?? pullProblem) return 'answer';
+  if (delivery?.problem ?? pullProblem ?? view.tool?.problem) return 'answer';
+  if (makesNoChange(view)) return 'done';
   return pullState === 'merged'
     ? 'done'
     : pullState === 'open' && pull?.ci?.state === 'failed'

@@ -33,6 +33,8 @@ export interface TaskView {
   /** Of its latest spell of work. One that is under way, or was interrupted, has no end. */
   startedAt?: string;
   endedAt?: string;
+  /** Of its branch. */
+  tree?: string;
   /** Of the work as it was last collected. Absent where a person has moved the branch since. */
   diffstat?: Diffstat;
   state: TaskState;
@@ -99,6 +101,7 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
     attempt: record.attempt,
     startedAt: record.startedAt,
     endedAt: record.endedAt,
+    tree,
     diffstat: tree === record.tree ? record.diffstat : undefined,
     state: isInterrupted ? 'interrupted' : isSettled ? settledState(record, tree) : record.state,
     step: isOwned ? record.step : undefined,
@@ -124,9 +127,15 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
     questions: record.landed || record.removed ? [] : record.questions.filter((it) => !it.isFollowedUp),
     landed: record.landed,
     team: record.team && viewTeam(record.team, { tree, isAtWork, runs: record.runs, filesOf }),
-    tool: record.tool,
+    tool: toolOf(record),
     removed: record.removed,
   };
+}
+
+/** What a call fell short of no longer counts once the user has pushed or landed its work. */
+function toolOf({ tool, state, landed, pushed, published }: TaskRecord): TaskView['tool'] {
+  const isMadeUp = landed ?? (state === 'ready' && pushed && pushed.tip === published);
+  return tool && isMadeUp ? { ...tool, problem: undefined } : tool;
 }
 
 function deliveryOf({ plan, choices, pushed, pushProblem }: TaskRecord): TaskView['delivery'] {

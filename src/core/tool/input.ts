@@ -26,9 +26,14 @@ export interface Input extends Readonly<ToolRecord['input']> {
 /** By its shape alone, so that wrong usage is refused before anything is fetched. */
 export async function kindOf(argument: string): Promise<InputKind> {
   if (argument === '-') return 'stdin';
-  const url = /\s/.test(argument.trim()) ? undefined : parseIssueUrl(argument);
-  if (url && ISSUE_PAGE.test(url.pathname)) return 'issue';
+  if (kindOfText(argument) === 'issue') return 'issue';
   return (await stat(argument).catch(() => undefined))?.isFile() ? 'file' : 'text';
+}
+
+/** For what was typed in an editor, which has no stdin and no current folder. */
+export function kindOfText(text: string): InputKind {
+  const url = /\s/.test(text.trim()) ? undefined : parseIssueUrl(text);
+  return url && ISSUE_PAGE.test(url.pathname) ? 'issue' : 'text';
 }
 
 export async function readInput(

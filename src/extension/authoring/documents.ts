@@ -15,7 +15,8 @@ export async function rootOf(projects: Projects, document: vscode.TextDocument):
   if (!vscode.languages.match(TASK_DOCUMENTS, document)) return undefined;
   await projects.ready;
   const draft = draftAt(projects, document.uri);
-  if (draft) return draft.project.root;
+  // A tool takes its input as a quotation.
+  if (draft) return draft.tool ? undefined : draft.project.root;
   const { fsPath } = document.uri;
   const end = fsPath.lastIndexOf(path.normalize(`/${TASKS_FOLDER}/`));
   return end > 0 && vscode.workspace.isTrusted && !projects.own ? fsPath.slice(0, end) : undefined;

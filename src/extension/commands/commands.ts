@@ -20,6 +20,7 @@ import { apply, review } from './review';
 import { openSession } from './session';
 import { approveConfig, openConfig, runDemo } from './setup';
 import { pickTask, showRun, targetOf, type Target, type Workbench } from './targets';
+import { draftFor } from './tools';
 import { check, remove, restore, start, stop } from './work';
 
 const TASK_COMMANDS: Record<Action, (target: Target, workbench: Workbench) => Promise<void>> = {
@@ -35,6 +36,7 @@ const OTHER_COMMANDS: Record<string, Command> = {
   setDefaultLauncher: setDefault,
   newTask: draftTask,
   newTeamTask: draftTeamTask,
+  ...{ newSpec: draftFor('spec'), newIssue: draftFor('issue'), newFix: draftFor('fix') },
   submit: (workbench, argument) => submitDraft(workbench, argument, pickLaunchers),
   submitAttempts: (workbench, argument) => submitDraft(workbench, argument, pickSeveral),
   diffAttempts,

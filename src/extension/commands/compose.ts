@@ -1,20 +1,15 @@
-import { realpath } from 'node:fs/promises';
-import path from 'node:path';
 import * as vscode from 'vscode';
-import { TaskyardError } from '../../core/errors';
 import { checkNewAttempts, forEachAttempt, newAttempts } from '../../core/flows/attempts';
 import { checkNewTask, followUp, newTask } from '../../core/flows/start';
 import { checkNewTeamTask, newTeamTask } from '../../core/flows/team/create';
 import type { Repository } from '../../core/git/repository';
-import { isWithin } from '../../core/home';
 import type { NewTask } from '../../core/task/commit';
 import { checkPrompt } from '../../core/task/format';
 import { isActive } from '../../core/task/record';
 import type { Task } from '../../core/task/task';
-import { bulleted, counted } from '../../core/text';
 import type { Tab } from '../../webview/messages';
 import { readChoices } from '../authoring/choices';
-import { ask, notify } from '../dialogs';
+import { notify } from '../dialogs';
 import { attach, discardDraft, openDraft, requireDraft, type Attachment } from '../drafts';
 import type { Project } from '../project';
 import { signIn } from '../sign-in';
@@ -24,6 +19,8 @@ import { pickDefinition } from './definition';
 import { pickLauncher, pickTeam } from './launcher';
 import { briefly } from './progress';
 import { pickProject, targetOf, type Target, type Workbench } from './targets';
+import { submitToolDraft } from './tools';
+import { offerToSave } from './unsaved';
 import { startAgent } from './work';
 
 /** Drafts on their way into git. A second press of the key must not make a second task. */
@@ -84,7 +81,7 @@ export async function submitDraft(
   argument: unknown,
   askLaunchers: AskLaunchers,
 ): Promise<void> {
-  const { uri, project, view, isForTeam } = requireDraft(workbench.projects, argument);
+  const { uri, project, view, isForTeam, tool } = requireDraft(workbench.projects, argument);
   if (submitting.has(uri.fsPath)) return;
   submitting.add(uri.fsPath);
   try {
@@ -93,6 +90,7 @@ export async function submitDraft(
     checkPrompt(document.getText());
 
     if (view) return await submitFollowUp(workbench, await targetOf({ project, view }), document);
+    if (tool) return await submitToolDraft(workbench, project, tool, document);
     const launchers = await (isForTeam ? pickTeam : askLaunchers)(project);
     const way = isForTeam ? AS_TEAM : launchers.length > 1 ? AS_ATTEMPTS : ALONE;
     await submitTask(workbench, project, document, { way, launchers });
@@ -163,26 +161,4 @@ export async function actOnFollowUp(
   workbench.panel.show(address);
   if (isQueued) notify('Information', 'The task is running. The agent gets the follow-up when its run ends.');
   else await startAgent(workbench, task, launcher);
-}
-
-/** The agent starts from the files on disk, which differ from what the user sees while an editor is unsaved. */
-async function offerToSave({ root }: Project): Promise<void> {
-  const unsaved = new Map<string, vscode.Uri>();
-  for (const { uri, isDirty } of [...vscode.workspace.textDocuments, ...vscode.workspace.notebookDocuments]) {
-    if (!isDirty || uri.scheme !== 'file') continue;
-    const file = await realpath(uri.fsPath).catch(() => uri.fsPath);
-    if (isWithin(root, file)) unsaved.set(path.relative(root, file), uri);
-  }
-  if (unsaved.size === 0) return;
-  const answer = await ask(
-    `Save ${counted(unsaved.size, 'file')} before the task starts?`,
-    `The agent starts from the files on disk. These have unsaved changes:\n${bulleted([...unsaved.keys()], 10)}`,
-    'Save and Start',
-    'Start Without Saving',
-  );
-  if (!answer) throw new vscode.CancellationError();
-  if (answer === 'Start Without Saving') return;
-  for (const [name, uri] of unsaved) {
-    if (!(await vscode.workspace.save(uri))) throw new TaskyardError('disk', `${name} could not be saved.`);
-  }
 }

@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import type { Category } from '../../core/errors';
+import { ForgeError } from '../../core/forge/errors';
 import { notify, type Button } from '../dialogs';
 import { logFailure } from '../log';
 import { forEditor } from '../text';
@@ -21,8 +22,10 @@ const REMEDIES: Partial<Record<Category, Button[]>> = {
 /** The one place where a command's failure becomes a message, with buttons for the next step. */
 export function reportFailure(error: unknown, remedies?: Button[]): void {
   if (error instanceof vscode.CancellationError) return;
-  const { category, message } = logFailure(error);
+  const { category, message, cause } = logFailure(error);
   if (category === 'stopped') return;
-  const buttons = remedies ?? REMEDIES[category] ?? (message.length > ONE_LINE ? [SHOW_LOG] : []);
+  // A tool calls a forge's refusal `auth` too, and no agent's login mends that.
+  const usual = cause instanceof ForgeError ? undefined : REMEDIES[category];
+  const buttons = remedies ?? usual ?? (message.length > ONE_LINE ? [SHOW_LOG] : []);
   notify(category === 'usage' ? 'Warning' : 'Error', forEditor(message), ...buttons);
 }

@@ -7,7 +7,7 @@ import type { Repository } from '../../core/git/repository';
 import { requireNix } from '../../core/sandbox/devshell';
 import { changeChoices, optionsOf, readChoices, type DraftChoices } from '../authoring/choices';
 import { choose, enter } from '../dialogs';
-import { requireDraft } from '../drafts';
+import { requireTaskDraft } from '../drafts';
 import { withApproval } from './approval';
 import type { Workbench } from './targets';
 
@@ -24,7 +24,7 @@ const QUESTIONS = { scope: askScope, devshell: askDevShell, pushTo: askDelivery 
 /** Asks for a new task's scope, dev shell or delivery: the one that the argument names, else the user's pick. */
 export async function setTaskOption({ projects }: Workbench, argument: unknown): Promise<void> {
   const named = optionAddress.safeParse(argument).data;
-  const { uri, project, view, isForTeam } = requireDraft(projects, named?.uri ?? argument);
+  const { uri, project, view, isForTeam } = requireTaskDraft(projects, named?.uri ?? argument);
   if (view) throw new TaskyardError('usage', 'A follow-up keeps the options of its task.');
   const { repository } = project;
   const config = await withApproval(repository, () => loadConfig(repository));

@@ -4,7 +4,7 @@ import { checkPrompt } from '../../core/task/format';
 import { bulleted, digest } from '../../core/text';
 import { readChoices } from '../authoring/choices';
 import { notify } from '../dialogs';
-import { requireDraft } from '../drafts';
+import { requireTaskDraft } from '../drafts';
 import { log } from '../log';
 import { withApproval } from './approval';
 import { targetOf, type Workbench } from './targets';
@@ -23,7 +23,7 @@ export function registerPreviews(): vscode.Disposable {
 
 /** Shows beside a draft what the agent would be given. Workflow programs run in a sandbox. */
 export async function showPreview({ projects }: Workbench, argument: unknown): Promise<void> {
-  const { uri, project, view } = requireDraft(projects, argument);
+  const { uri, project, view } = requireTaskDraft(projects, argument);
   const draft = {
     prompt: checkPrompt((await vscode.workspace.openTextDocument(uri)).getText()),
     choices: await readChoices(uri),

@@ -2,7 +2,9 @@ import type * as vscode from 'vscode';
 import * as z from 'zod';
 import { TaskyardError } from '../../core/errors';
 import { findTask } from '../../core/task/find';
+import { isActive } from '../../core/task/record';
 import type { Task } from '../../core/task/task';
+import { outcomeOf } from '../../core/tool/outcome';
 import {
   ACTION_TITLES,
   looseAddress,
@@ -75,5 +77,8 @@ export async function showRun({ projects, panel }: Workbench, argument: unknown)
   const loose = looseAddress.safeParse(argument).data;
   if (loose) return panel.show(loose);
   const listed = await pickTask(projects, argument);
-  panel.show({ ...addressOf(listed), runId: taskAddress.safeParse(argument).data?.runId });
+  const { runId } = taskAddress.safeParse(argument).data ?? {};
+  const { tool, state } = listed.view;
+  const hasResult = tool && !runId && !isActive(state) && outcomeOf(tool).rows.length > 0;
+  panel.show({ ...addressOf(listed), runId }, hasResult ? 'Result' : undefined);
 }

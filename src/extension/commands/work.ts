@@ -12,6 +12,7 @@ import { pickDefinition } from './definition';
 import { openWindowIfWanted } from './enter';
 import { pickLauncher } from './launcher';
 import { atLength, briefly } from './progress';
+import { projectsWrittenBy } from './publishing';
 import type { Target, Workbench } from './targets';
 
 export async function start(target: Target, workbench: Workbench): Promise<void> {
@@ -35,6 +36,7 @@ export async function startAgent(workbench: Workbench, task: Task, launcher?: st
   const isDecided = record.plan || chosen || devshell || (sandbox !== 'devcontainer' && sandbox !== 'auto');
   const devcontainer = isDecided ? undefined : await pickDefinition(repository);
   if (await usesForge(task)) await signIn(repository, 'offer');
+  for (const url of record.tool ? projectsWrittenBy(record.tool) : []) await signIn(url, 'offer');
   const starting = () =>
     briefly(`Starting ${record.name}`, () => startTask(task, { launcher, devcontainer }));
   await withApproval(repository, () => withAdoption(repository, starting));

@@ -8,6 +8,7 @@ import { shownTitle } from '../../core/task/attempts';
 import { isActive } from '../../core/task/record';
 import { definitionFolder, type Task } from '../../core/task/task';
 import { oneLine, plainText } from '../../core/text';
+import { makesNoChange, outcomeOf, shownNotes } from '../../core/tool/outcome';
 import { readFailingLines } from '../../core/verdict/failing';
 import { resultsIn, type Report } from '../../core/verdict/verdict';
 import type { TaskSummary } from '../../webview/messages';
@@ -40,11 +41,15 @@ export async function summarize(
   const { prompt, artifacts } = run ? await filesOf(run) : { prompt: '', artifacts: [] };
   // The task's own report is for its work as it is now, which hand edits may have changed since the last run.
   const report = run === runs.at(-1) ? view.report : run?.record?.report;
-  const problem = view.state === 'needs_input' && view.questions.length > 0 ? undefined : view.problem;
+  const problem =
+    view.state === 'needs_input' && view.questions.length > 0
+      ? undefined
+      : (view.problem ?? view.tool?.problem);
+  const base = makesNoChange(view) ? undefined : (view.landed?.branch ?? view.base);
   const task: Summary = {
     kind: 'task',
     facts: factsOf(view),
-    ...{ name: view.name, base: view.landed?.branch ?? view.base, sandbox: view.sandbox, usage: view.usage },
+    ...{ name: view.name, base, sandbox: view.sandbox, usage: view.usage },
     title: oneLine(shownTitle(view)),
     status: { label, tone },
     step: view.step && oneLine(view.step),
@@ -57,7 +62,8 @@ export async function summarize(
     isAttempt: view.attempt !== undefined,
     needsApproval: needsApproval(view),
     team: view.team && stagesOf(view.team, runs, { root: project.root, taskId: view.id }),
-    notes: [...view.notes, ...troublesOf(view)].map(forEditor),
+    result: view.tool && { ...outcomeOf(view.tool), hasChange: !makesNoChange(view) },
+    notes: [...shownNotes(view), ...troublesOf(view)].map(forEditor),
     refusals: recorded ? await refusalsOf(recorded) : [],
     flags: view.flags.map(({ message }) => oneLine(message)),
     report,

@@ -5,6 +5,7 @@ import { isActive } from '../../core/task/record';
 import { claimEndings } from '../../core/task/told';
 import type { TaskView } from '../../core/task/view';
 import { clip, counted, oneLine } from '../../core/text';
+import { makesNoChange, outcomeOf } from '../../core/tool/outcome';
 import { notify, type Button } from '../dialogs';
 import { logFailure } from '../log';
 import type { Project } from '../project';
@@ -83,7 +84,13 @@ export class News implements vscode.Disposable {
 
 function isWanted(view: TaskView): boolean {
   const setting = userSetting(SETTING);
-  return setting === 'problems' ? needOf(view) === 'answer' : setting !== 'none' && isWaiting(view);
+  return setting === 'problems'
+    ? needOf(view) === 'answer'
+    : setting !== 'none' && (isWaiting(view) || isDiagnosed(view));
+}
+
+function isDiagnosed(view: TaskView): boolean {
+  return makesNoChange(view) && needOf(view) === 'done';
 }
 
 async function claim(tasks: ListedTask[]): Promise<ListedTask[]> {
@@ -101,8 +108,23 @@ function announceOne(task: ListedTask): void {
   const state = lookOf(view).label.toLowerCase();
   const show: Button = ['Show Run', 'taskyard.showRun', addressOf(task)];
   if (needOf(view) === 'answer') return notify('Warning', `${title} needs you: ${state}.`, show, SILENCE);
-  const message = `${title} is ready for review${state === 'ready' ? '' : ` (${state.replace('ready, ', '')})`}.`;
-  notify('Information', message, ['Review', 'taskyard.review', addressOf(task)], show, SILENCE);
+  const { summary, brief, url } = view.tool ? outcomeOf(view.tool) : {};
+  if (isDiagnosed(view)) {
+    const open: Button[] = url ? [['Open Issue', 'vscode.open', vscode.Uri.parse(url, true)]] : [];
+    return notify('Information', `${title}: ${summary}`, ...open, show, SILENCE);
+  }
+  const caveat = state
+    .split(', ')
+    .filter((it) => it !== 'ready' && it !== brief)
+    .join(', ');
+  const told = `${title} is ready for review${caveat && ` (${caveat})`}.`;
+  notify(
+    'Information',
+    summary ? `${told} ${summary}` : told,
+    ['Review', 'taskyard.review', addressOf(task)],
+    show,
+    SILENCE,
+  );
 }
 
 function announceMany(tasks: ListedTask[]): void {
@@ -117,9 +139,11 @@ function announceMany(tasks: ListedTask[]): void {
     return notify('Information', message, ['Compare', 'taskyard.compare', addressOf(first)], SILENCE);
   }
   const stuck = tasks.filter(({ view }) => needOf(view) === 'answer').length;
-  const ready = tasks.length - stuck;
+  const diagnosed = tasks.filter(({ view }) => isDiagnosed(view)).length;
+  const ready = tasks.length - stuck - diagnosed;
   const parts = [
     ready > 0 && `${counted(ready, 'task')} ${ready === 1 ? 'is' : 'are'} ready for review`,
+    diagnosed > 0 && `${counted(diagnosed, 'problem')} ${diagnosed === 1 ? 'is' : 'are'} diagnosed`,
     stuck > 0 && `${counted(stuck, 'task')} ${stuck === 1 ? 'needs' : 'need'} your answer`,
   ];
   const message = `${parts.filter(Boolean).join(', and ')}.`;

@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { needOf } from '../../core/task/needs';
 import { isActive, type TaskState } from '../../core/task/record';
 import { clip } from '../../core/text';
 import type { TaskView } from '../../core/task/view';
@@ -30,7 +31,8 @@ export function createStatusItem(projects: Projects): vscode.Disposable {
   }
   function drawCounts(): void {
     item.command = 'taskyard.tasks.focus';
-    const states = projects.tasks.filter(({ view }) => !view.removed).map(({ view }) => view.state);
+    const open = projects.tasks.filter(({ view }) => !['removed', 'done'].includes(needOf(view)));
+    const states = open.map(({ view }) => view.state);
     const counts = GROUPS.flatMap(({ word, icon, has }) => {
       const count = states.filter(has).length;
       return count > 0 ? [{ icon, text: `${count} ${word}` }] : [];

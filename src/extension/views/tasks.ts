@@ -6,6 +6,7 @@ import { describeConflict } from '../../core/task/conflicts';
 import { isWaiting, needOf, NEEDS, type Need } from '../../core/task/needs';
 import { elapsedMs, type TaskView } from '../../core/task/view';
 import { clip, counted, duration, oneLine, plainText } from '../../core/text';
+import { makesNoChange, outcomeOf, shownNotes } from '../../core/tool/outcome';
 import { describeProof, VERDICT_TEXT } from '../../core/verdict/verdict';
 import { launcherLabel } from '../launchers';
 import type { Project } from '../project';
@@ -129,12 +130,14 @@ function taskNode(project: Project, view: TaskView, isOwn: boolean, title = show
 
 /** A string, as the editor would read Markdown in anything else. */
 export function tooltipOf(view: TaskView): string {
-  const { title, name, base, launcher, report, flags, notes, problem, diffstat, endedAt } = view;
+  const { title, name, base, launcher, report, flags, tool, diffstat, endedAt } = view;
+  const problem = view.problem ?? tool?.problem;
   const took = endedAt && duration(elapsedMs(view) ?? 0);
   const lines = [
     title,
-    base ? `${name} → ${base}` : name,
+    base && !makesNoChange(view) ? `${name} → ${base}` : name,
     `${oneLine(view.step ?? lookOf(view).label)}${took ? `, after ${took} of work` : ''}`,
+    tool && outcomeOf(tool).summary,
     diffstat?.files && describeDiffstat(diffstat),
     launcher && `Launcher: ${launcherLabel(launcher)}`,
     ...factsOf(view).map(sentence),
@@ -142,7 +145,7 @@ export function tooltipOf(view: TaskView): string {
     report?.proof && sentence(describeProof(report.proof)),
     ...(view.conflicts ?? []).map((it) => `Conflicts ${describeConflict(it)}`),
     ...flags.map(({ message }) => `Flag: ${message}`),
-    ...notes.map((note) => `Note: ${forEditor(note)}`),
+    ...shownNotes(view).map((note) => `Note: ${forEditor(note)}`),
     problem && forEditor(problem.message),
     ...troublesOf(view).map(forEditor),
   ];

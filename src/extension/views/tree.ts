@@ -6,6 +6,9 @@ export interface TreeNode extends vscode.TreeItem {
   taskId?: string;
   runId?: string;
   launcher?: string;
+  /** A package's folder in the spec root, and the id of one of its tasks. */
+  spec?: string;
+  specTask?: number;
   /** A function is called only when the row is unfolded. */
   children?: TreeNode[] | (() => TreeNode[] | Promise<TreeNode[]>);
 }

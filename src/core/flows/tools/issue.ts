@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { TaskyardError } from '../../errors';
 import { changeOf, readHistory } from '../../task/history';
-import { addNote } from '../../task/task';
+import { post } from '../../task/task';
 import { existsIn } from '../../team/change';
 import { clip } from '../../text';
 import { DIAGNOSE, diagnosisJson, diagnosisSchema, issueBody, type Diagnosis } from '../../tool/diagnosis';
@@ -107,5 +107,5 @@ async function file(job: ToolJob<Options>, where: Place, text: { title: string; 
     : project.updateIssue(earlier, text));
   await updateNotes(task, { filed: number });
   await updateResult(task, { action: earlier === undefined ? 'created' : 'updated', url, number });
-  await addNote(task, `The diagnosis is at ${url}`);
+  await post(task, 'FACT', `The diagnosis is at ${url}`);
 }

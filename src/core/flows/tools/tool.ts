@@ -3,7 +3,7 @@ import type { Config } from '../../config/config';
 import { asTaskyardError, TaskyardError } from '../../errors';
 import type { Repository } from '../../git/repository';
 import type { NewTask } from '../../task/commit';
-import { addNote, beginStep, updateTask, type Task } from '../../task/task';
+import { addNote, beginStep, post, updateTask, type Task } from '../../task/task';
 import type { Input, InputKind } from '../../tool/input';
 import type { ToolRecord, ToolSettings } from '../../tool/record';
 import type { Job } from '../runs';
@@ -102,5 +102,5 @@ export async function orWarn<T>({ task, signal }: Job, what: string, action: () 
 export async function fallShort(task: Task, failure: unknown): Promise<void> {
   const { category, message } = asTaskyardError(failure);
   await updateTool(task, () => ({ problem: { category, message } }));
-  await addNote(task, message);
+  await post(task, 'ERROR', message);
 }

@@ -1,0 +1,89 @@
+import * as z from 'zod';
+import { loadConfig } from '../../core/config/config';
+import { place, source } from '../../core/flows/tools/project';
+import { projectOf } from '../../core/forge/forges';
+import { remoteUrl } from '../../core/git/remote';
+import type { Repository } from '../../core/git/repository';
+import type { ToolName, ToolRecord } from '../../core/tool/record';
+import { choose } from '../dialogs';
+
+/** What a call may write to a forge, with the tool's flags for that. */
+interface Way {
+  label: string;
+  description: string;
+  flags: object;
+}
+
+/** Where the writing would go. `issue` is whether the input is one. */
+interface Situation {
+  remote: string;
+  project: string;
+  isIssue: boolean;
+}
+
+const NOTHING = 'nothing is published';
+
+// The first of each publishes nothing, as that is the one that Enter takes.
+const WAYS: Record<ToolName, (situation: Situation) => (Way | false)[]> = {
+  issue: ({ project, isIssue }) => [
+    { label: 'Only diagnose', description: NOTHING, flags: { dryRun: true } },
+    {
+      label: 'File an issue',
+      flags: {},
+      description: isIssue ? 'a new one, in the project of this one' : `in ${project}`,
+    },
+    isIssue && {
+      label: 'Rewrite this issue',
+      flags: { overwrite: true },
+      description: 'the diagnosis replaces its title and its text',
+    },
+  ],
+  spec: ({ isIssue }) => [
+    { label: 'Only write the spec', description: NOTHING, flags: {} },
+    isIssue && {
+      label: 'Also comment on the issue',
+      flags: { comment: true },
+      description: 'with the text of the PRD',
+    },
+  ],
+  fix: landings,
+  impl: landings,
+};
+
+/** Gives flags. It asks each time, so that nothing is published by surprise. */
+export async function pickPublishing(
+  repository: Repository,
+  tool: ToolName,
+  isIssue: boolean,
+): Promise<object> {
+  const { remote } = (await loadConfig(repository)).delivery;
+  const url = await remoteUrl(repository, remote);
+  const project = (url && projectOf(url, process.env)?.path) ?? `the project of ${remote}`;
+  const ways = WAYS[tool]({ remote, project, isIssue }).filter((way) => way !== false);
+  const describe = ({ label, description }: Way) => ({ label, description });
+  return (await choose(ways, 'Choose what may be published', describe)).flags;
+}
+
+function landings({ remote, project, isIssue }: Situation): Way[] {
+  const also = `once the checks pass${isIssue ? '; comments on the issue too' : ''}`;
+  const pull = { description: `in ${project}, ${also}` };
+  return [
+    // Without a dry run, the issue would get its comments all the same.
+    { label: 'Keep a local branch', description: NOTHING, flags: { land: 'none', dryRun: true } },
+    {
+      label: 'Push a branch',
+      flags: { land: 'branch' },
+      description: `to ${remote}, ${also}`,
+    },
+    { ...pull, label: 'Open a pull request', flags: { land: 'pr' } },
+    { ...pull, label: 'Open a draft pull request', flags: { land: 'pr', draft: true } },
+  ];
+}
+
+/** The URLs of the projects that a call writes to with a token. */
+export function projectsWrittenBy({ options }: ToolRecord): string[] {
+  const fields = { dryRun: z.boolean(), land: z.string(), project: place, source, commentOn: source };
+  const { dryRun, land = 'pr', project, source: on, commentOn } = z.object(fields).partial().parse(options);
+  const written = dryRun ? [] : [land === 'pr' ? project : undefined, on?.project, commentOn?.project];
+  return written.flatMap((it) => it?.url ?? []);
+}

@@ -1,0 +1,113 @@
+import path from 'node:path';
+import * as vscode from 'vscode';
+import { TaskyardError } from '../../core/errors';
+import { checkNewTask } from '../../core/flows/start';
+import { newToolTask, type ToolCall } from '../../core/flows/tools/call';
+import { ForgeError } from '../../core/forge/errors';
+import type { Repository } from '../../core/git/repository';
+import { checkPrompt } from '../../core/task/format';
+import type { Task } from '../../core/task/task';
+import { kindOfText, MAX_INPUT_BYTES } from '../../core/tool/input';
+import { notify } from '../dialogs';
+import { discardDraft, openDraft, type DraftedTool } from '../drafts';
+import type { Project } from '../project';
+import { signIn } from '../sign-in';
+import { specsFolderOf, type Shelf } from '../specs/shelf';
+import { forEditor } from '../text';
+import { withApproval } from './approval';
+import { pickDefinition } from './definition';
+import { pickLauncher } from './launcher';
+import { briefly } from './progress';
+import { pickPublishing } from './publishing';
+import type { Command } from './register';
+import { pickProject, type Workbench } from './targets';
+import { offerToSave } from './unsaved';
+import { startAgent } from './work';
+
+type Call = Pick<ToolCall, 'name' | 'argument' | 'kind' | 'flags'>;
+
+export function draftFor(tool: DraftedTool): Command {
+  return async ({ projects }, argument) => {
+    const project = await pickProject(projects, argument);
+    await openDraft({ project, tool });
+    const { repository } = project;
+    await withApproval(repository, () => checkNewTask(repository, { choices: {}, run: false }));
+  };
+}
+
+export async function submitToolDraft(
+  workbench: Workbench,
+  project: Project,
+  name: DraftedTool,
+  document: vscode.TextDocument,
+): Promise<void> {
+  const typed = document.getText();
+  const argument = checkPrompt(typed);
+  // The tool would cut it, and the rest would go with the draft.
+  if (Buffer.byteLength(argument) > MAX_INPUT_BYTES)
+    throw new TaskyardError('input', 'The draft is over 256 KiB. Put the bulk in a file that it names.');
+  const flags = name === 'spec' ? { specsDir: await specsFolderOf(project) } : {};
+  const task = await commitCall(project, { name, argument, kind: kindOfText(argument), flags });
+  await setGoing(workbench, project, task, discardDraft(document, typed));
+}
+
+/** Without `task`, all that are left. */
+export async function callImpl(workbench: Workbench, shelf: Shelf, folder: string, task?: number) {
+  const { project } = shelf;
+  const [argument, flags] = [path.join(shelf.folder, folder), { specsDir: shelf.folder, task }];
+  await setGoing(
+    workbench,
+    project,
+    await commitCall(project, { name: 'impl', argument, kind: 'text', flags }),
+  );
+}
+
+/** Asks what a call needs, and runs its pre-flight. */
+async function commitCall(project: Project, given: Call): Promise<Task> {
+  const { repository } = project;
+  const issue = given.kind === 'issue' ? given.argument.trim() : undefined;
+  const launcher = await pickLauncher(project);
+  const flags = { ...given.flags, ...(await pickPublishing(repository, given.name, issue !== undefined)) };
+  const choices = { devcontainer: await pickDefinition(repository) };
+  await offerToSave(project);
+  const warnings = new Set<string>();
+  const call = { ...given, flags, launcher, choices, env: process.env, warn: warnings.add.bind(warnings) };
+  const commit = () =>
+    withApproval(repository, () => briefly(`Preparing ${given.name}`, () => newToolTask(repository, call)));
+  const task = await withSignIn([...(issue ? [issue] : []), repository], commit);
+  if (warnings.size > 0)
+    notify('Warning', forEditor([...warnings].join(' ')), [
+      'Show Run',
+      'taskyard.showRun',
+      addressOf(project, task),
+    ]);
+  return task;
+}
+
+/** Asks for a sign-in only once a forge has refused without one. A private issue looks like none. */
+async function withSignIn<T>(places: (Repository | string)[], action: () => Promise<T>): Promise<T> {
+  const lacking = [];
+  for (const place of places) if (!(await signIn(place, 'silent'))) lacking.push(place);
+  try {
+    return await action();
+  } catch (error) {
+    const cause = error instanceof Error ? error.cause : undefined;
+    const [place, ...others] = lacking;
+    const mayHelp = cause instanceof ForgeError && (cause.isAuth || cause.status === 404);
+    if (mayHelp && place && (await signIn(place))) return withSignIn(others, action);
+    throw error;
+  }
+}
+
+/** Side by side, as closing a draft's tab can wait for the user, and the agent need not. */
+async function setGoing(workbench: Workbench, project: Project, task: Task, tidied?: Promise<void>) {
+  const showing = async () => {
+    await Promise.all([tidied, project.refresh()]);
+    workbench.panel.show(addressOf(project, task), 'Transcript');
+  };
+  await Promise.all([showing(), startAgent(workbench, task)]);
+}
+
+function addressOf({ root }: Project, { id }: Task) {
+  return { root, taskId: id };
+}

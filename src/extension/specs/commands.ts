@@ -1,0 +1,74 @@
+import path from 'node:path';
+import * as vscode from 'vscode';
+import * as z from 'zod';
+import { TaskyardError } from '../../core/errors';
+import { TASKS } from '../../core/spec/schema';
+import { registerCommand } from '../commands/register';
+import { pickProject, type Workbench } from '../commands/targets';
+import { callImpl } from '../commands/tools';
+import { choose } from '../dialogs';
+import { createSpecsTree } from '../views/specs';
+import { progressOf, rangeOfTask } from './overview';
+import { registerSpecProblems } from './problems';
+import { canImplement, FOLDER_SETTING, type Shelf } from './shelf';
+import { Shelves } from './shelves';
+
+const specAddress = z.object({ spec: z.string(), specTask: z.int().optional() });
+
+/** The Specs view, its commands, and the diagnostics of packages. */
+export function registerSpecs(workbench: Workbench): vscode.Disposable {
+  const shelves = new Shelves(workbench.projects);
+  const register = (name: string, command: typeof implement) =>
+    registerCommand(workbench, name, async (_workbench, argument) =>
+      command(await pickShelf(workbench, shelves, argument), argument, workbench),
+    );
+  return vscode.Disposable.from(
+    shelves,
+    createSpecsTree(workbench.projects, shelves),
+    registerSpecProblems(shelves),
+    register('implement', oneAtATime(implement)),
+    register('openSpecTask', openTask),
+  );
+}
+
+/** A double click must not make two tasks. */
+function oneAtATime(command: typeof implement): typeof implement {
+  let underWay: Promise<void> | undefined;
+  return async (...args) => {
+    if (!underWay) await (underWay = command(...args).finally(() => (underWay = undefined)));
+  };
+}
+
+async function pickShelf({ projects }: Workbench, shelves: Shelves, argument: unknown): Promise<Shelf> {
+  const project = await pickProject(projects, argument);
+  await shelves.ready;
+  const shelf = shelves.all.find((it) => it.project === project);
+  if (shelf) return shelf;
+  throw new TaskyardError('usage', `The spec root is outside ${project.name}. Set ${FOLDER_SETTING}.`);
+}
+
+/** The spec or the task that the argument names, else the user's pick of a spec. */
+async function implement(shelf: Shelf, argument: unknown, workbench: Workbench): Promise<void> {
+  const named = specAddress.safeParse(argument).data;
+  return callImpl(workbench, shelf, named?.spec ?? (await pickSpec(shelf)), named?.specTask);
+}
+
+async function pickSpec(shelf: Shelf): Promise<string> {
+  const specs = await shelf.read();
+  const candidates = specs.filter(canImplement);
+  if (specs.length === 0)
+    throw new TaskyardError('usage', 'There is no spec. Write one with "Agent: New Spec".');
+  if (candidates.length === 0)
+    throw new TaskyardError('usage', 'No spec is valid, has tasks left and is at rest. See the Specs view.');
+  const describe = (it: (typeof specs)[number]) => ({ label: it.title, description: progressOf(it) });
+  return (await choose(candidates, 'Choose the spec to implement', describe)).folder;
+}
+
+async function openTask(shelf: Shelf, argument: unknown, { panel }: Workbench): Promise<void> {
+  const { spec, specTask } = specAddress.parse(argument);
+  const document = await vscode.workspace.openTextDocument(path.join(shelf.folder, spec, TASKS));
+  const { start, end } = rangeOfTask(document.getText(), specTask);
+  const selection = new vscode.Range(document.positionAt(start), document.positionAt(end));
+  await panel.makeRoom();
+  await vscode.window.showTextDocument(document, { selection, preview: true });
+}

@@ -1,0 +1,58 @@
+import { rangesIn, type Finding } from '../../core/spec/finding';
+import type { SpecFiles } from '../../core/spec/package';
+import type { SpecRoot } from '../../core/spec/root';
+import { REQUIRED_ARTIFACTS, type Artifact } from '../../core/spec/schema';
+import { validateInRoot } from '../../core/spec/validate';
+
+/** For each file. A version 1 package, or a generated one, can have thousands. */
+const MAX_MARKS = 200;
+
+/** A finding at its place, as an editor counts: from zero, and without a BOM. */
+export interface Mark {
+  artifact: Artifact;
+  line: number;
+  from: number;
+  to: number;
+  isError: boolean;
+  check: string;
+  message: string;
+}
+
+export async function marksOf(root: SpecRoot, folder: string): Promise<Mark[]> {
+  const files = await root.read(folder);
+  const { errors, warnings } = await validateInRoot(root, files);
+  const all = [...errors, ...warnings].map((it, index) => ({
+    ...shown(it, files),
+    isError: index < errors.length,
+  }));
+  return REQUIRED_ARTIFACTS.flatMap((artifact) => {
+    const text = files.texts[artifact] ?? '';
+    // As a space, a BOM keeps the offsets, and is no token.
+    const rangeOf = rangesIn(text.replace(/^\uFEFF/, ' '));
+    return all
+      .filter((it) => it.artifact === artifact)
+      .slice(0, MAX_MARKS)
+      .map(({ isError, ...it }) => {
+        const { check, message } = it;
+        return { artifact, ...placeOf(text, rangeOf(it)), isError, check, message };
+      });
+  });
+}
+
+/** A missing file cannot be opened, so its finding goes to the top of one that can. */
+function shown(finding: Finding, { texts, unreadable }: SpecFiles): Finding {
+  const isThere = (artifact: Artifact) => (texts[artifact] ?? unreadable?.[artifact]) !== undefined;
+  const other = isThere(finding.artifact) ? undefined : REQUIRED_ARTIFACTS.find(isThere);
+  return other
+    ? { ...finding, artifact: other, at: 0, message: `${finding.artifact}: ${finding.message}` }
+    : finding;
+}
+
+function placeOf(text: string, { start, end }: { start: number; end: number }) {
+  const lines = text
+    .slice(0, start)
+    .replace(/^\uFEFF/, '')
+    .split(/\r\n?|\n/);
+  const from = lines.at(-1)?.length ?? 0;
+  return { line: lines.length - 1, from, to: from + text.slice(start, end).replace(/^\uFEFF/, '').length };
+}

@@ -1,0 +1,121 @@
+import { realpath } from 'node:fs/promises';
+import path from 'node:path';
+import * as vscode from 'vscode';
+import { readBlob } from '../../core/git/trees';
+import { isWithin } from '../../core/home';
+import { isRetired, packageAt, specRootOf } from '../../core/spec/names';
+import { rootOnDisk, type SpecRoot } from '../../core/spec/root';
+import { TASKS, type TaskState } from '../../core/spec/schema';
+import { entryAt } from '../../core/store/files';
+import { isActive } from '../../core/task/record';
+import type { TaskView } from '../../core/task/view';
+import { begunTaskOf, specDirOf } from '../../core/tool/outcome';
+import { hasOnlyUsersFolders } from '../folders';
+import { logFailure } from '../log';
+import type { Project } from '../project';
+import { userSetting } from '../settings';
+import { watchSpecs } from '../watch';
+import { isOpen, overviewOf, statesIn, withStates, type Overview } from './overview';
+
+export const FOLDER_SETTING = 'taskyard.specsFolder';
+
+export interface ListedSpec extends Overview {
+  /** The newest call of `impl` on it whose work is not in the checkout yet. The states are those of its branch. */
+  impl?: TaskView;
+}
+
+export function canImplement({ status, errorCount, tasks, impl }: ListedSpec): boolean {
+  const isCurrent = status === 'active' || status === 'draft';
+  return isCurrent && errorCount === 0 && tasks.some(isOpen) && !(impl && isActive(impl.state));
+}
+
+/** In place of `--specs-dir`. In a task's window, an agent can have written the folder's settings. */
+export async function specsFolderOf({ root }: Project): Promise<string | undefined> {
+  const value = (await hasOnlyUsersFolders())
+    ? vscode.workspace.getConfiguration(undefined, vscode.Uri.file(root)).get(FOLDER_SETTING)
+    : userSetting(FOLDER_SETTING);
+  return (typeof value === 'string' && value) || undefined;
+}
+
+/** With no link in it. Undefined for one outside the repository, which the tools refuse. */
+export async function findSpecRoot(project: Project): Promise<string | undefined> {
+  const given = specRootOf(project.root, await specsFolderOf(project), process.env);
+  const folder = await realpath(given).catch(() => given);
+  return isWithin(project.root, folder) ? folder : undefined;
+}
+
+/** A repository's spec root. Of its packages, only one that has changed is read again. */
+export class Shelf implements vscode.Disposable {
+  private readonly overviews = new Map<string, Promise<Overview>>();
+  private readonly branchStates = new Map<string, { tree?: string; states: Map<number, TaskState> }>();
+  private readonly watcher: vscode.Disposable;
+  private listing?: Promise<SpecRoot>;
+
+  constructor(
+    readonly project: Project,
+    readonly folder: string,
+    onChange: () => void,
+  ) {
+    this.watcher = watchSpecs(project.root, folder, (file) => {
+      const changed = file === undefined ? undefined : packageAt(file);
+      if (changed?.root === folder) this.overviews.delete(changed.folder);
+      else this.overviews.clear();
+      this.listing = undefined;
+      onChange();
+    });
+  }
+
+  get exists(): boolean {
+    try {
+      return entryAt(this.folder)?.isDirectory() ?? false;
+    } catch {
+      return false;
+    }
+  }
+
+  dispose(): void {
+    this.watcher.dispose();
+  }
+
+  /** Newest first, without the retired ones. In turn, so that hundreds do not hold up the event loop. */
+  async read(): Promise<ListedSpec[]> {
+    const root = await (this.listing ??= rootOnDisk(this.folder));
+    const specs: ListedSpec[] = [];
+    for (const folder of root.folders.filter((it) => !isRetired(it))) {
+      const overview = this.overviews.get(folder) ?? readOverview(root, folder);
+      this.overviews.set(folder, overview);
+      specs.push(await this.withBranch(await overview));
+    }
+    return specs.sort((a, b) => b.folder.localeCompare(a.folder, 'en', { numeric: true }));
+  }
+
+  private async withBranch(overview: Overview): Promise<ListedSpec> {
+    const { root, repository, contents } = this.project;
+    const dir = path.relative(root, path.join(this.folder, overview.folder)).replaceAll(path.sep, '/');
+    const impl = contents.tasks.find((view) => isImplementing(view) && specDirOf(view.tool) === dir);
+    if (!impl || !overview.tasks.some(isOpen)) return overview;
+    const { tree } = impl;
+    let known = this.branchStates.get(dir);
+    if (!known || known.tree !== tree) {
+      const bytes = tree && (await readBlob(repository, tree, `${dir}/${TASKS}`));
+      this.branchStates.set(dir, (known = { tree, states: statesIn(bytes?.toString() ?? '') }));
+    }
+    // While its checks run, an attempt is on the branch with its task marked done.
+    const begun = begunTaskOf(impl.tool);
+    const states = begun === undefined ? known.states : new Map(known.states).set(begun, 'in_progress');
+    return { ...withStates(overview, states), impl };
+  }
+}
+
+function isImplementing({ tool, removed, landed }: TaskView): boolean {
+  return tool?.name === 'impl' && !removed && !landed;
+}
+
+/** One that may not be read must not empty the list. */
+async function readOverview(root: SpecRoot, folder: string): Promise<Overview> {
+  try {
+    return overviewOf(await root.read(folder));
+  } catch (error) {
+    return { ...overviewOf({ folder, texts: {} }), errorCount: 1, firstErrors: [logFailure(error).message] };
+  }
+}

@@ -1,0 +1,118 @@
+import path from 'node:path';
+import * as vscode from 'vscode';
+import type { TaskState } from '../../core/spec/schema';
+import { isActive } from '../../core/task/record';
+import { clip, counted } from '../../core/text';
+import type { Tone } from '../../webview/messages';
+import { folded } from '../fold';
+import { logFailure } from '../log';
+import type { Projects } from '../projects';
+import { isOpen, progressOf } from '../specs/overview';
+import { canImplement, type ListedSpec, type Shelf } from '../specs/shelf';
+import type { Shelves } from '../specs/shelves';
+import { lookOf, themeIcon } from '../states';
+import { TITLE_LENGTH } from './task-row';
+import { createTree, type TreeNode } from './tree';
+
+/** With more, only one that is being implemented starts unfolded. */
+const UNFOLDED_SPECS = 3;
+
+const STATES: Record<TaskState, { label: string; icon: string; tone: Tone }> = {
+  pending: { label: 'pending', icon: 'circle-large-outline', tone: 'quiet' },
+  in_progress: { label: 'in progress', icon: 'circle-large-filled', tone: 'doubt' },
+  done: { label: 'done', icon: 'pass-filled', tone: 'good' },
+  dropped: { label: 'dropped', icon: 'circle-slash', tone: 'quiet' },
+};
+
+interface Group {
+  root: string;
+  name: string;
+  nodes: TreeNode[];
+}
+
+/** Packages are read only while the view shows. */
+export function createSpecsTree(projects: Projects, shelves: Shelves): vscode.Disposable {
+  const changed = new vscode.EventEmitter<void>();
+  let onRead = () => {};
+  const firstRows = new Promise<void>((resolve) => (onRead = resolve));
+  const source = { all: [] as Group[], firstRows, onDidChange: changed.event };
+  const tree = createTree('taskyard.specs', source, ({ nodes }) => nodes);
+  const read = folded(async () => {
+    await shelves.ready;
+    source.all = await Promise.all(shelves.all.filter((it) => it.exists).map(groupOf));
+    onRead();
+    changed.fire();
+  });
+  const update = () => tree.view.visible && void read().catch(logFailure);
+  update();
+  const events = [shelves.onDidChange, projects.onDidChange, tree.view.onDidChangeVisibility];
+  return vscode.Disposable.from(...events.map((on) => on(update)), tree, changed);
+}
+
+async function groupOf(shelf: Shelf): Promise<Group> {
+  const { root, name } = shelf.project;
+  const specs = await shelf.read().catch((error) => (logFailure(error), []));
+  return { root, name, nodes: specs.map((spec) => specNode(shelf, spec, specs.length <= UNFOLDED_SPECS)) };
+}
+
+function specNode(shelf: Shelf, spec: ListedSpec, isUnfolded: boolean): TreeNode {
+  const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
+  const { root } = shelf.project;
+  const { folder, title, status, tasks, errorCount, firstErrors, file, impl } = spec;
+  const facts = [
+    errorCount > 0 && counted(errorCount, 'error'),
+    progressOf(spec),
+    impl && 'on its branch',
+    status !== 'active' && status,
+  ].filter(Boolean);
+  const uri = file && vscode.Uri.file(path.join(shelf.folder, folder, file));
+  return {
+    ...{ root, spec: folder, taskId: impl?.id },
+    // The editor keeps a row folded for as long as its id stays.
+    id: `${root}:${folder}:${impl?.id}`,
+    label: clip(title, TITLE_LENGTH),
+    description: facts.join(' · '),
+    tooltip: [
+      title,
+      [folder, status].filter(Boolean).join(', '),
+      ...(impl ? [`The states are those of ${impl.name}: ${lookOf(impl).label}`] : []),
+      ...firstErrors,
+    ].join('\n'),
+    accessibilityInformation: { label: [title, ...facts].join(', ') },
+    iconPath: themeIcon(lookOfSpec(spec)),
+    contextValue: ['spec', canImplement(spec) && 'implement', impl && 'showRun'].filter(Boolean).join(' '),
+    collapsibleState: tasks.length === 0 ? None : isUnfolded || impl ? Expanded : Collapsed,
+    command: uri && { title: 'Open', command: 'vscode.open', arguments: [uri] },
+    children: tasks.map((task, index) => taskNode(root, spec, task, index)),
+  };
+}
+
+function lookOfSpec({ errorCount, tasks, impl }: ListedSpec): { icon: string; tone: Tone } {
+  if (impl && isActive(impl.state)) return lookOf(impl);
+  if (errorCount > 0) return { icon: 'error', tone: 'bad' };
+  return tasks.some(isOpen) ? { icon: 'book', tone: 'quiet' } : STATES.done;
+}
+
+/** Its id has the index, as a broken package can use one id twice. */
+function taskNode(
+  root: string,
+  spec: ListedSpec,
+  task: ListedSpec['tasks'][number],
+  index: number,
+): TreeNode {
+  const address = { root, spec: spec.folder, specTask: task.id };
+  const look = STATES[task.state];
+  const title = `${task.id}. ${task.title}`;
+  const isAtWork = task.state === 'in_progress' && spec.impl && isActive(spec.impl.state);
+  return {
+    ...address,
+    id: `${root}:${spec.folder}:task:${index}`,
+    label: clip(title, TITLE_LENGTH),
+    description: look.label,
+    tooltip: `${title}\n${look.label}`,
+    accessibilityInformation: { label: `${title}, ${look.label}` },
+    iconPath: themeIcon(isAtWork ? { icon: 'loading~spin', tone: 'busy' } : look),
+    contextValue: canImplement(spec) && isOpen(task) ? 'specTask implement' : 'specTask',
+    command: { title: 'Open', command: 'taskyard.openSpecTask', arguments: [address] },
+  };
+}

@@ -1,0 +1,30 @@
+import { markdown } from './markdown';
+import type { TaskSummary } from './messages';
+import { Empty, Text } from './parts';
+
+/** What a call of spec, issue, fix or impl has come to. */
+export function Result({ task: { result, isLive } }: { task: TaskSummary }) {
+  if (!result?.rows.length)
+    return <Empty>{isLive ? 'There is no result yet.' : 'There is no result.'}</Empty>;
+  return (
+    <>
+      <dl class="result">
+        {result.rows.map(({ label, lines }) => (
+          <div key={label}>
+            <dt>{label}</dt>
+            {lines.map((line, index) => (
+              <dd key={index}>
+                <Text text={line} />
+              </dd>
+            ))}
+          </div>
+        ))}
+      </dl>
+      {result.body && (
+        <div class="speech">
+          <Text text={result.body} parse={markdown} />
+        </div>
+      )}
+    </>
+  );
+}
