@@ -210,7 +210,7 @@ describe('the run panel in VS Code', function () {
     await window.command('View: Close All Editors');
     await window.command('Agent: Show Run');
     await holds(box(), 'Half a thought');
-    await window.shows(panel.getByRole('group', { name: 'Follow-up 1' }), 'Try *44*');
+    await window.shows(panel.getByRole('group', { name: 'Follow-up 2' }), 'Yes, 42');
 
     await search().fill('needle');
   });

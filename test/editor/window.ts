@@ -45,7 +45,8 @@ export class Window {
   }
 
   async showViews() {
-    await this.activityIcon.click();
+    // Its item, as the badge of waiting tasks lies over it.
+    await this.activityIcon.locator('..').click();
     await this.sideBar.getByRole('heading', { name: 'Launchers' }).waitFor();
   }
 
