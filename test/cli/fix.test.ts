@@ -66,6 +66,7 @@ describe('taskyard fix', () => {
       /^## Analysis.*A change for this is in http/s,
     );
     assert.equal(result.comments.length, 2);
+    assert.equal((await world.ok('show', result.task.name)).pull_request.url, result.pull_request_url);
   });
 
   it('believes the checks and not the model, and goes on from its red work', async () => {

@@ -1,20 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { asTaskyardError, TaskyardError } from '../../errors';
-import type { Pull } from '../../forge/forge';
 import { writeCommits } from '../../git/commits';
 import { fetchBranch, requireRemoteBranch } from '../../git/remote';
 import { checkoutOf, currentBranch, moveRef, resolveRef } from '../../git/repository';
 import { readHistory, type History } from '../../task/history';
 import { freeNameIn } from '../../task/names';
 import { post, updateTask, type Task } from '../../task/task';
-import { digest } from '../../text';
 import { replayTask } from '../candidate';
 import type { Collected } from '../collect';
 import { checkedCommit, pushCollected } from '../deliver';
 import { planOf, refreshPlan } from '../plan';
+import { openPull } from '../pull';
 import { asToolError } from './failure';
-import { place, placeOf, projectAt, requirePlace, sourceOf, type Place } from './project';
+import { place, placeOf, requirePlace, sourceOf } from './project';
 import { enter, fallShort, notesOf, orWarn, updateNotes, updateResult, warn } from './tool';
 import type { Preflight, Prepared, ToolJob } from './tool';
 
@@ -43,12 +42,7 @@ export const landingFlags = shared.extend({
 export const landing = shared.extend({ project: place.optional(), base: z.string().optional() });
 export type Landing = z.infer<typeof landing>;
 
-const notes = z.object({
-  branch: z.string().optional(),
-  branchAt: z.string().optional(),
-  /** Stands for the pull request's body, as it was last written from here. */
-  body: z.string().optional(),
-});
+const notes = z.object({ branch: z.string().optional(), branchAt: z.string().optional() });
 
 /**
  * Makes sure that there is somewhere to push to, and a token to open a pull request with. Work that is continued
@@ -183,28 +177,16 @@ function withWayOn({ category, message }: TaskyardError, { task, options }: Tool
 
 async function open(job: ToolJob<Landing>, text: { title: string; body: string }): Promise<boolean> {
   const { task, signal, options } = job;
-  const { project, base = '', draft: isDraft } = options;
+  const { project, base, draft: isDraft } = options;
   await enter(task, 'pull_request');
   const head = notesOf(task, notes).branch ?? task.record.name;
   const opened =
     project &&
     (await orWarn(job, `${head} is pushed, but has no pull request.`, () =>
-      projectAt(project, process.env, signal).openPull({ ...text, head, base, isDraft }),
+      openPull(task, { ...text, base, project: project.url, isDraft }, signal),
     ));
   await updateResult(task, { pull_request_url: opened?.url, pull_request_number: opened?.number });
-  if (opened)
-    await orWarn(job, `${opened.url} tells of earlier work.`, () => refresh(job, project, opened, text.body));
   return opened !== undefined;
-}
-
-/** A pull request that was open already gets the new report, unless a person has edited the old one. */
-async function refresh({ task, signal }: ToolJob, project: Place, pull: Pull, body: string): Promise<void> {
-  const known = notesOf(task, notes).body;
-  const markOf = (it: Pull) => `${it.number} ${digest(it.body, 24)}`;
-  if (known?.startsWith(`${pull.number} `) && known !== markOf(pull)) return;
-  const isStale = known === markOf(pull);
-  const now = isStale ? await projectAt(project, process.env, signal).updatePull(pull.number, body) : pull;
-  await updateNotes(task, { body: markOf(now) });
 }
 
 /** Not where the user has checked it out, or committed to it. */
