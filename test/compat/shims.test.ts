@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
+import { TOOL_NAMES } from '../../src/core/tool/record';
 import { ROOT, useWorlds } from '../support/world';
 import { launch } from './runner';
 
@@ -30,7 +31,7 @@ describe('taskyard shims', () => {
     const write = () => world.run(['shims', 'my tools'], { cwd: world.home });
     const file = (name) => `${world.home}/my tools/${name}`;
     assert.equal((await write()).code, 0);
-    assert.deepEqual(fs.readdirSync(file('')), [...Object.keys(BUNDLES), ...SCRIPTS].sort());
+    assert.deepEqual(fs.readdirSync(file('')), [...Object.keys(BUNDLES), ...SCRIPTS, ...TOOL_NAMES].sort());
     for (const [name, call] of Object.entries(BUNDLES))
       assert.ok(world.read(file(name)).endsWith(`${ROOT}/dist/${call} "$@"\n`), name);
     // There is no taskyard on this world's PATH.

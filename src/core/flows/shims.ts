@@ -28,6 +28,8 @@ const BESIDE_SCRIPT = [
 export async function writeShims(repository: Repository | undefined, folder: string) {
   const launchers = (await listLaunchers(await loadConfig(repository))).filter(({ enabled }) => enabled);
   const shims = new Map([
+    // First, so that a launcher with one of these short names keeps its command.
+    ...TOOL_NAMES.map((name) => [name, shellShim([name])] as const),
     ...launchers.map(({ name }) => [name, shellShim(['launch', name, '--'])] as const),
     ...(await replacements()),
   ]);
@@ -51,7 +53,6 @@ async function replacements(): Promise<(readonly [string, string])[]> {
   return [
     ...BUNDLES.map((name) => [name, shellShim([], `${name}.js`)] as const),
     ...SETUPS.map((name) => [`${name}-setup`, shellShim([name], 'agent-setup.js')] as const),
-    ...TOOL_NAMES.map((name) => [name, shellShim([name])] as const),
     ['run-agent.sh', await runnerShim()],
     ...Object.entries(MONITORS).map(
       ([name, flags]) => [name, shellShim(['monitor', ...flags], 'cli.js', BESIDE_SCRIPT)] as const,
