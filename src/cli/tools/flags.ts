@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { SANDBOX_CHOICES, type SandboxChoice } from '../../core/config/schema';
-import { LANDINGS } from '../../core/flows/tools/publish';
+import { LANDINGS } from '../../core/flows/tools/landing';
 import type { ToolName } from '../../core/tool/record';
 
 export interface SharedFlags {

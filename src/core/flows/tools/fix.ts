@@ -15,9 +15,11 @@ import { planOf } from '../plan';
 import { failureText } from '../prompts';
 import { baselineCommit, measureBaseline } from '../verify';
 import { commitWork, isUnfinished, UNFINISHED, verifyWork } from './commit';
+import { landing, landingFlags, prepareLanding } from './landing';
 import { askUser, read, theRequest, write } from './phase';
 import { comment, source, sourceOf } from './project';
-import { claimBranch, keepOnBranch, landing, landingFlags, prepareLanding, publish } from './publish';
+import { publish } from './publish';
+import { claimBranch, keepOnBranch } from './result-branch';
 import { enter, notesOf, toolOf, updateNotes, updateResult, warn, type Tool, type ToolJob } from './tool';
 
 const options = landing.extend({ source: source.optional(), criteria: z.array(criterion) });

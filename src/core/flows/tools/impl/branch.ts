@@ -7,7 +7,7 @@ import { tipOf } from '../../../task/history';
 import { freeNameIn } from '../../../task/names';
 import type { Task } from '../../../task/task';
 import { branchSlug } from '../../../tool/mend';
-import { pushes } from '../publish';
+import { pushes } from '../landing';
 import type { Preflight } from '../tool';
 import { options, type Flags, type Home } from './options';
 import { dirOf, planAt } from './package';

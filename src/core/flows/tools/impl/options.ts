@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { treeEntry } from '../../../task/record';
 import { surveySchema } from '../../../tool/implement';
 import { finished } from '../../../tool/progress';
-import { landing, landingFlags } from '../publish';
+import { landing, landingFlags } from '../landing';
 import type { ToolJob } from '../tool';
 
 export const ownFlags = z.object({

@@ -15,7 +15,7 @@ import { clip, oneLine } from '../../../text';
 import type { InputKind } from '../../../tool/input';
 import { doneEarlier, entriesOf, gateJson, isOpen, tallyOf, tasksToDo } from '../../../tool/progress';
 import { EarlyEnd, NothingToDo } from '../failure';
-import { prepareLanding } from '../publish';
+import { prepareLanding } from '../landing';
 import type { Preflight, Prepared } from '../tool';
 import { findBranch } from './branch';
 import { locatePackage, type Located } from './locate';

@@ -1,0 +1,66 @@
+import * as z from 'zod';
+import { TaskyardError } from '../../errors';
+import { fetchBranch, requireRemoteBranch } from '../../git/remote';
+import { currentBranch } from '../../git/repository';
+import { place, placeOf, requirePlace, sourceOf } from './project';
+import type { Preflight, Prepared } from './tool';
+
+// Where the work of `fix` and `impl` is to go: the flags that say so, and their pre-flight.
+
+export const LANDINGS = ['pr', 'branch', 'none'] as const;
+
+const shared = z.object({
+  land: z.enum(LANDINGS).default('pr'),
+  draft: z.boolean().default(false),
+  dryRun: z.boolean().default(false),
+  pushAttempts: z.int().default(4),
+  acceptFlags: z.boolean().default(false),
+  withSnapshot: z.boolean().default(false),
+});
+
+export const landingFlags = shared.extend({
+  repo: z.string().optional(),
+  pull: z.union([z.string(), z.boolean()]).optional(),
+  check: z.string().trim().min(1, 'A blank --verify could never fail.').optional(),
+  verify: z.boolean().default(true),
+  verifyTimeout: z.number().optional(),
+  allow: z.array(z.string()).optional(),
+});
+
+export const landing = shared.extend({ project: place.optional(), base: z.string().optional() });
+export type Landing = z.infer<typeof landing>;
+
+/**
+ * Makes sure that there is somewhere to push to, and a token to open a pull request with. Work that is continued
+ * keeps the branch that it `startedOn`.
+ */
+export async function prepareLanding(
+  call: Preflight<z.infer<typeof landingFlags>>,
+  startedOn?: string,
+): Promise<Omit<Prepared<Landing>, 'prompt'>> {
+  const { repository, config, flags } = call;
+  const { check, verify, verifyTimeout, pull, land, dryRun } = flags;
+  if (flags.allow) call.warn('--allow has no effect: the sandbox allows every program.');
+  const current = typeof pull === 'string' ? pull : (startedOn ?? (await currentBranch(repository)));
+  const project = (await placeOf(call, flags.repo)) ?? sourceOf(call)?.project;
+  const target = { remote: config.delivery.remote, branch: current ?? 'main' };
+  if (pull && !current) throw new TaskyardError('usage', 'No branch is checked out for --pull to go by.');
+  if (pull || pushes(flags)) await requireRemoteBranch(repository, target);
+  const forge = land === 'pr' && !dryRun ? await requirePlace(call, project, 'pulls') : undefined;
+  // Also shows that the remote answers.
+  const commit =
+    (pull || pushes(flags)) && (await fetchBranch(repository, target, new AbortController().signal));
+  if (pull && !commit)
+    throw new TaskyardError('git', `${target.remote} has no branch ${target.branch} to pull. Name another.`);
+  const base = commit || !forge ? current : forge.defaultBranch;
+  return {
+    from: pull && commit ? { commit, branch: target.branch } : undefined,
+    choices: { verify, checks: check ? [check] : undefined, checkSeconds: verifyTimeout, pushTo: false },
+    options: { ...shared.parse(flags), project, base },
+    result: { stage: 'preflight', repo: project?.path, base_branch: base, pushed: false, dry_run: dryRun },
+  };
+}
+
+export function pushes({ land, dryRun }: Landing): boolean {
+  return land !== 'none' && !dryRun;
+}

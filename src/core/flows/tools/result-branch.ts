@@ -1,0 +1,82 @@
+import * as z from 'zod';
+import { writeCommits } from '../../git/commits';
+import { fetchBranch } from '../../git/remote';
+import { checkoutOf, moveRef, resolveRef } from '../../git/repository';
+import { readHistory, type History } from '../../task/history';
+import { freeNameIn } from '../../task/names';
+import { updateTask, type Task } from '../../task/task';
+import { replayTask } from '../candidate';
+import { planOf, refreshPlan } from '../plan';
+import { pushes, type Landing } from './landing';
+import { notesOf, updateNotes, updateResult, warn, type ToolJob } from './tool';
+
+// The local branch that holds the result of `fix` or `impl`.
+
+const notes = z.object({ branch: z.string().optional(), branchAt: z.string().optional() });
+
+/** The branch for the result: `folder/name`, with a number if that is taken here or on the remote. It is chosen once. */
+export async function claimBranch(job: ToolJob<Landing>, folder: string, name: string): Promise<string> {
+  const { task, signal } = job;
+  const { remote } = (await planOf(task)).delivery;
+  let { branch } = notesOf(task, notes);
+  for (const taken: string[] = []; !branch;) {
+    const free = await freeNameIn(task.repository, folder, name, taken);
+    const isThere =
+      pushes(job.options) && (await fetchBranch(task.repository, { remote, branch: free }, signal));
+    if (!isThere && (await reserve(task, free))) branch = free;
+    taken.push(free);
+  }
+  await useBranch(job, branch);
+  return branch;
+}
+
+/** Git makes a ref for one caller only, so two calls at once get two names. */
+async function reserve(task: Task, branch: string): Promise<boolean> {
+  const { repository } = task;
+  const at = beneath(await readHistory(task));
+  try {
+    await moveRef(repository, `refs/heads/${branch}`, at, '');
+  } catch (error) {
+    if (await resolveRef(repository, `refs/heads/${branch}`)) return false;
+    throw error;
+  }
+  await updateNotes(task, { branch, branchAt: at });
+  return true;
+}
+
+/** Makes `branch`, which may be the task's own, that of the result, also for `taskyard push`. */
+export async function useBranch({ task, options }: ToolJob<Landing>, branch: string): Promise<void> {
+  await updateNotes(task, { branch });
+  await updateResult(task, { branch });
+  if (!pushes(options)) return;
+  await updateTask(task, ({ choices }) => ({ choices: { ...choices, pushTo: branch } }));
+  await refreshPlan(task);
+}
+
+/** Puts the work on the result's branch as it is, less the user's uncommitted edits. */
+export async function keepOnBranch(job: ToolJob<Landing>, history: History): Promise<void> {
+  const { task, options } = job;
+  const onto = beneath(history);
+  const replayed = history.snapshot && (await replayTask(task, history, onto, options.withSnapshot));
+  if (!replayed) return moveBranch(job, history.tip.id);
+  if (replayed.conflicts.length === 0)
+    return moveBranch(job, await writeCommits(task.repository, onto, replayed.changes));
+  await warn(task, `The work builds on your uncommitted edits, so it is only on ${task.record.name}.`);
+}
+
+/** Not where the user has checked it out, or committed to it. */
+export async function moveBranch({ task }: ToolJob, commit: string): Promise<void> {
+  const { repository, record } = task;
+  const { branch = record.name, branchAt } = notesOf(task, notes);
+  await updateResult(task, { commit });
+  const now = await resolveRef(repository, `refs/heads/${branch}`);
+  if (branch === record.name || now === commit) return;
+  if ((now && now !== branchAt) || (await checkoutOf(repository, branch)))
+    return warn(task, `${branch} is in your use, so it was left as it is. The work is on ${record.name}.`);
+  await moveRef(repository, `refs/heads/${branch}`, commit, now ?? '');
+  await updateNotes(task, { branchAt: commit });
+}
+
+function beneath({ snapshot, start }: History): string {
+  return (snapshot ?? start).parents[0] ?? start.id;
+}
