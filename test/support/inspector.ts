@@ -7,7 +7,7 @@ import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import * as z from 'zod';
 
 /** An MCP server that flags each line with TODO. `steroid_execute_code` takes and answers as MCP Steroid's does. */
-function inspector(onCall = (_given) => {}) {
+function inspector(onCall = (() => {}) as (files) => void) {
   const server = new McpServer({ name: 'inspector', version: '1' });
   const said = (text) => ({ content: [{ type: 'text', text }] });
   const problemsOf = (file) =>

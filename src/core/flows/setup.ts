@@ -5,7 +5,7 @@ import { TaskyardError } from '../errors';
 import type { SetupJob } from '../sandbox/sandbox';
 import { readRequests, type History } from '../task/history';
 import type { Plan } from '../task/record';
-import { addNote, beginStep, newLogFolder, post, workspaceOf, type Task } from '../task/task';
+import { addNote, beginStep, newLogFolder, post, workspaceOf } from '../task/task';
 import { lastLines } from '../text';
 import { runCheck } from '../verdict/checks';
 import type { CheckResult } from '../verdict/verdict';
