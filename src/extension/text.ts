@@ -34,6 +34,10 @@ const TOOL_ADVICE: [RegExp, string][] = [
   [/--overwrite rewrites an issue/, 'Only an issue can be rewritten'],
   [/, or leave --task out\./, ', or implement the whole spec.'],
   [/Run impl again, with --repair if the checks failed before,/, 'Start it again,'],
+  [/ To push it as it is, add --accept-flags\.(?=\nThe work is kept)/, ''],
+  [/, or push those edits too with --with-snapshot\.(?=\nThe work is kept)/, '.'],
+  [/Name a new (one|branch) with --branch\./, 'Give that branch another name.'],
+  [/, or give --verify\./, '.'],
   [/Raise (--[\w-]+)\./, 'Start it again, or call the tool in a terminal with a higher $1.'],
   [/(To push it without another run): taskyard push \S+/, '$1, use "Agent: Push Task".'],
 ];
