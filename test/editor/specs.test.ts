@@ -8,7 +8,7 @@ describe('a spec package as the editor shows it', () => {
   async function marked(files) {
     const marks = await marksOf({ folders: [files.folder], read: async () => files }, files.folder);
     return marks.map(({ artifact, line, from, to, check, isError }) => {
-      const lines = files.texts[artifact].replace(/^\uFEFF/, '').split(/\r?\n/);
+      const lines = files.texts[artifact].replace(/^\uFEFF/, '').split(/\r\n?|\n/);
       return `${artifact} ${isError ? 'error' : 'warning'} ${check}: ${lines[line].slice(from, to)}`;
     });
   }
@@ -23,6 +23,7 @@ describe('a spec package as the editor shows it', () => {
   const SAVED = {
     'as written': (text) => text,
     'with a BOM and CRLF': (text) => `\uFEFF${text.replaceAll('\n', '\r\n')}`,
+    'with CR alone': (text) => text.replaceAll('\n', '\r'),
     'with a BOM, on one line': (text) => `\uFEFF${text.startsWith('{') ? text.replace(/\n */g, '') : text}`,
   };
   for (const [how, save] of Object.entries(SAVED)) {

@@ -26,7 +26,8 @@ export async function marksOf(root: SpecRoot, folder: string): Promise<Mark[]> {
     isError: index < errors.length,
   }));
   return REQUIRED_ARTIFACTS.flatMap((artifact) => {
-    const text = files.texts[artifact] ?? '';
+    // The editor ends a line at a lone CR too.
+    const text = (files.texts[artifact] ?? '').replace(/\r(?!\n)/g, '\n');
     // As a space, a BOM keeps the offsets, and is no token.
     const rangeOf = rangesIn(text.replace(/^\uFEFF/, ' '));
     return all
@@ -52,7 +53,7 @@ function placeOf(text: string, { start, end }: { start: number; end: number }) {
   const lines = text
     .slice(0, start)
     .replace(/^\uFEFF/, '')
-    .split(/\r\n?|\n/);
+    .split('\n');
   const from = lines.at(-1)?.length ?? 0;
   return { line: lines.length - 1, from, to: from + text.slice(start, end).replace(/^\uFEFF/, '').length };
 }
