@@ -33,19 +33,11 @@ function intentIsKept({ prd }: PartialSpec): Finding[] {
   const intent = intentOf(prd.body);
   if (!intent)
     return [fileFinding('completeness', PRD, 'It needs a heading "## Intent" with text under it.')];
-  const fault = (message: string) => [
-    finding('intent_hash', { artifact: PRD, at: ['intent_hash'] }, message),
-  ];
   const { status, intent_hash: hash } = prd;
-  if (status === 'draft') return hash === null ? [] : fault('The intent_hash of a draft must be null.');
   const actual = intentHash(intent);
-  // A draft can be retired without ever having been active.
-  if (hash === null && status === 'archived') return [];
-  if (hash === null) return fault(`A spec that is ${status} needs its intent_hash, which is ${actual}.`);
-  if (hash.toLowerCase() === actual) return [];
-  return fault(
-    `The Intent changed after activation. Restore it or, if that is meant, set intent_hash to ${actual}.`,
-  );
+  if (status === 'draft' || !hash || hash.toLowerCase() === actual) return [];
+  const message = `The Intent changed after activation. Restore it or, if that is meant, set intent_hash to ${actual}.`;
+  return [finding('intent_hash', { artifact: PRD, at: ['intent_hash'] }, message)];
 }
 
 function identityAgrees({ folder, prd, requirements, tests, tasks }: PartialSpec): Finding[] {

@@ -49,8 +49,7 @@ describe('validating a spec', () => {
     ['an unknown status', (s) => (s.prd.status = 'done'), 'json_schema prd.md status: "done"'],
     ['no Intent', (s) => (s.prd.body = '# Greeting\n\n### Intent\nx\n'), 'completeness prd.md ---'],
     ['an empty Intent', (s) => (s.prd.body = '## Intent\n## Goals\nx\n'), 'completeness prd.md ---'],
-    ['no hash', (s) => (s.prd.intent_hash = null), 'intent_hash prd.md intent_hash: null'],
-    ['a draft with a hash', (s) => Object.assign(s.prd, { status: 'draft', intent_hash: 'a' }), 'intent_hash prd.md intent_hash: "a"'],
+    ['another hash', (s) => (s.prd.intent_hash = 'a'), 'intent_hash prd.md intent_hash: "a"'],
     ['another id', (s) => (s.tasks.spec_id = '1'), 'C1 tasks.json "spec_id": "1"'],
     ['another name', (s) => (s.prd.spec_name = 'hello'), 'C1 prd.md spec_name: "hello"'],
     ["another spec's prefix", (s) => (test(s, 3).id = task(s, 2).tests[0] = 'TS-02-3'), 'C2 test_spec.json "id": "TS-02-3"'],
@@ -88,6 +87,18 @@ describe('validating a spec', () => {
       validateSpec(sampleSpec({ change: ({ prd }) => (prd.body = prd.body.replace(from, to)) })).errors;
     assert.deepEqual(check('One command', 'Two commands'), []);
     assert.match(check('by name', 'by rank')[0].message, /Intent changed.*set intent_hash to [0-9a-f]{64}/);
+  });
+
+  it('only warns of a hash that is missing, or that a draft has', () => {
+    for (const [status, intent_hash, advice] of [
+      ['active', null, /Set intent_hash to [0-9a-f]{64}/],
+      ['draft', 'a', /Set it to null/],
+    ]) {
+      const change = ({ prd }) => Object.assign(prd, { intent_hash });
+      const { errors, warnings } = validateSpec(sampleSpec({ status, change }));
+      assert.deepEqual([errors, warnings.map(({ check }) => check)], [[], ['intent_hash']]);
+      assert.match(warnings[0].message, advice);
+    }
   });
 
   it('names the entity, and what is left untraced', () => {
