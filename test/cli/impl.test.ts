@@ -3,6 +3,7 @@ import { rmSync } from 'node:fs';
 import { BRANCH, DIR, doing, packageFiles, phasesWith, PROJECT_FILES } from '../support/impl';
 import { REPAIRING, submission, SURVEY, SURVEYING, twoTasks } from '../support/impl';
 import { sampleSpecFiles } from '../support/spec';
+import { specPhases } from '../support/spec-answers';
 import { answer } from '../support/team';
 import { callTool, useToolWorlds } from '../support/tool-world';
 import { eventually } from '../support/world';
@@ -75,6 +76,43 @@ describe('taskyard impl', () => {
       [again.result.stage, again.result.tasks_skipped, again.result.task],
       ['complete', 3, undefined],
     );
+  });
+
+  it('builds what spec wrote, without the notes beside it, and both land @extended', async () => {
+    const agents = { ...phasesWith(), ...specPhases() };
+    const world = await makeToolWorld(agents, { files: PROJECT_FILES, forge: 'gitlab' });
+    const { spec_dir, task } = (await world.tool('spec', 'Greet people')).result;
+    world.write(`${DIR}/notes.txt`, 'Not yet');
+    await world.tool('impl', spec_dir, '--task', '1');
+    world.write(`${DIR}/more-notes.txt`, 'Not yet');
+    world.write(`${DIR}/prd.md`, `${world.read(`${DIR}/prd.md`)}\nBe kind.\n`);
+    assert.deepEqual(outcomes(await world.tool('impl', spec_dir)), ['skipped', 'done', 'done']);
+    assert.match(world.remote('show', `${BRANCH}:${DIR}/prd.md`), /Be kind/);
+    assert.doesNotMatch(world.remote('log', '-p', BRANCH), /Not yet/);
+
+    await world.ok('start', task.name, '--wait');
+    await world.ok('land', task.name);
+    await world.ok('land', BRANCH);
+    assert.equal(world.git('status', '--porcelain'), `?? ${DIR}/more-notes.txt\n?? ${DIR}/notes.txt`);
+    assert.deepEqual([statesAt(world, 'main'), world.read('part3.txt')], [['done', 'done', 'done'], '3\n']);
+  });
+
+  it('finishes a task that a person has mended on its branch @extended', async () => {
+    const world = await makeWorld([doing(1, 'echo 1 > broken')], packageFiles(twoTasks));
+    await world.fails(4, 'unverified', ...LOCAL, '--task-attempts', '1');
+    world.git('switch', '-q', BRANCH);
+    world.git('rm', '-q', 'broken');
+    world.git('commit', '-qm', 'Mend it');
+    world.play(phasesWith());
+    const { result, warnings } = await world.tool(...LOCAL);
+    const [{ outcome, verdict, changed_files, commit }] = result.tasks;
+    assert.deepEqual([outcome, verdict, changed_files], ['done', 'pass', []]);
+    assert.deepEqual(statesAt(world, commit), ['done', 'pending']);
+    assert.match(warnings.join(), /is checked out.*Switch away/);
+
+    world.git('switch', '-q', 'main');
+    assert.deepEqual(phases(await world.tool(...LOCAL)), []);
+    assert.deepEqual(subjects(world).slice(1), ['Mend it', 'feat: do part 1', 'feat: do part 3']);
   });
 
   it('believes the checks over the model, keeps each attempt, and goes on where it stopped', async () => {

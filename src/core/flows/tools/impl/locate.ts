@@ -10,7 +10,7 @@ import { withScratch } from '../../../store/files';
 import { startingPoint } from '../../../task/start';
 import type { Preflight } from '../tool';
 import type { Flags, Home, Options } from './options';
-import { dirOf, packageChanges } from './package';
+import { artifactChanges, dirOf } from './package';
 
 export type Located = Pick<Options, 'home' | 'ground' | 'carried' | 'seen'>;
 
@@ -20,7 +20,7 @@ export async function locatePackage(call: Preflight<Flags>, pulled?: string): Pr
   const head = await startingPoint(repository);
   const home = await homeOf(call, pulled);
   const { tree } = await withScratch((scratch) => captureWorkingTree(repository, scratch));
-  const carried = await packageChanges(repository, { from: head, to: tree }, home);
+  const carried = await artifactChanges(repository, { from: head, to: tree }, home);
   const ground = pulled ? await editTree(repository, await treeOf(repository, pulled), carried) : tree;
   const dir = dirOf(home);
   if (!(await rootInTree(repository, ground, home.root)).folders.includes(home.folder)) {

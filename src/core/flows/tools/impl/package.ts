@@ -5,7 +5,7 @@ import { changedFiles, editTree, readBlob, treeWithFile, type Step } from '../..
 import { describeFinding, type Finding } from '../../../spec/finding';
 import { readSpec, type Spec } from '../../../spec/package';
 import { rootInTree } from '../../../spec/root';
-import { TASKS, type SpecTask } from '../../../spec/schema';
+import { ARTIFACTS, TASKS, type SpecTask } from '../../../spec/schema';
 import { withTaskState } from '../../../spec/tasks';
 import { validateSpec } from '../../../spec/validate';
 import type { Task } from '../../../task/task';
@@ -42,9 +42,15 @@ export function invalidSpec(where: string, errors: Finding[]): TaskyardError {
 }
 
 /** Those of a step's changes that are to the package. */
-export async function packageChanges(repository: Repository, { from, to }: Step, home: Home) {
+async function packageChanges(repository: Repository, { from, to }: Step, home: Home) {
   const changes = await changedFiles(repository, from, to);
   return changes.filter((change) => change.path.startsWith(`${dirOf(home)}/`));
+}
+
+/** Those to the spec's own files. A user's other files in its folder, such as notes, are not published with it. */
+export async function artifactChanges(repository: Repository, step: Step, home: Home) {
+  const files = ARTIFACTS.map((artifact) => `${dirOf(home)}/${artifact}`);
+  return (await packageChanges(repository, step, home)).filter((change) => files.includes(change.path));
 }
 
 /** `tree`, with the package as `source` has it. */

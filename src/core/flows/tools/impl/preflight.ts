@@ -1,6 +1,6 @@
 import { TaskyardError } from '../../../errors';
 import { gitList } from '../../../git/git';
-import { currentBranch, resolveRef } from '../../../git/repository';
+import { checkoutOf, currentBranch, resolveRef } from '../../../git/repository';
 import { auditTooling, toolingOf } from '../../../spec/ecosystem';
 import { describeFinding } from '../../../spec/finding';
 import { ARCHIVE } from '../../../spec/names';
@@ -51,6 +51,10 @@ export async function preflight(call: Preflight<Flags>): Promise<Prepared<Option
   if (!isOnBranch && !spec.tasks.tasks.some(isOpen) && flags.task === undefined)
     throw new NothingToDo(`${dirOf(home)} has no task left to do.`, { ...result, stage: 'complete' });
   requireTask(resume ? await withProgress(spec.tasks, resume, home) : spec.tasks, flags.task);
+  if (resume && (await checkoutOf(repository, name)))
+    call.warn(
+      `${name} is checked out, so it does not get this call's commits. Switch away and run impl again, and it catches up.`,
+    );
   if (resume && pulled) call.warn(`${name} goes on from where it is. --pull moves no branch that exists.`);
 
   const prepared = (!resume && pulled) || (await prepareLanding(call, resume?.record.base));

@@ -9,7 +9,7 @@ import { doneEarlier } from '../../../tool/progress';
 import { commitWork, isUnfinished } from '../commit';
 import { notesOf, updateNotes, warn } from '../tool';
 import { notes, type ImplJob } from './options';
-import { planAt, specAt, withPackage, withStates } from './package';
+import { artifactChanges, planAt, specAt, withPackage, withStates } from './package';
 
 // How a call finds its feet on a branch that an earlier one left, in whatever way that ended.
 
@@ -89,8 +89,10 @@ export async function takeUpPackage(job: ImplJob): Promise<void> {
     const { tip } = await readHistory(task);
     const { prd, tasks } = await specAt(task, ground, home);
     const done = doneEarlier(tasks, await planAt(repository, tip.id, home));
-    const edit = async (tree: string) =>
-      withStates(repository, await withPackage(repository, tree, ground, home), home, done, 'done');
+    const edit = async (tree: string) => {
+      const changes = await artifactChanges(repository, { from: tree, to: ground }, home);
+      return withStates(repository, await editTree(repository, tree, changes), home, done, 'done');
+    };
     const history = await commitWork(job, {
       onto: tip.id,
       message: `docs: update spec ${prd.spec_id}`,

@@ -151,7 +151,7 @@ function unlessFinal(error: unknown): TaskyardError {
   throw error;
 }
 
-/** Commits an attempt as `wip:`, with the very tree that it would be finished with. False if it changed nothing. */
+/** Commits an attempt as `wip:`, with the very tree that it would be finished with. False if there is no work to judge. */
 async function hold(site: Site, entry: Entry, floor: Commit): Promise<boolean> {
   const { task, options } = site.course.job;
   let own = floor.tree;
@@ -160,10 +160,16 @@ async function hold(site: Site, entry: Entry, floor: Commit): Promise<boolean> {
     if (own !== tree) await warn(task, `The agent edited ${dirOf(options.home)}. That was taken back.`);
   });
   await describeChange(site, entry, floor.tree, own);
-  return own !== floor.tree && tip.id !== site.base.id;
+  const isFirst = floor.id === site.base.id;
+  return (own !== floor.tree || (isFirst && isBegun(site.step))) && tip.id !== site.base.id;
 }
 
-/** With no work beside the package, no commit is made. `look` is shown the tree as the agent left it. */
+/** A person has kept earlier work on it, and may have left nothing to do. */
+function isBegun({ task }: Step): boolean {
+  return task?.state === 'in_progress';
+}
+
+/** With no work on it, no commit is made. `look` is shown the tree as the agent left it. */
 async function commitUnfinished(
   { course, step, base }: Site,
   state: 'done' | 'in_progress',
@@ -173,7 +179,7 @@ async function commitUnfinished(
   const edit = async (tree: string) => {
     await look?.(tree);
     const own = await withPackage(task.repository, tree, base.tree, options.home);
-    return own === base.tree
+    return own === base.tree && !isBegun(step)
       ? own
       : withStates(task.repository, own, options.home, step.task ? [step.task] : [], state);
   };
