@@ -97,6 +97,19 @@ describe('taskyard impl', () => {
     assert.deepEqual([statesAt(world, 'main'), world.read('part3.txt')], [['done', 'done', 'done'], '3\n']);
   });
 
+  it('keeps its tasks done when it is handed back with conflicts in the package @extended', async () => {
+    const world = await makeWorld([], {});
+    writeAll(world, packageFiles(twoTasks));
+    await world.tool(...LOCAL);
+    world.commit(packageFiles((plan) => (twoTasks(plan), (plan.tasks[0].steps = ['Be kind']))));
+    await world.json('land', BRANCH, '--hand-back');
+    const { state, runs } = await world.settled(BRANCH);
+    assert.deepEqual([state, runs.length], ['ready', 2]);
+    await world.ok('land', BRANCH);
+    assert.deepEqual([statesAt(world, 'main'), world.read('part3.txt')], [['done', 'done'], '3\n']);
+    assert.match(world.read(`${DIR}/tasks.json`), /Be kind/);
+  });
+
   it('finishes a task that a person has mended on its branch @extended', async () => {
     const world = await makeWorld([doing(1, 'echo 1 > broken')], packageFiles(twoTasks));
     await world.fails(4, 'unverified', ...LOCAL, '--task-attempts', '1');

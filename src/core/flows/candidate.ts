@@ -1,6 +1,7 @@
 import { trailerOf, withTrailers, type Change, type Commit, type Trailer } from '../git/commits';
 import { mergeTrees, replay, type Merge } from '../git/merge';
 import { isAncestor, mergeBase, treeOf } from '../git/repository';
+import { changedFiles, editTree, type TreeEntry } from '../git/trees';
 import { TRAILERS, withoutOwnTrailers } from '../task/format';
 import type { History } from '../task/history';
 import type { Task } from '../task/task';
@@ -74,23 +75,41 @@ async function replayWhole(task: Task, history: History, onto: string, floor: st
     [TRAILERS.task, record.file],
     [TRAILERS.conflicts, conflicts.join(', ') || undefined],
   ]);
-  return {
-    changes: [...((await replay(repository, [history.start], floor)) ?? []), { tree, message }],
-    conflicts,
-  };
+  return { changes: [...(await replayStart(task, history.start, floor)), { tree, message }], conflicts };
+}
+
+/** Where what it carries conflicts, that is left to the next commit: a task that is handed back needs its start. */
+async function replayStart({ repository, record }: Task, start: Commit, floor: string): Promise<Change[]> {
+  const replayed = await replay(repository, [start], floor);
+  if (replayed || !record.carried) return replayed ?? [];
+  const own = (await changedFiles(repository, floor, start.tree)).filter(({ path }) => path === record.file);
+  return [{ tree: await editTree(repository, floor, own), message: start.message, author: start.author }];
+}
+
+/** Those of `entries` that are just as the task took them from the checkout. */
+export function carriedAmong({ record: { carried = [] } }: Task, entries: TreeEntry[]): TreeEntry[] {
+  return entries.filter(({ path, blob }) => carried.some((it) => it.path === path && it.blob === blob));
+}
+
+/** The files that the task carries, and that `floor` has got since, are common ground and no rival addition. */
+async function commonGround(task: Task, beneath: string, floor: string): Promise<string> {
+  const { repository, record } = task;
+  if (!record.carried?.length) return beneath;
+  return editTree(repository, beneath, carriedAmong(task, await changedFiles(repository, beneath, floor)));
 }
 
 /** All of the task's own change, merged into the tree `floor` that stands on the commit `onto`. */
 export async function mergeWhole(
-  { repository }: Task,
+  task: Task,
   { snapshot, start, tip }: History,
   onto: string,
   floor: string,
 ): Promise<Merge> {
+  const { repository } = task;
   const fork = await mergeBase(repository, onto, tip.id);
   const beneath = await treeOf(repository, `${start.id}^`);
   if (!fork || (await isAncestor(repository, fork, start.id)))
-    return mergeTrees(repository, beneath, floor, tip.tree);
+    return mergeTrees(repository, await commonGround(task, beneath, floor), floor, tip.tree);
   // A person merged the base branch into the task, and so has settled the conflicts up to there.
   const committed = snapshot ? await treeOf(repository, `${snapshot.id}^`) : beneath;
   const own = await mergeTrees(repository, beneath, committed, tip.tree);

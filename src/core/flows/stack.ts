@@ -7,7 +7,7 @@ import { captureWorkingTree } from '../git/working-tree';
 import { withScratch } from '../store/files';
 import type { History } from '../task/history';
 import type { Task } from '../task/task';
-import { mergeSnapshot, replayTask, type Candidate } from './candidate';
+import { carriedAmong, mergeSnapshot, replayTask, type Candidate } from './candidate';
 import { requireSnapshotConsent, type FitOptions } from './fitness';
 
 /** A task that is fit to land. */
@@ -84,13 +84,10 @@ async function replayOn(site: Site, stack: Stack, entrant: Entrant): Promise<Sta
 }
 
 /** What the task took from the checkout, and still lies there, lands with it: it is no edit to merge with the result. */
-async function withCarried({ checkout }: Site, { record: { carried = [] } }: Task, floor: string) {
-  if (!checkout || carried.length === 0) return floor;
+async function withCarried({ checkout }: Site, task: Task, floor: string) {
+  if (!checkout || !task.record.carried?.length) return floor;
   const { tree } = await withScratch((scratch) => captureWorkingTree(checkout, scratch));
-  const unchanged = (await changedFiles(checkout, floor, tree)).filter(({ path, blob }) =>
-    carried.some((entry) => entry.path === path && entry.blob === blob),
-  );
-  return editTree(checkout, floor, unchanged);
+  return editTree(checkout, floor, carriedAmong(task, await changedFiles(checkout, floor, tree)));
 }
 
 export function namesOf(layers: Layer[]): string[] {

@@ -6,7 +6,8 @@ import { PRD, REQUIREMENTS, TASKS } from './schema';
 
 export const SCOPE = { requirements: 10, criteria: 8, verified: 4, tasks: 12, tests: 10, steps: 12 };
 
-const VAGUE = /(?<![\w/.-])(appropriate(ly)?|properly|correctly|reasonabl[ey]|relevant|adequate|suitable|as needed|if necessary|etc)(?![\w/-])/i;
+const VAGUE =
+  /(?<![\w/.-])(appropriate(ly)?|properly|correctly|reasonabl[ey]|relevant|adequate|suitable|as needed|if necessary|etc)(?![\w/-])/i;
 
 export function warningsOf(spec: PartialSpec): Finding[] {
   const { requirements, criteria, paths, tests, tasks } = entitiesOf(spec);
@@ -52,5 +53,7 @@ function unguardedIntent({ prd }: PartialSpec): Finding[] {
 
 function over(subject: Subject, lead: string, items: unknown[], limit: number, noun: string, key = noun) {
   if (items.length <= limit) return [];
-  return [finding('scope_limit', subject, `${lead} ${items.length} ${noun}, more than ${limit}. Split it.`, key)];
+  return [
+    finding('scope_limit', subject, `${lead} ${items.length} ${noun}, more than ${limit}. Split it.`, key),
+  ];
 }

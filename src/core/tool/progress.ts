@@ -84,6 +84,8 @@ export function doneEarlier(plan: TasksFile, earlier: TasksFile | undefined): Sp
 export const finished = z.object({
   /** Such as `task 2`. */
   label: z.string(),
+  /** A task's. */
+  title: z.string().optional(),
   verdict: report.shape.verdict,
   summary: z.string(),
   gotchas: z.array(z.string()),

@@ -28,6 +28,7 @@ import { read, theRequest } from '../phase';
 import { publish } from '../publish';
 import { useBranch } from '../result-branch';
 import { enter, fallShort, notesOf, updateNotes, updateResult, warn, type Tool } from '../tool';
+import { resolvePackage } from './conflicts';
 import { askWithin, stopFor, tell, type Course } from './course';
 import { flags, notes, options, type Flags, type ImplJob, type Options } from './options';
 import { dirOf, specAt } from './package';
@@ -45,6 +46,7 @@ export const impl: Tool<Flags, Options> = {
     await updateResult(task, { stage: 'preflight', blocker: undefined, pushed: false });
     await useBranch(job, task.record.name);
     await dropUnfinished(job);
+    await resolvePackage(job);
     await takeUpPackage(job);
     const { tasks: plan } = await specNow(job);
     const course: Course = { job, tasks: entriesOf(plan), gate: [] };

@@ -229,7 +229,7 @@ async function settle(site: Site, report: Report | undefined): Promise<void> {
     if (each) Object.assign(each, { outcome: 'done', commit: tip.id });
   await describeChange(site, entry, base.tree, tip.tree);
   course.gate = report?.after ?? [];
-  const done = { label, verdict: report?.verdict ?? 'unverified', summary, gotchas };
+  const done = { label, title: step.task?.title, verdict: report?.verdict ?? 'unverified', summary, gotchas };
   await updateNotes(task, { finished: [...notesOf(task, notes).finished, done] });
 }
 

@@ -1,0 +1,47 @@
+import { trailerOf, type Trailer } from '../../../git/commits';
+import { changedFiles, editTree } from '../../../git/trees';
+import { TRAILERS } from '../../../task/format';
+import { readHistory } from '../../../task/history';
+import { isOpen, labelOf } from '../../../tool/progress';
+import { commitWork } from '../commit';
+import { notesOf, warn } from '../tool';
+import { notes, type ImplJob } from './options';
+import { dirOf, planAt, withStates } from './package';
+import { SPEC_TRAILER } from './steps';
+
+/**
+ * No agent may edit the package, so none could resolve the conflict markers that a hand-back leaves in it. The other
+ * side's files count, and the tasks that the branch has done stay done.
+ */
+export async function resolvePackage(job: ImplJob): Promise<void> {
+  const { task, options } = job;
+  const { repository } = task;
+  const { home } = options;
+  const { commits, tip } = await readHistory(task);
+  const merge = commits.findLast(({ message }) => trailerOf(message, TRAILERS.conflicts));
+  if (!merge) return;
+  const conflicts = trailerOf(merge.message, TRAILERS.conflicts)?.split(', ') ?? [];
+  const mended = (await changedFiles(repository, merge.tree, tip.tree)).map(({ path }) => path);
+  const marked = conflicts.filter((file) => file.startsWith(`${dirOf(home)}/`) && !mended.includes(file));
+  if (marked.length === 0) return;
+
+  const theirs = await changedFiles(repository, tip.tree, `${merge.id}^`);
+  const { finished } = notesOf(task, notes);
+  const edit = async (tree: string) => {
+    const entries = theirs.filter(({ path }) => marked.includes(path));
+    const resolved = await editTree(repository, tree, entries);
+    const open = (await planAt(repository, resolved, home))?.tasks.filter(isOpen) ?? [];
+    const done = open.filter((it) =>
+      finished.some(({ label, title }) => label === labelOf(it) && title === it.title),
+    );
+    return withStates(repository, resolved, home, done, 'done');
+  };
+  // With no other conflict, this answers the follow-up that asks for it.
+  const trailers: Trailer[] =
+    marked.length === conflicts.length ? [[SPEC_TRAILER, `${home.folder}, conflicts`]] : [];
+  await commitWork(job, { onto: tip.id, message: 'docs: resolve the conflicts in the spec', trailers, edit });
+  await warn(
+    task,
+    `${marked.join(', ')} had conflicts. The version that the branch conflicted with was taken.`,
+  );
+}
