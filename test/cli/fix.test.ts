@@ -72,7 +72,9 @@ describe('taskyard fix', () => {
   it('believes the checks and not the model, and goes on from its red work', async () => {
     const issues = issuesWith('It is 41');
     const world = await makeWorld(doing('echo 43 > answer.txt'), { forge: 'gitlab', issues });
+    issues[KEY].title = '#7 is back';
     const { result } = await world.fails(4, 'unverified', 'fix', world.forge.urlOf(KEY));
+    assert.doesNotMatch(world.git('log', '--format=%B', BRANCH), /fix: #7/i);
     assert.deepEqual(
       [result.stage, result.verdict, result.pushed, result.task.state],
       ['unverified', 'still_failing', false, 'unverified'],
@@ -116,6 +118,7 @@ describe('taskyard fix', () => {
       world.fails(4, 'unverified', ...call),
       world.fails(4, 'unverified', ...call, '--verify', 'grep 41 answer.txt'),
     ]);
+    assert.match((await world.fails(2, 'usage', 'fix', 'x', '-dry-run=false')).error.message, /No check/);
     assert.deepEqual(
       envelopes.map(({ result }) => `${result.verdict} ${result.stage} ${result.verification.skipped}`),
       [
@@ -139,7 +142,7 @@ describe('taskyard fix', () => {
       '#!/bin/sh\n[ -e tried ] || { touch tried; exit 1; }',
       0o755,
     );
-    const { result } = await world.tool('fix', 'It is wrong', '--land', 'branch', '--pull');
+    const { result } = await world.tool('fix', '--pull', 'It is wrong', '--land', 'branch');
     assert.deepEqual(
       [result.stage, world.remote('show', `${result.branch}:newer.txt`), world.has('newer.txt')],
       ['landed', 'x', false],
@@ -155,7 +158,11 @@ describe('taskyard fix', () => {
       (await world.run(['show', name])).stdout,
       /Tool +fix\n +Branch +fix\/.*Problem .*is flagged/s,
     );
-    assert.equal((await world.ok('push', name, '--accept-flags')).tool.problem, undefined);
+    const { tool } = await world.ok('push', name, '--accept-flags');
+    assert.deepEqual(
+      [tool.problem, tool.result.pushed, tool.result.commit],
+      [undefined, true, world.remote('rev-parse', flagged.result.branch)],
+    );
     world.play(doing('true'));
     await world.fails(1, 'empty_change', 'fix', 'It is wrong', '--land', 'none');
   });

@@ -99,6 +99,13 @@ describe('what the four tools share', () => {
     assert.deepEqual(await once(child, 'exit'), [1, null]);
     assert.equal(JSON.parse(await printed).result.task.state, 'stopped');
     assert.deepEqual(processesWith('^ *\\d+ sleep 7654'), []);
+
+    // More than a pipe holds, so that the write ends only once the pre-flight reads.
+    const reading = execFile(program, args.with(-2, '-'), { cwd: world.repo, env: world.env });
+    await new Promise((resolve) => reading.stdin.write('x'.repeat(256 * 1024), resolve));
+    reading.kill('SIGTERM');
+    const { exit_code, error: stop } = JSON.parse(await text(reading.stdout));
+    assert.deepEqual([exit_code, stop.stage], [1, 'preflight']);
   });
 });
 
@@ -128,6 +135,22 @@ describe('taskyard issue', () => {
     world.play({ 'It is worse': answer({ ...DIAGNOSIS, severity: 'High' }) });
     await world.ok('follow-up', result.task.name, '--prompt', 'It is worse', '--wait');
     assert.deepEqual([Object.keys(forge.issues), /\*\*High/.test(forge.issues[key].body)], [[key], true]);
+    forge.issues[key].body = 'Edited by hand';
+    await world.ok('start', result.task.name, '--wait');
+    assert.equal(forge.issues[key].body, 'Edited by hand');
+  });
+
+  it('brings an issue that seemed not to be filed up to date @extended', async () => {
+    const world = await makeWorld({}, { forge: 'github' });
+    world.forge.fail(/^POST .*issues$/, 422, { isCarriedOut: true });
+    const { name } = (await world.fails(1, 'forge', 'issue', 'The answer is wrong')).result.task;
+    world.play({ 'It is worse': answer({ ...DIAGNOSIS, title: 'Ask @all', severity: 'High' }) });
+    await world.run(['follow-up', name, '--prompt', 'It is worse', '--wait'], { env: { GITHUB_TOKEN: '' } });
+    const { problem, runs } = await world.ok('show', name);
+    assert.deepEqual([problem.category, runs.length], ['auth', 1]);
+    await world.ok('start', name, '--wait');
+    const [{ title, body }, ...others] = Object.values(world.forge.issues);
+    assert.deepEqual([title, /\*\*High/.test(body), others], ['Ask @\u200ball', true, []]);
   });
 
   it('rewrites an issue on GitLab, and files nothing that is unfounded or unwanted', async () => {

@@ -3,10 +3,11 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { CATEGORIES, TaskyardError } from '../../src/core/errors';
+import { verificationText } from '../../src/core/forge/verification';
 import { diagnosisSchema, issueBody } from '../../src/core/tool/diagnosis';
 import { toolEnvelope } from '../../src/core/tool/envelope';
 import { kindOf, MAX_INPUT_BYTES, readInput } from '../../src/core/tool/input';
-import { branchOf, criteriaIn, subjectOf } from '../../src/core/tool/mend';
+import { branchOf, criteriaIn, criteriaOf, subjectOf } from '../../src/core/tool/mend';
 import { parseLines } from '../../src/core/workflow/lines';
 import { DIAGNOSIS } from '../support/tool-world';
 
@@ -72,6 +73,15 @@ describe('an issue’s body', () => {
     );
     assert.deepEqual(criteriaIn(body), [{ id: 'AC-1', text: DIAGNOSIS.acceptance_criteria[0] }]);
   });
+
+  it('goes back to the model, or is cut where it is output, if a forge would not take it', () => {
+    const files = Array(30).fill({ path: 'p'.repeat(400), role: 'r'.repeat(400) });
+    const suggested_fix = { ...DIAGNOSIS.suggested_fix, files, new_files: files };
+    const long = { ...DIAGNOSIS, affected_files: files, suggested_fix };
+    assert.throws(() => diagnosisSchema(() => true).parse(long), /more briefly/);
+    const after = Array(30).fill({ command: 'x', exitCode: 1, durationMs: 1, output: 'y'.repeat(70_000) });
+    assert.ok(verificationText({ verdict: 'regressed', before: [], after }).length < 20_000);
+  });
 });
 
 describe('the rules of fix', () => {
@@ -83,6 +93,9 @@ describe('the rules of fix', () => {
       ['One more', 'Two - nested'],
     );
     assert.equal(criteriaIn(`## Acceptance Criteria\n${'- x\n'.repeat(40)}`).length, 30);
+    const body = '## Acceptance Criteria\r\n### Must\r\n- One';
+    const issue = { body, comments: [{ body: '- Me too' }] };
+    assert.deepEqual(criteriaOf({ text: `${body}\n\n- Me too`, issue }), [{ id: 'AC-1', text: 'One' }]);
   });
 
   it('names the branch and the commit', () => {

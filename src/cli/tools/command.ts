@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { aborted } from 'node:util';
 import { Command, CommanderError } from 'commander';
 import { version } from '../../../package.json';
 import { TaskyardError } from '../../core/errors';
@@ -45,11 +46,12 @@ async function answerCall(name: ToolName, args: string[]): Promise<number> {
     .option('--json', 'has no effect: the answer is always JSON')
     .configureOutput({ outputError: () => {}, writeOut: (text) => writeHuman(text) })
     .exitOverride();
+  const signal = stopSignal();
   let failure: unknown;
   try {
-    const [argument] = command.parse(withLongFlags(command, args), { from: 'user' }).args;
+    const argument = await inputOf(command.parse(inOurNotation(command, args), { from: 'user' }));
     if (argument === undefined) return (command.outputHelp(), 2);
-    await makeCall(call, argument, command.opts(), output);
+    await makeCall(call, argument, command.opts(), { output, signal });
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return 0;
     if (error instanceof EarlyEnd) call.result = error.result;
@@ -58,18 +60,55 @@ async function answerCall(name: ToolName, args: string[]): Promise<number> {
   }
   const { text, code } = toolEnvelope(call, failure);
   await output.stream(text);
+  // A pre-flight that was given up may still wait for stdin or for a forge.
+  if (signal.aborted) process.stdout.write('', () => process.exit(code));
   return code;
+}
+
+/** Unlike `--wait`, a call ends its task with the command: a script that gives up must not have an issue filed later. */
+function stopSignal(): AbortSignal {
+  const controller = new AbortController();
+  const reason = new TaskyardError('stopped', 'The call was stopped before its work began.');
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => controller.abort(reason));
+  return controller.signal;
+}
+
+async function untilStopped<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  await Promise.race([work, aborted(signal, work)]);
+  signal.throwIfAborted();
+  return work;
+}
+
+interface Terminal {
+  output: Output;
+  signal: AbortSignal;
 }
 
 function writeHuman(text: string): void {
   (text.trim() === version ? process.stdout : process.stderr).write(text);
 }
 
-/** Go takes `-dry-run` for `--dry-run`, and scripts rely on that. */
-function withLongFlags({ options }: Command, args: string[]): string[] {
-  const names = new Set(['--help', ...options.map(({ long }) => long)]);
+/** Go takes `-dry-run` and `--dry-run=true` for `--dry-run`, and scripts rely on that. */
+function inOurNotation({ options }: Command, args: string[]): string[] {
   const end = args.includes('--') ? args.indexOf('--') : args.length;
-  return args.map((word, index) => (index < end && names.has(`-${word.split('=')[0]}`) ? `-${word}` : word));
+  return args.flatMap((word, index) => {
+    if (index >= end) return word;
+    const [, name, value] = /^--?([a-z-]+)(?:=(.*))?$/s.exec(word) ?? [];
+    const option = options.find(({ long }) => long === `--${name}`);
+    if (!option) return word === '-help' ? '--help' : word;
+    if (!option.required && /^(true|t|1)$/i.test(value ?? '')) return `--${name}`;
+    if (!option.required && /^(false|f|0)$/i.test(value ?? '')) return [];
+    return word.replace(/^-+/, '--');
+  });
+}
+
+/** In `fix --pull URL`, the only word left is the input and not a branch. */
+async function inputOf(command: Command): Promise<string | undefined> {
+  const { pull } = command.opts<{ pull?: unknown }>();
+  if (command.args.length > 0 || typeof pull !== 'string') return command.args[0];
+  if (!/\s/.test(pull) && (await kindOf(pull)) === 'text') return undefined;
+  command.setOptionValue('pull', true);
+  return pull;
 }
 
 function usageError(name: ToolName, { code, message }: CommanderError): TaskyardError {
@@ -80,13 +119,14 @@ function usageError(name: ToolName, { code, message }: CommanderError): Taskyard
   return new TaskyardError('usage', `${cause}. "taskyard ${name} --help" shows the usage.`);
 }
 
-async function makeCall(call: Call, argument: string, flags: SharedFlags, output: Output): Promise<void> {
+async function makeCall(call: Call, argument: string, flags: SharedFlags, terminal: Terminal): Promise<void> {
+  const { output, signal } = terminal;
   const { launcher, sandbox, devcontainer, clean, variant, maxTurns, trustProject } = flags;
   await undoCaller();
   const kind = await kindOf(argument);
   const repository = await currentRepository(path.resolve(flags.dir ?? '.'));
   call.stage = 'preflight';
-  const task = await newToolTask(repository, {
+  const making = newToolTask(repository, {
     ...{
       name: call.name,
       argument,
@@ -101,8 +141,9 @@ async function makeCall(call: Call, argument: string, flags: SharedFlags, output
     warn: (text) => void call.warnings.push(text),
     onInput: (input) => (call.input = input),
   });
+  const task = await untilStopped(making, signal);
   const earlier = task.record.runs.map(({ id }) => id);
-  const work = () => seeThrough(task, flags, output, earlier);
+  const work = () => seeThrough(task, flags, terminal, earlier);
   try {
     await (flags.quiet ? work() : showingProgress(output, task, work));
   } finally {
@@ -120,11 +161,17 @@ async function makeCall(call: Call, argument: string, flags: SharedFlags, output
   requireReady(view);
 }
 
-/** Unlike `--wait`, this ends the task with the command: a script that gives up must not have an issue filed later. */
-async function seeThrough(task: Task, flags: SharedFlags, output: Output, earlier: string[]): Promise<void> {
-  for (const name of ['SIGINT', 'SIGTERM'])
-    process.on(name, () => void stopTask({ ...task }).catch(() => {}));
+async function seeThrough(
+  task: Task,
+  flags: SharedFlags,
+  { output, signal }: Terminal,
+  earlier: string[],
+): Promise<void> {
+  signal.throwIfAborted();
   await startTask(task);
+  void aborted(signal, task)
+    .then(() => stopTask({ ...task }))
+    .catch(() => {});
   const shown = [
     ...(flags.verbose ? ['tool_call', 'notice'] : []),
     ...(flags.showText ? ['text', 'output'] : []),

@@ -8,7 +8,7 @@ import { listLaunchers } from '../launcher/launcher';
 import { launcherSecrets } from '../launcher/secrets';
 import type { Sandbox } from '../sandbox/sandbox';
 import { redact } from '../secrets';
-import { TRAILERS, withoutOwnTrailers } from '../task/format';
+import { EDITS_MESSAGE, TRAILERS, withoutOwnTrailers } from '../task/format';
 import { changeOf, readHistory, tipOf, withoutTaskFile, writeFollowUp, type History } from '../task/history';
 import { settledState } from '../task/record';
 import {
@@ -117,7 +117,7 @@ export async function readWork(
 async function changesOf(task: Task, since: string, work: Work, { message, secrets: known }: CollectOptions) {
   const changes: Change[] = [];
   const start = await treeOf(task.repository, since);
-  message ??= task.record.team?.uncollected ?? 'Edits made in the workspace';
+  message ??= task.record.team?.uncollected ?? EDITS_MESSAGE;
   const last: Change = { tree: work.tree, message };
   if (work.commits.length === 0 && work.tree === start) return changes;
   const secrets = known ?? (await secretsOf(task));

@@ -61,20 +61,8 @@ export async function pullOrRecord(
   const known = pull?.head === pushed?.branch ? pull : undefined;
   if (!pushed || (!known && (!wanted || pushed.branch === base))) return;
   try {
-    const { state = 'open' } = known
-      ? await projectNamed(known.project, undefined, process.env, signal).readPull(known.number)
-      : {};
-    if (known && state !== 'open') {
-      await updateTask(task, { pull: { ...known, state } });
-      if (known.tip === pushed.tip) return;
-      // To close it was a person's decision.
-      if (state === 'closed' || !wanted)
-        return await addNote(
-          task,
-          `The pull request ${pullName(known)} is ${state}, and lacks the later work. Open another with "taskyard pr ${name}".`,
-        );
-    }
-    await openPull(task, { isDraft: wanted === 'draft' }, signal);
+    if (await mayOpenPull(task, Boolean(wanted), signal, (note) => addNote(task, note)))
+      await openPull(task, { isDraft: wanted === 'draft' }, signal);
   } catch (error) {
     signal.throwIfAborted();
     const { category, message } = asTaskyardError(error);
@@ -83,6 +71,27 @@ export async function pullOrRecord(
     await updateTask(task, { pullProblem: { category, message: text } });
     await post(task, 'ERROR', text);
   }
+}
+
+/** Asks what became of the pull request for the pushed branch. Unasked, only a merged one gets a successor. */
+export async function mayOpenPull(
+  task: Task,
+  isWanted: boolean,
+  signal: AbortSignal,
+  tell: (note: string) => Promise<void>,
+): Promise<boolean> {
+  const { pull, pushed, name } = task.record;
+  if (!pull || pull.head !== pushed?.branch) return true;
+  const { state } = await projectNamed(pull.project, undefined, process.env, signal).readPull(pull.number);
+  if (state === 'open') return true;
+  await updateTask(task, { pull: { ...pull, state } });
+  if (pull.tip === pushed.tip) return false;
+  // To close it was a person's decision.
+  if (state === 'merged' && isWanted) return true;
+  await tell(
+    `The pull request ${pullName(pull)} is ${state}, and lacks the later work. Open another with "taskyard pr ${name}".`,
+  );
+  return false;
 }
 
 /** Asks the forge, so a missing or a refused token is known before anything is pushed. */

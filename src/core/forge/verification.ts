@@ -3,6 +3,9 @@ import { describeProof, resultBefore, VERDICT_TEXT, type CheckResult, type Repor
 import { fenced } from '../workflow/lines';
 import { codeSpan, inert } from './markdown';
 
+const MAX_OUTPUTS = 5;
+const MAX_OUTPUT_LENGTH = 3000;
+
 /** What a page on a forge says of the checks. It takes what was measured, and so nothing that an agent claims. */
 export function verificationText(report: Report | undefined): string {
   if (!report?.after.length) return `**unverified:** ${VERDICT_TEXT.unverified}.`;
@@ -13,7 +16,8 @@ export function verificationText(report: Report | undefined): string {
   });
   const outputs = after
     .filter(({ ok }) => !ok)
-    .map(({ output }) => inert(fenced(lastLines(output, 15))).trim());
+    .slice(0, MAX_OUTPUTS)
+    .map(({ output }) => inert(fenced(lastLines(output, 15).slice(-MAX_OUTPUT_LENGTH))).trim());
   const proved = proof ? [`Proof of tests: ${inert(describeProof(proof))}.`] : [];
   return [`**${verdict}:** ${VERDICT_TEXT[verdict]}.`, rows.join('\n'), ...outputs, ...proved].join('\n\n');
 }

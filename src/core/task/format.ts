@@ -7,6 +7,7 @@ export const TASKS_FOLDER = '.agents/tasks';
 export const FOLLOW_UP_DELIMITER = '\n--- FOLLOW UP TASK ---\n';
 export const FOLLOW_UP_MESSAGE = 'Follow-up task';
 export const SETUP_MESSAGE = 'Files that the set-up wrote';
+export const EDITS_MESSAGE = 'Edits made in the workspace';
 export const MAX_PROMPT_BYTES = 4 * 1024 * 1024;
 
 export const TRAILERS = {

@@ -133,9 +133,15 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
 }
 
 /** What a call fell short of no longer counts once the user has pushed or landed its work. */
-function toolOf({ tool, state, landed, pushed, published }: TaskRecord): TaskView['tool'] {
-  const isMadeUp = landed ?? (state === 'ready' && pushed && pushed.tip === published);
-  return tool && isMadeUp ? { ...tool, problem: undefined } : tool;
+function toolOf({ tool, state, landed, pushed, published, pull }: TaskRecord): TaskView['tool'] {
+  const isPushed = state === 'ready' && pushed !== undefined && pushed.tip === published;
+  if (!tool || !(landed ?? isPushed)) return tool;
+  const since = isPushed &&
+    tool.result.pushed === false && {
+      ...{ stage: 'pushed', pushed: true, branch: pushed.branch, commit: pushed.commit },
+      ...{ pull_request_url: pull?.url, pull_request_number: pull?.number },
+    };
+  return { ...tool, problem: undefined, result: { ...tool.result, ...since } };
 }
 
 function deliveryOf({ plan, choices, pushed, pushProblem }: TaskRecord): TaskView['delivery'] {

@@ -12,7 +12,17 @@ Say only what the code shows. Where you could not confirm something, say so in "
 
 const OUTSIDE = /^([/\\~]|\w:)|(^|[/\\])\.\.([/\\]|$)/;
 
+/** GitHub takes 65,536 characters, and a cut would take the criteria and the severity. */
+const MAX_BODY = 60_000;
+
 export function diagnosisSchema(exists: Exists) {
+  return fieldsSchema(exists).refine(
+    (diagnosis) => issueBody(diagnosis).length <= MAX_BODY,
+    `As an issue this is over ${MAX_BODY} characters. Say it more briefly.`,
+  );
+}
+
+function fieldsSchema(exists: Exists) {
   const file = z.object({ path: cited(exists), role: line.describe('Its part in this.') });
   const newFile = z.object({
     path: line.refine((path) => !OUTSIDE.test(path), 'This is outside the repository'),
@@ -37,7 +47,7 @@ export function diagnosisSchema(exists: Exists) {
     severity_rationale: prose,
   });
 }
-export type Diagnosis = z.infer<ReturnType<typeof diagnosisSchema>>;
+export type Diagnosis = z.infer<ReturnType<typeof fieldsSchema>>;
 
 type Cited = Diagnosis['affected_files'];
 

@@ -5,7 +5,6 @@ import { parseLines } from '../workflow/lines';
 
 // Code writes the frame of every report. A model's words fill it, and cannot add to it.
 
-/** Sized so that a report of them fits into the 65,536 characters that GitHub takes. */
 export const line = z.string().trim().min(1).max(400).overwrite(oneLine);
 export const prose = z.string().trim().min(1).max(5000);
 

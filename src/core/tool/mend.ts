@@ -1,9 +1,11 @@
 import * as z from 'zod';
 import { closingNothing } from '../forge/markdown';
+import { visible } from '../forge/prompt';
 import { cited, type Exists } from '../team/answers';
 import { bulleted, clip, oneLine } from '../text';
 import { asCode } from '../workflow/quote';
 import { parseLines } from '../workflow/lines';
+import type { Input } from './input';
 import { line, prose } from './markdown';
 
 // What `fix` asks of the model, and what follows from its answers by rule.
@@ -72,6 +74,12 @@ export function implementPrompt(
     .join('\n\n');
 }
 
+/** Each part of an issue is read alone, or a list in the first comment would go on from the body's. */
+export function criteriaOf({ text, issue }: Pick<Input, 'text' | 'issue'>): Criterion[] {
+  const parts = issue ? [issue, ...issue.comments].map(({ body }) => visible(body)) : [text];
+  return parts.map(criteriaIn).find((found) => found.length > 0) ?? [];
+}
+
 /** The items under the first heading "Acceptance Criteria", numbered anew. */
 export function criteriaIn(report: string): Criterion[] {
   const lines = parseLines(report).flatMap(({ kind, text }) => (kind === 'code' ? [] : text));
@@ -79,7 +87,7 @@ export function criteriaIn(report: string): Criterion[] {
   const texts: string[] = [];
   let indent: number | undefined;
   for (const text of start < 0 ? [] : lines.slice(start + 1)) {
-    if (/^ {0,3}#{1,6}\s/.test(text)) break;
+    if (depthOf(text) <= depthOf(lines[start] ?? '')) break;
     const [, space = '', item] = /^(\s*)(?:[-*+]|\d+[.)])\s+(.*)$/.exec(text) ?? [];
     if (item !== undefined && space.length <= (indent ??= space.length)) texts.push(item);
     else if (texts.length > 0 && /^\s+\S/.test(text)) texts.push(`${texts.pop()} ${text}`);
@@ -89,6 +97,11 @@ export function criteriaIn(report: string): Criterion[] {
     .filter(Boolean)
     .slice(0, MAX_CRITERIA)
     .map((text, index) => ({ id: `AC-${index + 1}`, text: clip(text, 1000) }));
+}
+
+/** Of a heading. Any other line lies below them all. */
+function depthOf(text: string): number {
+  return /^ {0,3}(#{1,6})\s/.exec(text)?.[1]?.length ?? Infinity;
 }
 
 export function branchOf(

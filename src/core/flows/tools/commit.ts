@@ -17,7 +17,7 @@ import { enter, type ToolJob } from './tool';
 export const UNFINISHED = 'wip: ';
 
 export interface Work {
-  /** One of the task's commits, no older than its last follow-up. All after it is replaced. */
+  /** A commit that holds the task's last follow-up. All after it is replaced. */
   onto: string;
   message: string;
   trailers?: Trailer[];

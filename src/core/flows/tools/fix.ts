@@ -4,24 +4,31 @@ import { closingNothing, codeSpan } from '../../forge/markdown';
 import { describeDiffstat } from '../../git/diffstat';
 import { changedFiles } from '../../git/trees';
 import { changeOf, lastRequest, readHistory, type History } from '../../task/history';
+import { reloadTask } from '../../task/task';
 import { existsIn } from '../../team/change';
 import { clip } from '../../text';
 import { checksAsOne } from '../../tool/checks';
-import { ANALYSE, analysisSchema, branchOf, criteriaIn, criterion } from '../../tool/mend';
+import { ANALYSE, analysisSchema, branchOf, criteriaOf, criterion } from '../../tool/mend';
 import { implementationSchema, implementPrompt, subjectOf, type Analysis } from '../../tool/mend';
 import { analysisReport, changeReport, type Done } from '../../tool/reports';
+import { detectChecks } from '../../verdict/detect';
 import { isPassing, type CheckResult, type Report } from '../../verdict/verdict';
 import { planOf } from '../plan';
 import { failureText } from '../prompts';
 import { baselineCommit, measureBaseline } from '../verify';
 import { commitWork, isUnfinished, UNFINISHED, verifyWork } from './commit';
-import { landing, landingFlags, prepareLanding } from './landing';
+import { landing, landingFlags, prepareLanding, pushes } from './landing';
 import { askUser, read, theRequest, write } from './phase';
-import { comment, source, sourceOf } from './project';
+import { comment, isSamePlace, source, sourceOf } from './project';
 import { publish } from './publish';
 import { claimBranch, keepOnBranch } from './result-branch';
-import { enter, notesOf, toolOf, updateNotes, updateResult, warn, type Tool, type ToolJob } from './tool';
+import { enter, notesOf, toolOf, updateNotes, updateResult, warn } from './tool';
+import type { Preflight, Tool, ToolJob } from './tool';
+import { unfinishedPart, withoutUnfinished } from './unfinished';
 
+const NO_CHECK = 'No check was found, so nothing can be published. Give --verify COMMAND, or --no-verify.';
+
+type Flags = z.infer<typeof landingFlags>;
 const options = landing.extend({ source: source.optional(), criteria: z.array(criterion) });
 type FixJob = ToolJob<z.infer<typeof options>>;
 
@@ -33,15 +40,22 @@ const notes = z.object({
   comments: z.array(z.string()).default([]),
 });
 
+/** So that `result` does not say of a follow-up what was true of the work before it. */
+const UNANSWERED = {
+  ...{ stage: 'preflight', ambiguity: undefined, implementation: undefined, criteria_outcome: undefined },
+  ...{ verification: undefined, verdict: undefined },
+};
+
 /** Baseline, analysis, implementation, verification, landing. */
-export const fix: Tool<z.infer<typeof landingFlags>, FixJob['options']> = {
+export const fix: Tool<Flags, FixJob['options']> = {
   ...{ flags: landingFlags, options, limits: { maxTurns: 150, budgetUsd: 5 } },
   needsSetup: true,
 
   async preflight(call) {
     const { input } = call;
     const prepared = await prepareLanding(call);
-    const [from, criteria] = [sourceOf(call), criteriaIn(input.text)];
+    if (pushes(call.flags)) await requireCheck(call);
+    const [from, criteria] = [sourceOf(call), criteriaOf(input)];
     const known = {
       issue_url: from?.url,
       issue_number: from?.number,
@@ -49,7 +63,8 @@ export const fix: Tool<z.infer<typeof landingFlags>, FixJob['options']> = {
     };
     return {
       ...prepared,
-      prompt: `Fix: ${clip(input.title, 100)}\n\n${input.quoted}\n`,
+      // The first line becomes the subject of a commit, and its words can be a stranger's.
+      prompt: `${closingNothing(`Fix: ${clip(input.title, 100)}`)}\n\n${input.quoted}\n`,
       options: { ...prepared.options, source: from, criteria },
       result: { ...prepared.result, ...known },
     };
@@ -59,9 +74,11 @@ export const fix: Tool<z.infer<typeof landingFlags>, FixJob['options']> = {
     const { task } = job;
     const baseline = await takeBaseline(job);
     const analysis = await analyse(job);
+    if (await isOutdated(job)) return;
     await claimBranch(job, ...branchOf(analysis, issueOf(job)?.number));
     await tell(job, 'analysis', analysisReport(analysis));
     const { history, ...done } = await mend(job, analysis, baseline);
+    if (await isOutdated(job)) return;
     if (task.record.choices.verify === false || (done.report && isPassing(done.report.verdict)))
       return land(job, analysis, history, done);
     await keepOnBranch(job, history);
@@ -74,13 +91,21 @@ export const fix: Tool<z.infer<typeof landingFlags>, FixJob['options']> = {
   },
 };
 
+/** Without one, the work would be paid for and then kept back. */
+async function requireCheck({ repository, config, flags }: Preflight<Flags>): Promise<void> {
+  if (!flags.verify || flags.check) return;
+  if ((config.checks ?? (await detectChecks(repository.root))).length === 0)
+    throw new TaskyardError('usage', NO_CHECK);
+}
+
+/** A follow-up that waits may well say "not like that", so nothing goes out before it is taken up. */
+async function isOutdated({ task }: FixJob): Promise<boolean> {
+  return (await reloadTask(task)).followUps.length > 0;
+}
+
 async function takeBaseline({ task, signal }: FixJob): Promise<CheckResult[]> {
   const isChecked = task.record.choices.verify !== false;
-  if (isChecked && (await planOf(task)).checks.length === 0)
-    await warn(
-      task,
-      'No check was found, so nothing can be published. Give --verify COMMAND, or --no-verify.',
-    );
+  if (isChecked && (await planOf(task)).checks.length === 0) await warn(task, NO_CHECK);
   await enter(task, 'baseline', isChecked ? 'Running the checks before the change' : undefined);
   const results = isChecked
     ? await measureBaseline(task, baselineCommit(await readHistory(task)), signal)
@@ -94,6 +119,7 @@ async function analyse(job: FixJob): Promise<Analysis> {
   const { task, requests } = job;
   const known = notesOf(task, notes);
   if (known.requests === requests.length && known.analysis) return known.analysis;
+  await updateResult(task, UNANSWERED);
   const schema = analysisSchema(
     await existsIn(task.repository, await changeOf(task, await readHistory(task))),
   );
@@ -147,7 +173,8 @@ async function implement(job: FixJob, analysis: Analysis, failure?: Report) {
   const prompt = failure
     ? `${first}\n\nThe change is in the files, and fails. ${failureText(failure)}`
     : first;
-  const onto = finishedPart(await readHistory(task));
+  const before = await readHistory(task);
+  const onto = finishedPart(before);
   const schema = implementationSchema(criteria);
   const implementation = await write(job, { name: failure ? 'repair' : 'implement', prompt, schema });
   const history = await commitWork(job, { onto, message: `${UNFINISHED}${analysis.title}` });
@@ -156,7 +183,8 @@ async function implement(job: FixJob, analysis: Analysis, failure?: Report) {
   const outcome = criteria[0] && (unmet.length > 0 ? 'fail' : 'pass');
   await updateResult(task, { stage: 'implemented', implementation, criteria_outcome: outcome });
   await enter(task, 'verify');
-  if (from === to)
+  const isIdle = history.tip.id === lastRequest(before).id && unfinishedPart(task, history).length === 0;
+  if (from === to || isIdle)
     throw new TaskyardError('empty_change', 'The agent changed nothing. Follow up with more detail.');
   await updateNotes(task, { implementation });
   for (const { id, evidence } of unmet) await warn(task, `The agent says that ${id} is not met: ${evidence}`);
@@ -181,21 +209,26 @@ async function land(job: FixJob, analysis: Analysis, verified: History, done: Do
   const subject = subjectOf(analysis, done.implementation, issue?.reference);
   const closing = issue ? `\nCloses ${issue.reference}\n` : '';
   const message = `${subject}\n\n${closingNothing(done.implementation.summary)}\n${closing}`;
-  const history = await commitWork(job, { onto: finishedPart(verified), message }, verified.tip);
+  const onto = await withoutUnfinished(job.task, verified);
+  const history = await commitWork(job, { onto, message }, verified.tip);
   // Someone edited the workspace while the checks ran.
-  if (history.tip.tree !== verified.tip.tree)
+  if (history.tip.tree !== verified.tip.tree) {
+    await keepOnBranch(job, history);
+    await recordChange(job, history);
     return updateResult(job.task, { stage: 'unverified', verdict: 'unverified' });
+  }
   const body = changeReport(done);
   if (!(await publish(job, history, () => ({ title: subject, body: body + closing })))) return;
-  const { pull_request_url: url, branch } = toolOf(job.task).result;
-  const where = typeof url === 'string' ? url : `the branch ${codeSpan(String(branch))}`;
+  const { pull_request_url: url, branch, pushed, stage } = toolOf(job.task).result;
+  const onBranch = `the branch ${codeSpan(String(branch))}${pushed ? '' : ', which is not pushed'}`;
+  const where = stage === 'landed' && typeof url === 'string' ? url : onBranch;
   await tell(job, `summary-${history.tip.tree}`, `A change for this is in ${where}.\n\n${body}`);
 }
 
 /** A pull request that was the input is not something to close. */
 function issueOf({ options: { source: from, project } }: FixJob) {
   if (from?.kind !== 'issue') return undefined;
-  const isElsewhere = project && project.url.toLowerCase() !== from.project.url.toLowerCase();
+  const isElsewhere = project && !isSamePlace(project, from.project);
   return { number: from.number, reference: isElsewhere ? from.url : `#${from.number}` };
 }
 

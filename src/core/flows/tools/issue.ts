@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { TaskyardError } from '../../errors';
+import { inert } from '../../forge/markdown';
 import { changeOf, readHistory } from '../../task/history';
-import { post } from '../../task/task';
+import { post, reloadTask } from '../../task/task';
 import { existsIn } from '../../team/change';
 import { clip } from '../../text';
 import { DIAGNOSE, diagnosisJson, diagnosisSchema, issueBody, type Diagnosis } from '../../tool/diagnosis';
@@ -30,6 +31,9 @@ const notes = z.object({
   diagnosis: diagnosisSchema(() => true).optional(),
   requests: z.int().optional(),
   filed: z.int().optional(),
+  /** The numbers of requests that its first attempt at filing answered, and that the issue does now. */
+  sent: z.int().optional(),
+  written: z.int().optional(),
 });
 
 /** A read-only diagnosis, filed as an issue. A follow-up diagnoses again, and rewrites that issue. */
@@ -63,10 +67,17 @@ export const issue: Tool<z.infer<typeof flags>, Options> = {
   async work(job) {
     const { task, requests } = job;
     const known = notesOf(task, notes);
+    // People may have edited the issue since.
+    if (known.written === requests.length) return;
+    await updateResult(task, { action: 'none' });
+    // A later start can have another environment than the pre-flight had.
+    if (job.options.project) projectAt(job.options.project, process.env).requireToken();
     const diagnosis = (known.requests === requests.length && known.diagnosis) || (await diagnose(job));
     const body = issueBody(diagnosis);
     await updateResult(task, { ...diagnosisJson(diagnosis), body });
-    if (job.options.project) await file(job, job.options.project, { title: diagnosis.title, body });
+    // A follow-up that waits will replace this diagnosis.
+    if (!job.options.project || (await reloadTask(task)).followUps.length > 0) return;
+    await file(job, job.options.project, { title: inert(diagnosis.title).trim(), body });
   },
 };
 
@@ -97,15 +108,21 @@ async function file(job: ToolJob<Options>, where: Place, text: { title: string; 
   const {
     task,
     signal,
+    requests,
     options: { labels, number: given },
   } = job;
   await enter(task, 'file', `Writing the issue in ${where.path}`);
   const project = projectAt(where, process.env, signal);
-  const earlier = given ?? notesOf(task, notes).filed;
+  const { filed, sent = requests.length } = notesOf(task, notes);
+  const earlier = given ?? filed;
+  await updateNotes(task, { sent });
   const { number, url } = await (earlier === undefined
     ? project.fileIssue({ ...text, labels }, task.id)
     : project.updateIssue(earlier, text));
   await updateNotes(task, { filed: number });
+  // An attempt that seemed to fail may have filed the diagnosis before this one.
+  if (earlier === undefined && sent !== requests.length) await project.updateIssue(number, text);
   await updateResult(task, { action: earlier === undefined ? 'created' : 'updated', url, number });
+  await updateNotes(task, { written: requests.length });
   await post(task, 'FACT', `The diagnosis is at ${url}`);
 }

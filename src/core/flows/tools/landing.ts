@@ -2,12 +2,15 @@ import * as z from 'zod';
 import { TaskyardError } from '../../errors';
 import { fetchBranch, requireRemoteBranch } from '../../git/remote';
 import { currentBranch } from '../../git/repository';
-import { place, placeOf, requirePlace, sourceOf } from './project';
+import { isSamePlace, place, placeOf, requirePlace, sourceOf } from './project';
 import type { Preflight, Prepared } from './tool';
 
 // Where the work of `fix` and `impl` is to go: the flags that say so, and their pre-flight.
 
 export const LANDINGS = ['pr', 'branch', 'none'] as const;
+
+/** Where a call pushes to until it has the result's branch. */
+export const UNCLAIMED = '{task}';
 
 const shared = z.object({
   land: z.enum(LANDINGS).default('pr'),
@@ -42,6 +45,7 @@ export async function prepareLanding(
   const { check, verify, verifyTimeout, pull, land, dryRun } = flags;
   if (flags.allow) call.warn('--allow has no effect: the sandbox allows every program.');
   const current = typeof pull === 'string' ? pull : (startedOn ?? (await currentBranch(repository)));
+  const own = await placeOf(call, undefined);
   const project = (await placeOf(call, flags.repo)) ?? sourceOf(call)?.project;
   const target = { remote: config.delivery.remote, branch: current ?? 'main' };
   if (pull && !current) throw new TaskyardError('usage', 'No branch is checked out for --pull to go by.');
@@ -52,10 +56,15 @@ export async function prepareLanding(
     (pull || pushes(flags)) && (await fetchBranch(repository, target, new AbortController().signal));
   if (pull && !commit)
     throw new TaskyardError('git', `${target.remote} has no branch ${target.branch} to pull. Name another.`);
-  const base = commit || !forge ? current : forge.defaultBranch;
+  // That a fork has the branch says nothing of the project that gets the pull request.
+  const isBase = commit && current && (typeof pull === 'string' || !own || isSamePlace(own, project));
+  const base = isBase || !forge ? current : forge.defaultBranch;
   return {
     from: pull && commit ? { commit, branch: target.branch } : undefined,
-    choices: { verify, checks: check ? [check] : undefined, checkSeconds: verifyTimeout, pushTo: false },
+    choices: {
+      ...{ verify, checks: check ? [check] : undefined, checkSeconds: verifyTimeout },
+      ...{ pushTo: pushes(flags) && UNCLAIMED, pullRequest: forge ? undefined : false },
+    },
     options: { ...shared.parse(flags), project, base },
     result: { stage: 'preflight', repo: project?.path, base_branch: base, pushed: false, dry_run: dryRun },
   };

@@ -11,6 +11,10 @@ import { orWarn, type Preflight } from './tool';
 export const place = z.object({ path: z.string(), url: z.string() });
 export type Place = z.infer<typeof place>;
 
+export function isSamePlace(one: Place, other: Place | undefined): boolean {
+  return one.url.toLowerCase() === other?.url.toLowerCase();
+}
+
 /** The issue, or the pull request, that was the input. */
 export const source = z.object({
   project: place,

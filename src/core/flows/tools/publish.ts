@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { asTaskyardError, TaskyardError } from '../../errors';
+import { inert } from '../../forge/markdown';
 import { post } from '../../task/task';
 import type { Collected } from '../collect';
 import { checkedCommit, pushCollected } from '../deliver';
-import { openPull } from '../pull';
+import { mayOpenPull, openPull } from '../pull';
 import { asToolError } from './failure';
 import { pushes, type Landing } from './landing';
 import { keepOnBranch, moveBranch } from './result-branch';
@@ -18,21 +19,24 @@ export async function publish(
   pull: () => { title: string; body: string },
 ): Promise<boolean> {
   const { task, signal, options } = job;
+  const isPushed = pushes(options) && task.record.choices.pushTo !== false;
   await enter(task, 'commit');
   await keepOnBranch(job, history);
   await updateResult(task, { stage: 'committed' });
   try {
     // Without the user's edits it is another tree, which has to pass too.
-    if (pushes(options)) await pushPatiently(job, history);
+    if (isPushed) await pushPatiently(job, history);
     else if (history.snapshot) await moveBranch(job, await checkedCommit(task, history, options, signal));
   } catch (error) {
     signal.throwIfAborted();
-    await fallShort(task, withWayOn(asToolError(error), job));
+    const failure = asToolError(error);
+    if (failure.exitCode === 4) await updateResult(task, { stage: 'unverified', verdict: 'unverified' });
+    await fallShort(task, isPushed ? withWayOn(failure, job) : failure);
     return false;
   }
-  if (!pushes(options)) for (const { message } of task.record.flags) await warn(task, message);
+  if (!isPushed) for (const { message } of task.record.flags) await warn(task, message);
   const isDone =
-    options.land === 'none' || (pushes(options) && (options.land === 'branch' || (await open(job, pull()))));
+    options.land === 'none' || (isPushed && (options.land === 'branch' || (await open(job, pull()))));
   if (isDone) await updateResult(task, { stage: 'landed' });
   return true;
 }
@@ -52,21 +56,28 @@ async function pushPatiently(job: ToolJob<Landing>, history: Collected): Promise
   await updateResult(task, { stage: 'pushed', pushed: true });
 }
 
+/** `start` goes on as the call would have, but takes none of the flags that overrule a refusal. */
 function withWayOn({ category, message }: TaskyardError, { task, options }: ToolJob<Landing>): TaskyardError {
-  const way = `The work is kept. To push it without another run: taskyard push ${task.record.name}`;
-  return new TaskyardError(category, pushes(options) ? `${message}\n${way}` : message);
+  const command = category === 'git' ? 'start' : options.land === 'pr' ? 'pr' : 'push';
+  const way = `The work is kept. To publish it without another run: taskyard ${command} ${task.record.name}`;
+  return new TaskyardError(category, `${message}\n${way}`);
 }
 
 async function open(job: ToolJob<Landing>, text: { title: string; body: string }): Promise<boolean> {
   const { task, signal, options } = job;
   const { project, base, draft: isDraft } = options;
+  const { pull, pushed, choices } = task.record;
+  const isKnown = pull?.head === pushed?.branch;
+  const isWanted = choices.pullRequest !== false;
+  if (!project || !(isKnown || isWanted)) return false;
   await enter(task, 'pull_request');
-  const head = task.record.pushed?.branch;
-  const opened =
-    project &&
-    (await orWarn(job, `${head} is pushed, but has no pull request.`, () =>
-      openPull(task, { ...text, base, project: project.url, isDraft }, signal),
-    ));
-  await updateResult(task, { pull_request_url: opened?.url, pull_request_number: opened?.number });
-  return opened !== undefined;
+  const lack = isKnown ? 'its pull request was not updated' : 'has no pull request';
+  const wish = { title: inert(text.title), body: text.body, base, project: project.url, isDraft };
+  await orWarn(job, `${pushed?.branch} is pushed, but ${lack}.`, async () => {
+    if (await mayOpenPull(task, isWanted, signal, (note) => warn(task, note)))
+      await openPull(task, wish, signal);
+  });
+  const { url, number, tip } = task.record.pull ?? {};
+  await updateResult(task, { pull_request_url: url, pull_request_number: number });
+  return tip === pushed?.tip;
 }

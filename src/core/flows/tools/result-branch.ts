@@ -7,7 +7,7 @@ import { freeNameIn } from '../../task/names';
 import { updateTask, type Task } from '../../task/task';
 import { replayTask } from '../candidate';
 import { planOf, refreshPlan } from '../plan';
-import { pushes, type Landing } from './landing';
+import { pushes, UNCLAIMED, type Landing } from './landing';
 import { notesOf, updateNotes, updateResult, warn, type ToolJob } from './tool';
 
 // The local branch that holds the result of `fix` or `impl`.
@@ -48,7 +48,8 @@ async function reserve(task: Task, branch: string): Promise<boolean> {
 export async function useBranch({ task, options }: ToolJob<Landing>, branch: string): Promise<void> {
   await updateNotes(task, { branch });
   await updateResult(task, { branch });
-  if (!pushes(options)) return;
+  // The user may have chosen otherwise since, as with `follow-up --no-push`.
+  if (!pushes(options) || (task.record.choices.pushTo ?? UNCLAIMED) !== UNCLAIMED) return;
   await updateTask(task, ({ choices }) => ({ choices: { ...choices, pushTo: branch } }));
   await refreshPlan(task);
 }
@@ -56,11 +57,15 @@ export async function useBranch({ task, options }: ToolJob<Landing>, branch: str
 /** Puts the work on the result's branch as it is, less the user's uncommitted edits. */
 export async function keepOnBranch(job: ToolJob<Landing>, history: History): Promise<void> {
   const { task, options } = job;
+  const { pushed } = task.record;
+  await updateResult(task, { pushed: pushed?.tip === history.tip.id });
+  if (pushed?.tip === history.tip.id) return moveBranch(job, pushed.commit);
   const onto = beneath(history);
   const replayed = history.snapshot && (await replayTask(task, history, onto, options.withSnapshot));
   if (!replayed) return moveBranch(job, history.tip.id);
   if (replayed.conflicts.length === 0)
     return moveBranch(job, await writeCommits(task.repository, onto, replayed.changes));
+  await updateResult(task, { commit: undefined });
   await warn(task, `The work builds on your uncommitted edits, so it is only on ${task.record.name}.`);
 }
 
