@@ -51,6 +51,21 @@ describe('a task of fix that goes on', () => {
     assert.doesNotMatch(world.remote('ls-tree', '--name-only', BRANCH), /private/);
   });
 
+  it('asks the default branch of a fork’s upstream, and tells of all its commits @extended', async () => {
+    const world = await makeWorld({}, { forge: 'github' });
+    world.git('checkout', '-q', '-b', 'topic');
+    world.git('push', '-q', 'origin', 'topic');
+    world.forge.projects['up/app'] = {};
+    const { result } = await world.tool('fix', 'It is wrong', '--repo', 'up/app');
+    world.play({
+      'Resolve the report': `touch more; ${answer({ ...IMPLEMENTATION, summary: 'Then more.' })}`,
+    });
+    await world.ok('follow-up', result.task.name, '--prompt', 'More', '--wait');
+    const { base, body } = world.forge.pulls['up/app#1'];
+    assert.equal(base, 'main');
+    assert.match(body, /All tests pass\.\n\nThen more\./);
+  });
+
   it('keeps its work through a stop and a kill, and takes up a waiting follow-up first @extended', async () => {
     const wait = 'mkdir -p ignored; touch ignored/here; until [ -e ignored/go ]; do sleep 0.05; done';
     const world = await makeWorld(doing(`echo x >> tries.txt; ${SOLVE}; ${wait}`), { forge: 'github' });

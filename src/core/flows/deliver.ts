@@ -124,12 +124,12 @@ export async function pushCollected(
 }
 
 /** `reports` gets each that was measured. */
-type Request = PushOptions & RemoteBranch & { signal: AbortSignal; reports?: Report[] };
+type Request = PushOptions & RemoteBranch & { signal: AbortSignal; reports?: Report[]; place?: string };
 
 /** What a first push would publish, without the push. */
 export async function checkedCommit(task: Task, history: History, options: FitOptions, signal: AbortSignal) {
   const target = { remote: (await planOf(task)).delivery.remote, branch: task.record.name };
-  return commitToPush(task, history, undefined, { ...options, ...target, signal });
+  return commitToPush(task, history, undefined, { ...options, ...target, signal, place: 'your last commit' });
 }
 
 /** `there` is where the remote's branch is. */
@@ -184,7 +184,7 @@ async function cleanCandidate(
 
 async function requireGreen(task: Task, history: History, trial: Trial, request: Request): Promise<Report> {
   if (!isChecked(task, request)) return judge(trial.tree, [], []);
-  const place = `${request.remote}/${request.branch}`;
+  const { place = `${request.remote}/${request.branch}` } = request;
   await beginStep(task, `Checking the result on ${place}`);
   const after = await measureTrial(task, trial.commit, request.signal);
   const report = await judgeTrial(task, trial, after, request.signal);

@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { stat } from 'node:fs/promises';
+import { access, constants, stat } from 'node:fs/promises';
 import { Readable } from 'node:stream';
 import { TaskyardError } from '../errors';
 import { parseIssueUrl, readIssue, type FetchedIssue } from '../forge/forges';
@@ -43,6 +43,10 @@ export async function readInput(
 ): Promise<Input> {
   if (kind === 'issue') return issueInput(await readIssue(new URL(argument.trim()), env));
   const origin = { file: argument, stdin: 'stdin', text: 'argument' }[kind];
+  if (kind === 'file')
+    await access(argument, constants.R_OK).catch((cause: unknown) => {
+      throw new TaskyardError('input', `${argument} cannot be read. Check its permissions.`, { cause });
+    });
   const source =
     kind === 'file' ? createReadStream(argument) : kind === 'stdin' ? process.stdin : bytesOf(argument);
   const { text, ...size } = await readBounded(source, kind === 'file' ? argument : 'The input');

@@ -29,7 +29,11 @@ export interface Done {
   report?: Report;
 }
 
-export function changeReport({ implementation, criteria, files, report }: Done): string {
+/** `earlier` are the summaries of the work before a follow-up. The first tells most. */
+export function changeReport(
+  { implementation, criteria, files, report }: Done,
+  earlier: string[] = [],
+): string {
   const { summary, changes, criteria_verdicts: verdicts } = implementation;
   const said = (path: string) => changes.find((it) => it.path === path)?.change;
   const rest = files.length > 50 ? [`and ${files.length - 50} more`] : [];
@@ -41,7 +45,7 @@ export function changeReport({ implementation, criteria, files, report }: Done):
     .map(({ id, verdict, evidence }) => `**${id}, ${verdict}:** ${inert(evidence)}`);
   return sections({
     Verification: verificationText(report),
-    "The Agent's Summary": paragraphs(summary),
+    "The Agent's Summary": [...earlier.slice(0, 3), summary].map(paragraphs),
     Changes: items([...listed, ...rest]),
     'Acceptance Criteria, as the Agent Judges Them': items(judged),
   });

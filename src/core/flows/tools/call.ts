@@ -63,7 +63,7 @@ async function prepareCall(repository: Repository, call: ToolCall): Promise<Task
 
 function parseFlags<Flags>(schema: z.ZodType<Flags>, given: object): Flags {
   const { data, error } = schema.safeParse(given);
-  if (error) throw new TaskyardError('usage', z.prettifyError(error));
+  if (error) throw new TaskyardError('usage', error.issues.map(({ message }) => message).join(' '));
   return data;
 }
 

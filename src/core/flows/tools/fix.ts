@@ -32,12 +32,14 @@ type Flags = z.infer<typeof landingFlags>;
 const options = landing.extend({ source: source.optional(), criteria: z.array(criterion) });
 type FixJob = ToolJob<z.infer<typeof options>>;
 
-/** A follow-up outdates them. */
+/** A follow-up outdates the analysis and the implementation. */
 const notes = z.object({
   requests: z.int().optional(),
   analysis: analysisSchema(() => true).optional(),
   implementation: implementationSchema([]).optional(),
   comments: z.array(z.string()).default([]),
+  /** Of each finished commit, by the number of requests that it answers. */
+  summaries: z.record(z.string(), z.string()).default({}),
 });
 
 /** So that `result` does not say of a follow-up what was true of the work before it. */
@@ -217,7 +219,12 @@ async function land(job: FixJob, analysis: Analysis, verified: History, done: Do
     await recordChange(job, history);
     return updateResult(job.task, { stage: 'unverified', verdict: 'unverified' });
   }
-  const body = changeReport(done);
+  const summaries = {
+    ...notesOf(job.task, notes).summaries,
+    [job.requests.length]: done.implementation.summary,
+  };
+  await updateNotes(job.task, { summaries });
+  const body = changeReport(done, Object.values(summaries).slice(0, -1));
   if (!(await publish(job, history, () => ({ title: subject, body: body + closing })))) return;
   const { pull_request_url: url, branch, pushed, stage } = toolOf(job.task).result;
   const onBranch = `the branch ${codeSpan(String(branch))}${pushed ? '' : ', which is not pushed'}`;

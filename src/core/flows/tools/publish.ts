@@ -30,8 +30,9 @@ export async function publish(
   } catch (error) {
     signal.throwIfAborted();
     const failure = asToolError(error);
-    if (failure.exitCode === 4) await updateResult(task, { stage: 'unverified', verdict: 'unverified' });
-    await fallShort(task, isPushed ? withWayOn(failure, job) : failure);
+    const isRed = failure.exitCode === 4;
+    if (isRed) await updateResult(task, { stage: 'unverified', verdict: 'unverified' });
+    await fallShort(task, isPushed && !isRed ? withWayOn(failure, job) : failure);
     return false;
   }
   if (!isPushed) for (const { message } of task.record.flags) await warn(task, message);
