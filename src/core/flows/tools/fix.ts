@@ -224,7 +224,7 @@ async function land(job: FixJob, analysis: Analysis, verified: History, done: Do
     [job.requests.length]: done.implementation.summary,
   };
   await updateNotes(job.task, { summaries });
-  const body = changeReport(done, Object.values(summaries).slice(0, -1));
+  const body = changeReport(done, Object.values<string>(summaries).slice(0, -1));
   if (!(await publish(job, history, () => ({ title: subject, body: body + closing })))) return;
   const { pull_request_url: url, branch, pushed, stage } = toolOf(job.task).result;
   const onBranch = `the branch ${codeSpan(String(branch))}${pushed ? '' : ', which is not pushed'}`;
