@@ -240,6 +240,31 @@ describe('taskyard impl', () => {
     assert.match(world.git('log', '-1', '--format=%b', repair.commit), /^Spec: 01_greeting, repair$/m);
   });
 
+  it('ends as unverified when the repair of a red integration task changes nothing @extended', async () => {
+    const others = [doing(3, 'echo wiring > broken'), { [REPAIRING]: answer(submission('R')) }];
+    const world = await makeWorld(others, packageFiles(twoTasks));
+    const { result } = await world.fails(4, 'unverified', ...LOCAL, '--repair', '--repair-attempts', '1');
+    const { outcome, verdict, repair } = result.tasks[1];
+    assert.deepEqual(
+      [result.stage, outcome, verdict, repair.attempts],
+      ['parked', 'unverified', 'regressed', 1],
+    );
+  });
+
+  it('parks a task that is stopped during its checks @extended', async () => {
+    const files = { ...packageFiles(), 'test.sh': '[ ! -e part1.txt ] || sleep 600\n' };
+    const world = await makeWorld([], files);
+    const call = callTool(world, LOCAL);
+    await eventually(async () => {
+      assert.match(world.git('log', '-1', '--format=%s', BRANCH), /^wip: /);
+      assert.equal((await world.ok('show', BRANCH)).state, 'checking');
+    });
+    await world.ok('stop', BRANCH);
+    const envelope = await call;
+    assert.deepEqual([envelope.exit_code, envelope.result.stage], [1, 'parked']);
+    assert.deepEqual([outcomes(envelope)[0], statesAt(world, BRANCH)[0]], ['aborted', 'in_progress']);
+  });
+
   it('commits no task that is red, unmeasured, empty, or failed by its own agent', async () => {
     const world = await makeWorld([]);
     const once = ['--task-attempts', '1'];

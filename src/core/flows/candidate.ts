@@ -69,7 +69,7 @@ export async function mergeSnapshot(
 }
 
 async function replayWhole(task: Task, history: History, onto: string, floor: string) {
-  const { repository, record } = task;
+  const { record } = task;
   const { tree, conflicts } = await mergeWhole(task, history, onto, floor);
   const message = withTrailers(clip(record.title, 72), [
     [TRAILERS.task, record.file],

@@ -73,7 +73,9 @@ export async function takeStep(course: Course, step: Step): Promise<void> {
     if (report && needsRescue(step, report)) {
       const repair = step.rescue(report);
       step.entry.repair = repair.entry;
-      ({ report, failure } = await tryOften(site, repair));
+      const last = await tryOften(site, repair);
+      // A repair that changed nothing leaves the task's work as red as it was.
+      if (last.failure?.category !== 'empty_change') ({ report, failure } = last);
     }
     if (failure) throw failure;
     await settle(site, report);
