@@ -46,3 +46,13 @@ export function doing(id, commands = ':', said = {}) {
 export function phasesWith(...others) {
   return Object.assign({ [SURVEYING]: answer(SURVEY) }, doing(1), doing(2), doing(3), ...others);
 }
+
+export const LOCAL = ['impl', '01', '--land', 'none', '--no-survey'];
+export const statesIn = (text) => JSON.parse(text).tasks.map(({ state }) => state);
+export const statesAt = (world, commit) => statesIn(world.git('show', `${commit}:${DIR}/tasks.json`));
+export const subjects = (world, branch = BRANCH) =>
+  world.git('log', '--reverse', '--format=%s', `main..${branch}`).split('\n').slice(1);
+export const outcomes = ({ result }) => result.tasks.map(({ outcome }) => outcome);
+export const phases = ({ usage }) => usage?.phases.map(({ name }) => name) ?? [];
+export const writeAll = (world, files) =>
+  Object.entries(files).forEach(([file, text]) => world.write(file, text));
