@@ -27,10 +27,11 @@ const BESIDE_SCRIPT = [
  */
 export async function writeShims(repository: Repository | undefined, folder: string) {
   const launchers = (await listLaunchers(await loadConfig(repository))).filter(({ enabled }) => enabled);
+  // A launcher with one of these short names keeps its command.
+  const tools = TOOL_NAMES.filter((tool) => !launchers.some(({ name }) => name === tool));
   const shims = new Map([
-    // First, so that a launcher with one of these short names keeps its command.
-    ...TOOL_NAMES.map((name) => [name, shellShim([name])] as const),
     ...launchers.map(({ name }) => [name, shellShim(['launch', name, '--'])] as const),
+    ...tools.map((name) => [name, shellShim([name])] as const),
     ...(await replacements()),
   ]);
   await mkdir(folder, { recursive: true });
