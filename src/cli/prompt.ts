@@ -90,14 +90,14 @@ function chooseEditor(): string {
 }
 
 async function edit(editor: string, file: string): Promise<void> {
+  // Ctrl+C is the editor's. Where it ends that, we still have to tidy up and say where the text is.
+  const ignore = () => {};
+  process.on('SIGINT', ignore);
   // Through a shell, as git does it, since $EDITOR may have arguments. Our stdout is kept for the answer.
   const child = spawn('sh', ['-c', `${editor} "$1"`, editor, file], {
     stdio: ['inherit', 2, 'inherit'],
     env: hostEnvironment(),
   });
-  // Ctrl+C is the editor's. Where it ends that, we still have to tidy up and say where the text is.
-  const ignore = () => {};
-  process.on('SIGINT', ignore);
   await once(child, 'close').finally(() => process.off('SIGINT', ignore));
   if (child.exitCode === 0) return;
   const end = child.signalCode ? `was ended by ${child.signalCode}` : `exited with code ${child.exitCode}`;

@@ -128,7 +128,7 @@ export class World {
     const options = { cwd, env: { ...this.env, ...env }, maxBuffer: 2 ** 28, ...this.user };
     return new Promise((resolve) => {
       const child = execFile(program, [...fixed, ...args], options, (error, stdout, stderr) =>
-        resolve({ code: error?.code ?? 0, stdout, stderr }),
+        resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
       );
       child.stdin.end(input);
     });
