@@ -94,9 +94,8 @@ describe('the commands in VS Code', function () {
     const paused = await world.paused('killed', ':');
     await row('Do the job, Running').waitFor();
     process.kill(world.supervisorOf(paused), 'SIGKILL');
-    await row('Do the job, Interrupted').click();
+    await window.select(row('Do the job, Interrupted'), body().getByText('ended without finishing'));
     await window.shows(window.status, '1 failed');
-    await window.shows(body(), 'ended without finishing');
     await window.capture('interrupted');
   });
 
@@ -123,7 +122,7 @@ describe('the commands in VS Code', function () {
 
   it('lands flagged, unverified work only after a confirmation of each', async () => {
     await task('cheat', 'rm test/answer.test.sh');
-    await row('cheat, Unverified').click();
+    await window.select(row('cheat, Unverified'), window.panel.getByRole('note'));
     await window.shows(window.panel.getByRole('note'), 'was deleted');
     await window.capture('flagged');
     const land = async (lastAnswer) => {
@@ -224,9 +223,8 @@ describe('the commands in VS Code', function () {
 
   it('shows the end of a huge transcript', async () => {
     await task('loud', `seq 3000000; echo the-end; ${SOLVE}`);
-    await row('loud, Ready').click();
+    await window.select(row('loud, Ready'), window.panel.getByText('Only the end is shown'));
     await window.shows(window.panel.getByRole('log'), 'the-end');
-    await window.panel.getByText('Only the end is shown').waitFor();
     assert.ok((await window.panel.getByRole('log').evaluate((log) => log.textContent.length)) < 2 ** 20);
   });
 

@@ -301,8 +301,8 @@ describe('the run panel in VS Code', function () {
     esac`;
     await world.refused(3, 'question', 'new', 'asks', '--prompt', script(commands, 'Mend it'), '--wait');
     await window.showViews();
-    await window.row('Tasks', 'Mend it').click();
     const question = panel.getByRole('note', { name: 'Question' });
+    await window.select(window.row('Tasks', 'Mend it'), question);
     await window.shows(question, 'The agent asks: Is it 42, or [43](command:x)?');
     await window.shows(panel.getByRole('status'), 'Needs an answer');
     assert.deepEqual(await scan(window, 'A question'), []);

@@ -76,8 +76,10 @@ describe('what people bring from agents-workflow and run-agent.sh, in VS Code', 
     world.write('../plain/runs/MESSAGE-BUS.md', bus('template'));
 
     await window.row('Runs', 'claude: finished, Review the cart').waitFor();
-    await window.row('Runs', 'codex: running, Study the cache').click();
-    await panel.getByText('Reading cache.js').waitFor();
+    await window.select(
+      window.row('Runs', 'codex: running, Study the cache'),
+      panel.getByText('Reading cache.js'),
+    );
     fs.appendFileSync(`${live}/agent-stdout.txt`, 'It never expires.\n');
     await panel.getByText('It never expires.').waitFor();
     assert.doesNotMatch(await panel.locator('main').innerText(), /secret/);
@@ -95,8 +97,7 @@ describe('what people bring from agents-workflow and run-agent.sh, in VS Code', 
       'prompt.md',
     ]);
 
-    await window.row('Runs', 'Message bus').click();
-    await window.shows(panel.locator('h1'), 'Message bus');
+    await window.select(window.row('Runs', 'Message bus'), panel.locator('h1', { hasText: 'Message bus' }));
     await window.shows(panel.locator('.entry'), /Fonts load.*Root/s);
     const types = await panel.locator('.entry .kind').allInnerTexts();
     assert.deepEqual(types, ['QUESTION', 'ANSWER', 'DECISION', 'FACT', 'REVIEW']);

@@ -97,8 +97,8 @@ describe('a window for each task', function () {
   it('allows a refused host at once, and opens a terminal inside the sandbox', async () => {
     const tries = `${GET} http://docs.test/; ${GET} --request-target 'http://*.wild.test/' http://docs.test/`;
     const task = await world.paused('fetch', tries, `${GET} http://docs.test/`);
-    await main.row('Tasks', 'Do the job').click();
     const hosts = main.panel.getByRole('group', { name: 'Refused hosts' });
+    await main.select(main.row('Tasks', 'Do the job'), hosts);
     await main.shows(hosts, 'docs.test:80');
     await main.capture('refused host');
     assert.equal(await hosts.getByRole('listitem').count(), 1, 'only a plain host is offered');

@@ -44,7 +44,9 @@ export function describeTeam(current) {
       const votes = /1 of 2 approvals.*Approved · review-1.*Blocked · review-1.*void.*answer.txt:1: Say why/s;
       await window.shows(stage('Review'), votes);
       await window.shows(stage('Review'), /review-2, two: running/);
-      await window.shows(stage('Research'), /research-1, two: finished.*research-2, one: finished/);
+      // They start side by side, so either can come first.
+      for (const run of ['research-1, two', 'research-2, one'])
+        await window.shows(stage('Research'), `${run}: finished`);
       await window.shows(stage('Quality gate'), 'No new diagnostics, and 1 from before');
       await row('Review 9/12').waitFor();
       await window.capture('team');

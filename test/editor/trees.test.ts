@@ -91,7 +91,7 @@ describe('the trees in VS Code', function () {
     await eventually(async () => assert.match(await outline('Runs'), nested));
     await window.capture('trees');
     await window.row('Runs', 'Files').click();
-    await window.row('Runs', 'prompt.md').click();
+    await window.select(window.row('Runs', 'prompt.md'), window.editor('prompt.md'));
     await window.shows(window.editor('prompt.md'), 'Child');
     await window.row('Runs', 'Parent').locator('.monaco-tl-twistie').click();
     assert.equal(await toasts().count(), 0, 'what had ended before is no news');

@@ -101,6 +101,14 @@ export class Window {
     return this.sideBar.getByRole('tree', { name: tree }).getByRole('treeitem', { name }).first();
   }
 
+  /** Clicks a row until `result` appears. The editor drops a click that meets a refresh of the tree. */
+  async select(row, result) {
+    await eventually(async () => {
+      await row.click();
+      await result.first().waitFor({ timeout: 15_000 });
+    });
+  }
+
   async menu(row, item) {
     const entry = this.page.getByRole('menuitem', { name: item, exact: true });
     // An open menu keeps the entries of the state that its row had then.
