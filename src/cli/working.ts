@@ -3,6 +3,7 @@ import { SANDBOX_CHOICES, type SandboxChoice } from '../core/config/schema';
 import { TaskyardError } from '../core/errors';
 import { checkNewAttempts, newAttempts } from '../core/flows/attempts';
 import { checkWorkflows } from '../core/flows/brief';
+import { dropSnapshot } from '../core/flows/consent';
 import { openShell } from '../core/flows/enter';
 import { loginWarning } from '../core/flows/login';
 import { cleanUpAfter } from '../core/flows/sandbox';
@@ -41,6 +42,7 @@ interface RunOptions {
   push?: boolean;
   pr?: boolean;
   draftPr?: boolean;
+  withSnapshot?: boolean;
   wait?: boolean;
 }
 
@@ -107,11 +109,17 @@ export function addWorkingCommands(program: Command, output: Output): void {
   withRunOptions(program.command('start'))
     .description('start the agent on a task, or let it go on')
     .argument('<name>')
-    .action(async (name: string, options: RunOptions) => {
+    .addOption(
+      new Option('--clean', 'go on without the uncommitted work that it was written on').conflicts(
+        'withSnapshot',
+      ),
+    )
+    .action(async (name: string, options: RunOptions & { clean?: boolean }) => {
       const task = await namedTask(name);
       await runTask(output, task, options.wait === true, async () => {
-        if (await isAtWork(task)) output.warn(`${task.record.name} is running already.`);
-        else await start(output, task, choicesOf(options));
+        if (await isAtWork(task)) return output.warn(`${task.record.name} is running already.`);
+        if (options.clean) await dropSnapshot(task);
+        await start(output, task, choicesOf(options));
       });
     });
 
@@ -213,6 +221,7 @@ function withRunOptions(command: Command, launcher = oneLauncher()): Command {
     .option('--no-pr', 'open none, whatever the config says')
     .option('--download', 'first download what it links to (default: where the network is "none")')
     .option('--no-download', 'download nothing')
+    .option('--with-snapshot', 'let your uncommitted work go along to a host or a cloud agent')
     .option('--wait', 'follow the task to its end, and exit with its result');
 }
 
@@ -261,5 +270,6 @@ export function choicesOf(options: RunOptions): Choices {
     verify: verify === false ? false : check && true,
     pushTo: push === false ? false : pushTo,
     pullRequest: draftPr ? 'draft' : pr,
+    sendsSnapshot: options.withSnapshot,
   };
 }

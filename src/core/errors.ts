@@ -10,6 +10,7 @@ const EXIT_CODES = {
   api: 1,
   model: 1,
   forge: 1,
+  host: 1,
   invalid_spec: 1,
   rate_limit: 1,
   budget: 1,

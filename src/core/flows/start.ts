@@ -4,8 +4,7 @@ import { resolveEnvironment } from '../environment/environment';
 import { asTaskyardError, TaskyardError } from '../errors';
 import { requireRemoteBranch } from '../git/remote';
 import type { Repository } from '../git/repository';
-import { requireFreeForSandbox } from '../launcher/guard';
-import { findLauncher, requireInstalled } from '../launcher/launcher';
+import { findLauncher } from '../launcher/launcher';
 import { signal } from '../process/family';
 import { examineDefinition } from '../sandbox/devcontainer/frozen';
 import { requireNix } from '../sandbox/devshell';
@@ -18,9 +17,10 @@ import type { Choices } from '../task/record';
 import { startingPoint } from '../task/start';
 import { post, reloadTask, updateTask, type Task } from '../task/task';
 import { requireFolders } from '../workspace/scope';
+import { admitHere } from './admit';
 import { checkWorkflows } from './brief';
 import { collect } from './collect';
-import { crewOf, makePlan, pushBranch, pushToOf, refreshPlan, sandboxFor, scopeOf } from './plan';
+import { makePlan, pushBranch, pushToOf, refreshPlan, sandboxFor, scopeOf } from './plan';
 import { requireProject } from './pull';
 import { addRequest, type Request, type Taken } from './questions';
 import type { Standby } from './standby';
@@ -184,17 +184,12 @@ export async function stopTask(task: Task): Promise<boolean> {
 export async function launch(task: Task, choices: Choices, early?: Standby): Promise<void> {
   refuseLanded(task);
   try {
-    const launcher = await findLauncher(
-      await loadConfig(task.repository),
-      choices.launcher ?? task.record.choices.launcher,
-    );
-    await updateTask(task, withChoices(task, { ...choices, launcher: launcher.name }));
-    const { sandbox } = await makePlan(task, { refreeze: Boolean(choices.sandbox ?? choices.devcontainer) });
-    // A container has programs of its own.
-    if (sandbox !== 'devcontainer') requireInstalled(launcher);
-    // The supervisor does both again. Here, a refusal reaches the user at once.
-    await crewOf(task);
-    if (sandbox !== 'none') await requireFreeForSandbox(launcher.stateDir);
+    const config = await loadConfig(task.repository);
+    // A wrong name must not replace the task's own.
+    if (choices.launcher)
+      choices = { ...choices, launcher: (await findLauncher(config, choices.launcher)).name };
+    await updateTask(task, withChoices(task, choices));
+    await admitHere(task, config, { refreeze: Boolean(choices.sandbox ?? choices.devcontainer) });
     await launchSupervisor(task, 'run', early);
   } catch (error) {
     const { category, message, exitCode } = asTaskyardError(error);
@@ -215,5 +210,10 @@ function withChoices<T extends object>({ record }: Task, choices: Choices, updat
   const given = Object.entries(choices).filter(([, value]) => value !== undefined);
   // To ask for a pull request is to take back a wish to stay local.
   const freed = choices.pullRequest && record.choices.pushTo === false && { pushTo: undefined };
-  return { ...update, choices: { ...record.choices, ...freed, ...Object.fromEntries(given) } };
+  // Consent was for one place.
+  const isMoved = (['host', 'launcher'] as const).some(
+    (key) => choices[key] && record.choices[key] && choices[key] !== record.choices[key],
+  );
+  const kept = { ...record.choices, ...freed, ...(isMoved && { sendsSnapshot: undefined }) };
+  return { ...update, choices: { ...kept, ...Object.fromEntries(given) } };
 }

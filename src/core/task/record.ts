@@ -33,6 +33,10 @@ const choices = z.object({
   /** The branch to push to once the task is green. False keeps it local, whatever the config says. */
   pushTo: z.union([z.string(), z.literal(false)]).optional(),
   pullRequest: pullChoice.optional(),
+  /** One of the config's hosts. Default, and "local": this machine. */
+  host: z.string().optional(),
+  /** The user's word that the snapshot may go to this host, or to this launcher's cloud. */
+  sendsSnapshot: z.boolean().optional(),
 });
 export type Choices = z.infer<typeof choices>;
 

@@ -8,6 +8,7 @@ import { signIn } from '../sign-in';
 import { needsApproval } from '../states';
 import { withAdoption } from './adoption';
 import { askApproval, withApproval } from './approval';
+import { withConsent } from './consent';
 import { pickDefinition } from './definition';
 import { openWindowIfWanted } from './enter';
 import { pickLauncher } from './launcher';
@@ -38,7 +39,9 @@ export async function startAgent(workbench: Workbench, task: Task, launcher?: st
   if (await usesForge(task)) await signIn(repository, 'offer');
   for (const url of record.tool ? projectsWrittenBy(record.tool) : []) await signIn(url, 'offer');
   const starting = () =>
-    briefly(`Starting ${record.name}`, () => startTask(task, { launcher, devcontainer }));
+    withConsent(task, (consent) =>
+      briefly(`Starting ${record.name}`, () => startTask(task, { launcher, devcontainer, ...consent })),
+    );
   await withApproval(repository, () => withAdoption(repository, starting));
   openWindowIfWanted(workbench, task);
 }

@@ -1,0 +1,23 @@
+import * as vscode from 'vscode';
+import { ConsentNeeded, dropSnapshot } from '../../core/flows/consent';
+import type { Choices } from '../../core/task/record';
+import type { Task } from '../../core/task/task';
+import { bulleted } from '../../core/text';
+
+const SEND = 'Send Them';
+const LEAVE = 'Go Without Them';
+
+/** Runs `start`, and again once the user has said whether the task's uncommitted edits may leave this machine. */
+export async function withConsent(task: Task, start: (choices: Choices) => Promise<void>): Promise<void> {
+  try {
+    await start({});
+  } catch (error) {
+    if (!(error instanceof ConsentNeeded)) throw error;
+    const question = `Send your uncommitted edits to ${error.place}?`;
+    const detail = `${task.record.name} was written on your edits to:\n\n${bulleted(error.files)}`;
+    const answer = await vscode.window.showWarningMessage(question, { modal: true, detail }, SEND, LEAVE);
+    if (!answer) throw new vscode.CancellationError();
+    if (answer === LEAVE) await dropSnapshot(task);
+    await start({ sendsSnapshot: answer === SEND });
+  }
+}
