@@ -1,6 +1,6 @@
 import { TaskyardError } from '../errors';
 import { lastLines } from '../text';
-import { askGit, runGit } from './git';
+import { askGit, runGit, type GitOptions } from './git';
 import type { Repository } from './repository';
 
 export interface RemoteBranch {
@@ -35,25 +35,23 @@ export async function requireRemoteBranch(
 }
 
 /** Fetches the branch, and gives its commit. Undefined if the remote has no such branch. */
-export async function fetchBranch(repository: Repository, target: RemoteBranch, signal: AbortSignal) {
-  const ref = `refs/heads/${target.branch}`;
-  const commit = await remoteTip(repository, target, signal);
-  if (commit)
-    await talk(
-      repository,
-      ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', target.remote, ref],
-      signal,
-    );
+export function fetchBranch(repository: Repository, { remote, branch }: RemoteBranch, signal: AbortSignal) {
+  return fetchRef(repository, remote, `refs/heads/${branch}`, signal);
+}
+
+/** The same for any ref. No ref of this repository moves, but for one that tracks it. */
+export async function fetchRef(repository: Repository, remote: string, ref: string, signal: AbortSignal) {
+  const commit = await remoteRef(repository, remote, ref, signal);
+  if (commit) await talk(repository, ['fetch', ...QUIET_FETCH, remote, ref], { signal });
   return commit;
 }
 
-export async function remoteTip(
-  repository: Repository,
-  { remote, branch }: RemoteBranch,
-  signal: AbortSignal,
-) {
-  const ref = `refs/heads/${branch}`;
-  const listed = await talk(repository, ['ls-remote', remote, ref], signal);
+export function remoteTip(repository: Repository, { remote, branch }: RemoteBranch, signal: AbortSignal) {
+  return remoteRef(repository, remote, `refs/heads/${branch}`, signal);
+}
+
+export async function remoteRef(repository: Repository, remote: string, ref: string, signal: AbortSignal) {
+  const listed = await talk(repository, ['ls-remote', remote, ref], { signal });
   return listed
     .split('\n')
     .find((line) => line.endsWith(`\t${ref}`))
@@ -67,23 +65,62 @@ export async function pushCommit(
   commit: string,
   signal: AbortSignal,
 ): Promise<boolean> {
-  // No hook runs here, and so neither does the one that uploads large files.
-  if (await askGit(repository.root, ['config', '--get', 'filter.lfs.clean']))
-    await talk(repository, ['lfs', 'push', remote, commit], signal);
-  const flags = ['--porcelain', '--no-follow-tags', '--no-signed', '--recurse-submodules=no'];
-  const report = await talk(repository, ['push', ...flags, remote, `${commit}:refs/heads/${branch}`], signal);
-  return !MOVED.test(report);
+  await pushLargeFiles(repository, remote, commit, signal);
+  const args = ['push', ...PLAIN_PUSH, remote, `${commit}:refs/heads/${branch}`];
+  return !MOVED.test(await talk(repository, args, { signal }));
 }
 
+/** No hook runs here, and so neither does the one that uploads them. */
+export async function pushLargeFiles(
+  repository: Repository,
+  remote: string,
+  commit: string,
+  signal: AbortSignal,
+) {
+  if (await askGit(repository.root, ['config', '--get', 'filter.lfs.clean']))
+    await talk(repository, ['lfs', 'push', remote, commit], { signal });
+}
+
+/**
+ * Moves a ref of the remote only if it is still at `from`, so that one of several who try wins. Without `from` it must
+ * not exist, and without `to` it is deleted. True if it is at `to` now.
+ */
+export async function swapRef(
+  repository: Repository,
+  remote: string,
+  ref: string,
+  { from = '', to = '' }: { from?: string; to?: string },
+  signal: AbortSignal,
+): Promise<boolean> {
+  const args = ['push', ...PLAIN_PUSH, `--force-with-lease=${ref}:${from}`, remote, `${to}:${ref}`];
+  try {
+    return !MOVED.test(await talk(repository, args, { signal }));
+  } catch (error) {
+    // The loser of a close race is refused by the server, in words of its own. And an answer can be lost.
+    const now = (await remoteRef(repository, remote, ref, signal)) ?? '';
+    if (now === from) throw error;
+    return now === to;
+  }
+}
+
+export const QUIET_FETCH = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
+export const PLAIN_PUSH = ['--porcelain', '--no-follow-tags', '--no-signed', '--recurse-submodules=no'];
 const MOVED = /^!\t.*\t\[rejected\]/m;
 const TIMEOUT_MS = 15 * 60_000;
 
-async function talk({ root }: Repository, args: string[], signal: AbortSignal): Promise<string> {
+/** Runs a git command that goes to another machine. */
+export async function talk(
+  { root }: Pick<Repository, 'root'>,
+  args: string[],
+  { signal, env }: GitOptions & { signal: AbortSignal },
+): Promise<string> {
   const limit = AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]);
-  const { exitCode, stdout, stderr } = await runGit(root, args, { signal: limit }).catch((error: unknown) => {
-    signal.throwIfAborted();
-    throw limit.aborted ? new TaskyardError('git', `git ${args[0]} got no answer in 15 minutes.`) : error;
-  });
+  const { exitCode, stdout, stderr } = await runGit(root, args, { signal: limit, env }).catch(
+    (error: unknown) => {
+      signal.throwIfAborted();
+      throw limit.aborted ? new TaskyardError('git', `git ${args[0]} got no answer in 15 minutes.`) : error;
+    },
+  );
   if (exitCode === 0 || MOVED.test(stdout.toString())) return stdout.toString();
   const refusal = /^!\t.*\t(.*)/m.exec(stdout.toString())?.[1] ?? '';
   const cause = lastLines(`${stderr}\n${refusal}`, 6).replace(/(:\/\/)[^/\s]*@/g, '$1');
