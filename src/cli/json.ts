@@ -33,6 +33,8 @@ export function taskJson(task: TaskView) {
     base: task.base,
     launcher: task.launcher,
     sandbox: task.sandbox,
+    host: task.host?.name,
+    node: task.host?.node,
     scope: task.scope,
     devshell: task.devshell,
     delivery: task.delivery && {

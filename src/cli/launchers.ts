@@ -6,13 +6,20 @@ import { execa } from 'execa';
 import { TaskyardError } from '../core/errors';
 import { launchAgent } from '../core/flows/launch';
 import { adoptFiles } from '../core/flows/launchers';
-import { loginCommand, setKey } from '../core/flows/login';
+import { loginCommand, loginThere, setKey } from '../core/flows/login';
 import { writeShims } from '../core/flows/shims';
+import { hostName } from '../core/host/schema';
 import { MAX_KEY_BYTES } from '../core/launcher/keys';
 import { decodeUserText } from '../core/store/files';
 import { bulleted } from '../core/text';
 import type { Output } from './output';
 import { currentRepository } from './tasks';
+
+interface LoginOptions {
+  key?: boolean;
+  forgetKey?: boolean;
+  host?: string;
+}
 
 /** The commands on launchers. They work outside a repository too. */
 export function addLauncherCommands(program: Command, output: Output): void {
@@ -22,7 +29,11 @@ export function addLauncherCommands(program: Command, output: Output): void {
     .argument('[launcher]')
     .option('--key', 'keep an API key for it, read from stdin')
     .option('--forget-key', 'delete the API key that is kept for it')
-    .action(async (name: string | undefined, { key, forgetKey }: { key?: boolean; forgetKey?: boolean }) => {
+    .option('--host <name>', 'a launcher of that SSH host, whose login stays there')
+    .action(async (name: string | undefined, { key, forgetKey, ...place }: LoginOptions) => {
+      const host = hostName(place);
+      const flags = [...(key ? ['--key'] : []), ...(forgetKey ? ['--forget-key'] : [])];
+      if (host) return logInThere(output, host, [...flags, ...(name ? ['--', name] : [])]);
       if (!key && !forgetKey) return logIn(output, name);
       const launcher = await setKey(await anyRepository(), name, key ? await readKey() : undefined);
       output.answer({ launcher }, `The key of ${launcher} is ${key ? 'kept' : 'deleted'}.`);
@@ -101,4 +112,12 @@ async function logIn(output: Output, name?: string): Promise<void> {
   if (failed)
     throw new TaskyardError('auth', `The login was not finished. Try again: taskyard login ${launcher}`);
   output.answer({ launcher }, `${launcher} is logged in.`);
+}
+
+async function logInThere(output: Output, host: string, given: string[]): Promise<void> {
+  const [program = '', ...args] = await loginThere(host, given);
+  const stdio = ['inherit', output.isJson ? 2 : 'inherit', 'inherit'] as const;
+  const { failed } = await execa(program, args, { stdio, reject: false });
+  if (failed) throw new TaskyardError('auth', `The login on ${host} was not finished.`);
+  output.answer({ host }, '');
 }

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import type { AgentEvent } from '../core/agent/events';
 import { asTaskyardError } from '../core/errors';
+import { catchUp } from '../core/flows/catch-up';
 import { conflictsOf } from '../core/flows/conflicts';
 import { taskChange } from '../core/flows/review';
 import { isAtWork, listTasks, showTask } from '../core/flows/status';
@@ -30,7 +31,11 @@ export function addLookingCommands(program: Command, output: Output): void {
     .description("list this repository's tasks, fetched ones too")
     .option('--removed', 'include the removed ones')
     .action(async ({ removed }: { removed?: boolean }) => {
-      const { tasks, problems } = await listTasks(await currentRepository());
+      const repository = await currentRepository();
+      const found = await listTasks(repository);
+      const { tasks, problems } = (await catchUp(repository, found.tasks))
+        ? await listTasks(repository)
+        : found;
       for (const problem of problems) output.warn(problem);
       const shown = tasks.filter((task) => removed || !task.removed);
       if (output.isJson) return output.answer({ tasks: shown.map(taskJson) }, '');

@@ -6,6 +6,7 @@ import { undoCaller } from '../core/launcher/caller';
 import { addAskCommand } from './ask';
 import { addAttemptCommands } from './attempts';
 import { addBusCommands } from './bus';
+import { addHostCommands } from './host';
 import { addLandingCommands } from './landing';
 import { addLauncherCommands } from './launchers';
 import { addLookingCommands } from './looking';
@@ -59,6 +60,7 @@ async function main(args: string[]): Promise<void> {
     addSetupCommands,
     addRunAgentCommand,
     addMonitorCommand,
+    addHostCommands,
   ]) {
     add(program, output);
   }

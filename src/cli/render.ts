@@ -58,6 +58,7 @@ export function renderTask(task: TaskView): string {
     ['Conflicts', task.conflicts?.map((it) => paint('yellow', describeConflict(it))).join('\n')],
     ['Landed', landed && `on ${landed.branch} as ${landed.commit.slice(0, 10)}`],
     ['Launcher', task.launcher && `${task.launcher}${task.sandbox ? `, sandbox ${task.sandbox}` : ''}`],
+    ['Host', task.host && oneLine([task.host.name, task.host.node ?? []].flat().join(', node '))],
     ['Attempt', task.attempt && renderAttempt(task.attempt)],
     ['Scope', task.scope && oneLine(task.scope)],
     ['Dev shell', task.devshell && oneLine(task.devshell)],

@@ -1,5 +1,6 @@
 import { ORCHESTRATOR, USER } from '../core/bus/entry';
 import { TaskyardError } from '../core/errors';
+import { resumeFollowing } from '../core/flows/catch-up';
 import { showTask, waitForTask, withProgress } from '../core/flows/status';
 import { openRepository, type Repository } from '../core/git/repository';
 import { findTask } from '../core/task/find';
@@ -22,7 +23,9 @@ export async function currentRepository(cwd = process.cwd()): Promise<Repository
 }
 
 export async function namedTask(name: string, removed?: Parameters<typeof findTask>[2]): Promise<Task> {
-  return findTask(await currentRepository(), name, removed);
+  const task = await findTask(await currentRepository(), name, removed);
+  if (task.record.spell && isActive(task.record.state)) await resumeFollowing(task);
+  return task;
 }
 
 export async function answerWithTask(output: Output, task: Task, extra?: object): Promise<TaskView> {

@@ -8,16 +8,9 @@ import { openShell } from '../core/flows/enter';
 import { loginWarning } from '../core/flows/login';
 import { cleanUpAfter } from '../core/flows/sandbox';
 import { startStandby, type Standby } from '../core/flows/standby';
-import {
-  checkNewTask,
-  followUp,
-  newTask,
-  refuseLanded,
-  startChecks,
-  startTask,
-  stopTask,
-} from '../core/flows/start';
+import { checkNewTask, followUp, newTask, refuseLanded, startChecks, startTask } from '../core/flows/start';
 import { isAtWork } from '../core/flows/status';
+import { stopTask } from '../core/flows/stop';
 import { supervise } from '../core/flows/supervisor';
 import { whileWarm } from '../core/flows/warm';
 import type { Repository } from '../core/git/repository';
@@ -35,6 +28,7 @@ interface RunOptions {
   launcher?: string;
   sandbox?: SandboxChoice;
   devcontainer?: string;
+  host?: string;
   check?: string[];
   verify?: boolean;
   download?: boolean;
@@ -221,7 +215,6 @@ function withRunOptions(command: Command, launcher = oneLauncher()): Command {
     .option('--no-pr', 'open none, whatever the config says')
     .option('--download', 'first download what it links to (default: where the network is "none")')
     .option('--no-download', 'download nothing')
-    .option('--with-snapshot', 'let your uncommitted work go along to a host or a cloud agent')
     .option('--wait', 'follow the task to its end, and exit with its result');
 }
 
@@ -229,6 +222,8 @@ function withCheckOptions(command: Command): Command {
   return command
     .addOption(new Option('--sandbox <kind>', 'where the agent and the checks run').choices(SANDBOX_CHOICES))
     .option('--devcontainer <name>', 'which definition to use: its folder under .devcontainer, or its path')
+    .option('--host <name>', 'one of the hosts in your config, or "local" (default: this machine)')
+    .option('--with-snapshot', 'let your uncommitted work go to the remote, for Nomad or a cloud agent')
     .option(
       '--check <command>',
       'a shell command that must pass, in place of the config (repeatable)',
@@ -266,6 +261,7 @@ export function choicesOf(options: RunOptions): Choices {
   // Commander's default for --no-verify is true, which would undo an earlier choice.
   return {
     ...{ launcher, sandbox, devcontainer, download },
+    host: options.host,
     checks: check,
     verify: verify === false ? false : check && true,
     pushTo: push === false ? false : pushTo,

@@ -2,7 +2,7 @@ import { appendFile, mkdir } from 'node:fs/promises';
 import path from 'node:path';
 import type { Repository } from '../git/repository';
 import { readSlice } from '../store/files';
-import { formatEntry, type Entry } from './entry';
+import { formatEntry } from './entry';
 import { entriesOf, scanBlocks, splitLines, type Block, type FoundEntry } from './parse';
 
 export const BUS_NAME = 'MESSAGE-BUS.md';
@@ -21,7 +21,7 @@ export function busFile({ runsDir }: Repository): string {
 }
 
 /** An entry is one write to a file opened for appending, so that those of several writers never mix. */
-export async function appendEntry(file: string, entry: Entry): Promise<void> {
+export async function appendEntry(file: string, entry: FoundEntry): Promise<void> {
   await mkdir(path.dirname(file), { recursive: true });
   await appendFile(file, formatEntry(entry));
 }

@@ -49,6 +49,15 @@ export function approve(repository: Repository, requests: string[]): Promise<voi
   return update(repository, ({ approved }) => ({ approved: [...new Set([...approved, ...requests])] }));
 }
 
+export async function approvedRequests(repository: Repository): Promise<string[]> {
+  return (await read(repository)).approved;
+}
+
+/** For a host's copy of a repository: what the user has granted on their own machine. */
+export function adoptApprovals(copy: Repository, approved: string[], hosts: string[]): Promise<void> {
+  return update(copy, () => ({ approved, hosts }));
+}
+
 /** Lets this repository's sandboxes reach `added`, from their next request on. */
 export async function allowHosts(repository: Repository, added: string[]): Promise<void> {
   const invalid = added.find((host) => !HOST_PATTERN.test(host));

@@ -75,6 +75,7 @@ function layer(user: ConfigFile, shared: ConfigFile) {
     ...user,
     ...shared,
     maxAgents,
+    hosts: user.hosts ?? {},
     delegation: layerDelegation(maxAgents, user.delegation, shared.delegation),
     boundary: layerBoundary(user, shared),
     devcontainer: {

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { delegationConfig } from '../delegation/schema';
 import { environmentConfig, fileName } from '../environment/schema';
+import { hostsConfig } from '../host/schema';
 import { HOST_PATTERN } from '../network/hosts';
 import { pullChoice } from '../forge/record';
 import { teamConfig } from './team';
@@ -196,6 +197,7 @@ export const configFile = z
       'Child runs. A repository can lower the limits, but not raise them.',
     ),
     team: teamConfig.describe('How "taskyard team" works.'),
+    hosts: hostsConfig.describe('Other machines that can run tasks. User config only.'),
     defaultLauncher: fileName.describe('The launcher for a task that names none.'),
     environments: z
       .record(fileName, environmentConfig)

@@ -1,8 +1,24 @@
 import type { Config } from '../config/config';
+import { TaskyardError } from '../errors';
+import { findHost } from '../host/hosts';
+import { hostName } from '../host/schema';
 import { requireFreeForSandbox } from '../launcher/guard';
 import { findLauncher, requireInstalled } from '../launcher/launcher';
 import { updateTask, type Task } from '../task/task';
+import { requireConsent } from './consent';
 import { crewOf, makePlan } from './plan';
+import { abandonSpell } from './spell';
+
+/** Makes a task ready to start where it is to run. To start it elsewhere is to give up its open spell. */
+export async function admit(task: Task, config: Config, options: { refreeze: boolean }): Promise<void> {
+  const { choices, spell } = task.record;
+  const host = hostName(choices);
+  if (spell && spell.host === host) return updateTask(task, { spell: { ...spell, isStopping: undefined } });
+  if (host) await admitThere(task, config, host);
+  await abandonSpell(task);
+  if (host) await makePlan(task, options);
+  else await admitHere(task, config, options);
+}
 
 /** Settles the launcher and the plan of a task that this machine runs. A refusal here reaches the user at once. */
 export async function admitHere(task: Task, config: Config, { refreeze = false } = {}): Promise<void> {
@@ -14,4 +30,17 @@ export async function admitHere(task: Task, config: Config, { refreeze = false }
   // The supervisor does both again.
   await crewOf(task);
   if (sandbox !== 'none') await requireFreeForSandbox(launcher.stateDir);
+}
+
+/** The same for a task that a host runs. Its launcher is one of the host's, so only that can refuse it. */
+export async function admitThere(task: Task, config: Config, name: string): Promise<void> {
+  const { remote } = findHost(config, name);
+  if (remote) await requireConsent(task, `the remote ${remote}`);
+}
+
+export function notOnHost(): TaskyardError {
+  return new TaskyardError(
+    'usage',
+    'A team, and a call of a tool, run on this machine only. Leave the host out.',
+  );
 }

@@ -17,8 +17,9 @@ import { checkWorkflows } from './brief';
 import { deliver } from './deliver';
 import { removeTask } from './remove';
 import { taskChange } from './review';
-import { checkNewTask, stopTask } from './start';
+import { checkNewTask } from './start';
 import { isAtWork, showTask } from './status';
+import { stopTask } from './stop';
 
 export interface Group {
   name: string;

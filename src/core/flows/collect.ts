@@ -167,8 +167,9 @@ async function withoutSecrets(task: Task, from: string, tree: string, all: strin
 /** Joins `collected` with what a person committed to the branch, adds the follow-ups, and moves the refs there. */
 async function advanceTask(task: Task, collected: string, options: CollectOptions): Promise<string> {
   const { repository } = task;
-  const { name, followUps: waiting } = await reloadTask(task);
-  const followUps = options.holdFollowUps ? [] : waiting;
+  const { name, followUps: waiting, spell } = await reloadTask(task);
+  // A host that is at work knows nothing of them.
+  const followUps = options.holdFollowUps || spell ? [] : waiting;
   await moveRef(repository, workRef(task), collected);
   const branch = await resolveRef(repository, branchRef(task));
   let tip = branch ? await withBranch(task, collected, branch) : collected;
@@ -201,7 +202,7 @@ async function withBranch(task: Task, collected: string, branch: string): Promis
 }
 
 /** Puts the commits from `fork` to `work` on top of `other`. Where they conflict, a merge keeps both sides. */
-async function combine(task: Task, fork: string, other: string, work: string): Promise<string> {
+export async function combine(task: Task, fork: string, other: string, work: string): Promise<string> {
   const { repository, record } = task;
   if (fork === other) return work;
   const [base = '', ours = '', theirs = ''] = await Promise.all(

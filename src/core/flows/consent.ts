@@ -7,6 +7,7 @@ import { readHistory } from '../task/history';
 import { whileOwning } from '../task/owner';
 import { post, type Task } from '../task/task';
 import { bulleted } from '../text';
+import { refuseSnapshot } from '../vcs/git-snapshot';
 import { collect } from './collect';
 
 // A task that runs elsewhere takes its snapshot along, which needs the user's word.
@@ -26,7 +27,10 @@ export class ConsentNeeded extends TaskyardError {
 /** `place` completes "would go to". */
 export async function requireConsent(task: Task, place: string): Promise<void> {
   const { name, choices } = task.record;
-  const { snapshot } = choices.sendsSnapshot ? {} : await readHistory(task);
+  if (choices.sendsSnapshot) return;
+  const { snapshot, start } = await readHistory(task);
+  // What lies beneath the task goes along, and can be another task's snapshot.
+  await refuseSnapshot(task.repository.root, `${(snapshot ?? start).id}^`);
   if (!snapshot) return;
   const changes = await changedFiles(task.repository, `${snapshot.id}^`, snapshot.id);
   throw new ConsentNeeded(

@@ -1,10 +1,12 @@
 import { mkdir } from 'node:fs/promises';
+import path from 'node:path';
 import { loadConfig, type Config } from '../config/config';
 import { resolveEnvironment } from '../environment/environment';
 import { asTaskyardError, TaskyardError } from '../errors';
 import { git } from '../git/git';
 import { openRepository, type Repository } from '../git/repository';
 import { stateHome } from '../home';
+import { findHost } from '../host/hosts';
 import {
   findLauncher,
   listLaunchers,
@@ -22,6 +24,8 @@ import { sandboxFor } from './plan';
 import { listTasks } from './status';
 import { describeWorkspaces } from './warm';
 
+const HOST_PATIENCE_MS = 120_000;
+
 export interface Finding {
   name: string;
   /** A problem stops every task; a warning stops some, or weakens them. */
@@ -30,7 +34,7 @@ export interface Finding {
 }
 
 /** Tries each thing that a task needs, and says how to mend what is missing. */
-export async function diagnose(folder: string): Promise<Finding[]> {
+export async function diagnose(folder: string, { hasHosts = true } = {}): Promise<Finding[]> {
   const findings: Finding[] = [];
   async function examine<T>(
     name: string,
@@ -78,14 +82,33 @@ export async function diagnose(folder: string): Promise<Finding[]> {
   );
   await examine('containers', 'warning', containerHealth, String);
   const launchers = await listLaunchers(config);
-  if (launchers.length === 0) await examine('launchers', 'problem', () => findLauncher(config), String);
+  const canGoElsewhere = hasHosts && Object.keys(config.hosts).length > 0;
+  if (launchers.length === 0)
+    await examine('launchers', canGoElsewhere ? 'warning' : 'problem', () => findLauncher(config), String);
   for (const launcher of launchers.filter(({ enabled }) => enabled))
     await examine(`launcher ${launcher.name}`, 'warning', () => readiness(launcher), String);
+  for (const name of hasHosts ? Object.keys(config.hosts) : []) {
+    const look = () => findHost(config, name).examine(repository, AbortSignal.timeout(HOST_PATIENCE_MS));
+    await examine(`host ${name}`, 'warning', look, String);
+  }
   if (!repository) return findings;
   await examine('workspaces', 'warning', () => describeWorkspaces(repository, config), String);
   await examine('checks', 'warning', () => checksOf(repository, config), String);
   await examine('tasks', 'warning', () => taskHealth(repository), String);
   return findings;
+}
+
+/** What this machine says of itself when another asks. */
+export async function diagnoseHost(): Promise<string> {
+  const findings = await diagnose(path.parse(process.cwd()).root, { hasHosts: false });
+  const ofUse = findings.filter(
+    ({ name, status }) => status === 'problem' || /^(sandbox|launcher)/.test(name),
+  );
+  const lines = (status: Finding['status'][]) =>
+    ofUse.flatMap((it) => (status.includes(it.status) ? `${it.name}: ${it.detail}` : [])).join('\n');
+  const isReady = ofUse.some(({ name, status }) => name.startsWith('launcher ') && status === 'ok');
+  if (lines(['problem']) || !isReady) throw new TaskyardError('host', lines(['problem', 'warning']));
+  return lines(['ok', 'warning']);
 }
 
 async function gitVersion(folder: string): Promise<string> {

@@ -1,11 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TaskyardError } from '../errors';
+import { hostName } from '../host/schema';
 import { attachedUri, readContainer } from '../sandbox/devcontainer/container';
 import { executeInTerminal } from '../sandbox/execute';
+import { whileOwning } from '../task/owner';
 import { reloadTask, workspaceOf, type Task } from '../task/task';
 import { workspaceExists } from '../workspace/workspace';
 import { withSandbox } from './sandbox';
+import { refuseOpenSpell } from './spell';
 import { isAtWork } from './status';
+import { withWorkspace } from './work';
 
 // How a person gets into a task's sandbox. Neither way owns the task, so both work beside a running agent.
 
@@ -37,12 +41,17 @@ export async function withContainer<T>(task: Task, action: (uri: string) => Prom
 
 /** Waits for a task that is making its workspace. False if it ends without one. */
 export async function waitForWorkspace(task: Task): Promise<boolean> {
+  if (hostName(task.record.choices)) return false;
   while (!(await workspaceExists(workspaceOf(task))) && (await isAtWork(task))) await sleep(200);
   return workspaceExists(workspaceOf(task));
 }
 
 export async function requireWorkspace(task: Task): Promise<void> {
-  const { name } = await reloadTask(task);
+  const { name, choices, runs } = await reloadTask(task);
   if (await workspaceExists(workspaceOf(task))) return;
+  refuseOpenSpell(task);
+  // The work of a host is in the task's commits.
+  if (hostName(choices) && runs.length > 0)
+    return whileOwning(task, (signal) => withWorkspace(task, { signal }, () => Promise.resolve()));
   throw new TaskyardError('usage', `${name} has no workspace yet. Start it with "taskyard start ${name}".`);
 }

@@ -10,6 +10,7 @@ import { judge, VERDICT_TEXT, type CheckResult, type Report } from '../verdict/v
 import { replayTask } from './candidate';
 import type { Collected } from './collect';
 import { prepareDevShell } from './furnish';
+import { refuseOpenSpell } from './spell';
 import { baselineKey, measure, measureBaseline } from './verify';
 
 // What a task has to meet before it leaves its branch, by Land or by a push.
@@ -46,6 +47,7 @@ export async function refuseUnfit(
   verb: Verb,
 ): Promise<void> {
   const { name, flags, report, tree, owner, team } = task.record;
+  refuseOpenSpell(task);
   refuseUncollected(task, history, 'Move those changes out by hand, or undo them there.');
   const { from, to } = await changeOf(task, history);
   if (from === to)

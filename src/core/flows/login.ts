@@ -1,6 +1,9 @@
 import { loadConfig } from '../config/config';
 import { TaskyardError } from '../errors';
 import type { Repository } from '../git/repository';
+import { findHost } from '../host/hosts';
+import { hostName } from '../host/schema';
+import { inTerminal } from '../host/ssh';
 import { putBackText, reclaimLogin } from '../launcher/guard';
 import { forgetKey, storeKey } from '../launcher/keys';
 import { findLauncher, loginAdvice, loginState, requireInstalled } from '../launcher/launcher';
@@ -34,8 +37,18 @@ export async function loginCommand(
   };
 }
 
+/** The command line that runs `taskyard login` with `args` on a host, in the user's terminal. */
+export async function loginThere(name: string, args: string[]): Promise<string[]> {
+  const config = await loadConfig();
+  findHost(config, name);
+  const settings = config.hosts[name];
+  if (settings?.kind === 'ssh') return inTerminal(name, settings, ['login', ...args]);
+  throw new TaskyardError('usage', `Each node of ${name} has its own logins. Run "taskyard login" on each.`);
+}
+
 /** Only a warning, as an agent can have ways to authenticate that cannot be seen from outside. */
 export async function loginWarning({ repository, record }: Task): Promise<string | undefined> {
+  if (hostName(record.choices)) return undefined;
   const launcher = await findLauncher(await loadConfig(repository), record.choices.launcher);
   if ((await loginState(launcher)) !== 'missing') return undefined;
   return `${launcher.name} does not seem to be logged in. ${loginAdvice(launcher)}`;

@@ -6,12 +6,13 @@ import { TaskyardError } from '../errors';
 import { locateProject } from '../forge/forges';
 import { remoteUrl } from '../git/remote';
 import type { Repository } from '../git/repository';
+import { hostName } from '../host/schema';
 import { findLauncher, type Launcher } from '../launcher/launcher';
 import { findDefinitions } from '../sandbox/devcontainer/definition';
 import { freezeDefinition, readFrozen } from '../sandbox/devcontainer/frozen';
 import { chooseSandbox, type SandboxName } from '../sandbox/sandboxes';
 import { exists } from '../store/files';
-import type { Choices, Plan } from '../task/record';
+import type { Choices, Plan, TaskRecord } from '../task/record';
 import { definitionFolder, updateTask, type Task } from '../task/task';
 import { detectChecks } from '../verdict/detect';
 import { setupScripts } from '../workflow/scripts';
@@ -26,14 +27,22 @@ export async function makePlan(task: Task, { refreeze = false } = {}): Promise<P
   const config = await loadConfig(repository);
   const { notes, ...sandbox } = await planSandbox(task, config, refreeze);
   const scope = scopeOf(config, choices);
-  const plan = {
+  const own = {
     ...sandbox,
     ...(await currentSettings(task, config)),
     checks: choices.checks ?? scope?.checks ?? config.checks ?? (await detectChecks(repository.root)),
     scope: scope && { paths: scope.paths, instructions: scope.instructions },
   };
+  const plan = record.order ? asOrdered(own, record.order.plan) : own;
   await updateTask(task, { plan, notes, refusedHosts: [] });
   return plan;
+}
+
+/** On a host. Its own config can close the network, and decides all that is about that machine. */
+function asOrdered(own: Plan, { network, ...ordered }: NonNullable<TaskRecord['order']>['plan']): Plan {
+  const both = [own.boundary.network, network];
+  const word = (['none', 'open'] as const).find((it) => both.includes(it));
+  return { ...own, ...ordered, boundary: { ...own.boundary, network: word ?? [...new Set(both.flat())] } };
 }
 
 /** Takes up what the user has changed in the config since, such as `setup`, but neither checks nor sandbox. */
@@ -107,7 +116,11 @@ async function planSandbox(task: Task, config: Config, refreeze: boolean) {
   const { repository, record } = task;
   const keepsContainer = record.plan?.sandbox === 'devcontainer' && record.runs.length > 0 && !refreeze;
   const choices: Choices = { ...(keepsContainer && { sandbox: 'devcontainer' }), ...record.choices };
-  const sandbox = await sandboxFor(repository, config, choices);
+  const sandbox = await sandboxFor(repository, config, choices).catch((error: unknown) => {
+    // With a host, this machine needs one only to land the task, and says then what it lacks.
+    if (hostName(choices)) return 'os' as const;
+    throw error;
+  });
   if (sandbox !== 'devcontainer') {
     const isFallback =
       (choices.sandbox ?? config.sandbox) === 'auto' &&

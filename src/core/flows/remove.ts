@@ -1,7 +1,8 @@
 import path from 'node:path';
-import { TaskyardError } from '../errors';
+import { asTaskyardError, TaskyardError } from '../errors';
 import { git } from '../git/git';
 import { checkoutOf, moveRef, resolveRef } from '../git/repository';
+import { hostName } from '../host/schema';
 import { runProgram } from '../process/program';
 import { removeContainer } from '../sandbox/devcontainer/container';
 import { tipOf } from '../task/history';
@@ -12,7 +13,8 @@ import { discardWorkspace, sweepWorkspaces } from '../workspace/discard';
 import { workspaceExists } from '../workspace/workspace';
 import { collect } from './collect';
 import { refuseUncollected } from './fitness';
-import { stopTask } from './start';
+import { abandonSpell, refuseOpenSpell } from './spell';
+import { stopTask } from './stop';
 import { collectPart, partPlaces, partsWithWorkspace } from './team/parts';
 import { withWorkspace } from './work';
 
@@ -20,10 +22,16 @@ import { withWorkspace } from './work';
  * Deletes the task's branch and workspace. Its commits stay under a ref of Taskyard's, and its runs stay too.
  * With `force`, a running task is stopped, and changes in nested repositories are given up.
  */
-export async function removeTask(task: Task, { force = false } = {}): Promise<void> {
+export async function removeTask(task: Task, { force = false, isQuiet = false } = {}): Promise<void> {
   const { repository, record } = task;
-  if (force) await stopTask(task);
+  // A host that does not answer is given up below.
+  if (force)
+    await stopTask(task).catch(
+      (error: unknown) => task.record.spell ?? Promise.reject(asTaskyardError(error)),
+    );
   await whileOwning(task, async () => {
+    if (force) await abandonSpell(task);
+    refuseOpenSpell(task);
     const checkout = await checkoutOf(repository, record.name);
     if (checkout)
       throw new TaskyardError(
@@ -47,7 +55,7 @@ export async function removeTask(task: Task, { force = false } = {}): Promise<vo
       await discardWorkspace(workspaceOf(task, purpose));
     for (const { workspace } of partPlaces(task)) await discardWorkspace(workspace);
     await sweepWorkspaces();
-    await post(task, 'PROGRESS', 'Removed. Its work can be restored.');
+    if (!isQuiet) await post(task, 'PROGRESS', 'Removed. Its work can be restored.');
   });
 }
 
@@ -89,7 +97,7 @@ export function restoreTask(task: Task): Promise<void> {
     if (!branch) await moveRef(repository, branchRef(task), tip, '');
     await updateTask(task, { removed: false, published: tip });
     await post(task, 'PROGRESS', 'Restored.');
-    if (record.runs.length > 0 && !record.landed)
+    if (record.runs.length > 0 && !record.landed && !hostName(record.choices))
       await withWorkspace(task, { signal }, () => Promise.resolve());
   });
 }

@@ -6,12 +6,13 @@ import { TaskyardError } from '../errors';
 import { signIns } from '../forge/sign-in';
 import type { Repository } from '../git/repository';
 import { ownCommand } from '../process/host';
+import { assignment } from '../task/record';
 
 // A supervisor starts without a task, so that it can load while one is being committed. It gets that on its stdin.
 
 const order = z.object({
   id: z.string(),
-  assignment: z.enum(['run', 'check']),
+  assignment,
   signIns: signIns.default({}),
 });
 export type Order = z.infer<typeof order>;

@@ -1,48 +1,52 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { loadConfig, type Config } from '../config/config';
 import { resolveEnvironment } from '../environment/environment';
 import { asTaskyardError, TaskyardError } from '../errors';
 import { requireRemoteBranch } from '../git/remote';
 import type { Repository } from '../git/repository';
+import { findHost } from '../host/hosts';
+import { hostName } from '../host/schema';
 import { findLauncher } from '../launcher/launcher';
-import { signal } from '../process/family';
 import { examineDefinition } from '../sandbox/devcontainer/frozen';
 import { requireNix } from '../sandbox/devshell';
 import { commitTask, type NewTask } from '../task/commit';
 import { checkPrompt } from '../task/format';
 import { checkName } from '../task/names';
-import { liveOwner, requestStop, whileOwning } from '../task/owner';
+import { liveOwner, whileOwning } from '../task/owner';
 import { awaitsAnswer } from '../task/questions';
 import type { Choices } from '../task/record';
 import { startingPoint } from '../task/start';
-import { post, reloadTask, updateTask, type Task } from '../task/task';
+import { post, updateTask, type Task } from '../task/task';
 import { requireFolders } from '../workspace/scope';
-import { admitHere } from './admit';
+import { admit, admitThere, notOnHost } from './admit';
 import { checkWorkflows } from './brief';
 import { collect } from './collect';
 import { makePlan, pushBranch, pushToOf, refreshPlan, sandboxFor, scopeOf } from './plan';
 import { requireProject } from './pull';
 import { addRequest, type Request, type Taken } from './questions';
+import { refuseOpenSpell } from './spell';
 import type { Standby } from './standby';
 import { launchSupervisor } from './supervisor';
 
-// What sets a task going, and what halts it. None of these waits for the work itself.
+// What sets a task going. None of these waits for the work itself.
 
-const STOP_PATIENCE_MS = 60_000;
 const NO_ANSWER = 'Decide this yourself, and say what you chose.';
 
 /** Refuses a task before it is committed. Unless it `isWritten`, also for what `newTask` would refuse it for. */
 export async function checkNewTask(
   repository: Repository,
-  { name, choices, run = true, isWritten }: Omit<NewTask, 'prompt'> & { run?: boolean; isWritten?: boolean },
+  {
+    name,
+    choices,
+    run: starts = true,
+    isWritten,
+  }: Omit<NewTask, 'prompt'> & { run?: boolean; isWritten?: boolean },
 ): Promise<void> {
   if (name !== undefined && !isWritten) await checkName(repository, name);
   const config = await loadConfig(repository);
-  // A missing agent is no reason to lose the task, but a wrong name or a broken environment is.
-  const launcher = await findLauncher(config, choices.launcher).catch((error: unknown) => {
-    if (choices.launcher) throw error;
-  });
-  if (launcher && run) await resolveEnvironment(launcher.layers);
+  const host = hostName(choices);
+  const run = starts && !host;
+  if (host) findHost(config, host);
+  else await checkLauncher(config, choices.launcher, run);
   const [sandbox] = await Promise.all([
     // A sandbox that cannot be set up is the machine's fault, and does not keep the task from being committed.
     run && sandboxFor(repository, config, choices).catch(() => undefined),
@@ -52,6 +56,14 @@ export async function checkNewTask(
   if (sandbox === 'devcontainer') {
     await examineDefinition(repository, config, choices.devcontainer ?? config.devcontainer.definition);
   }
+}
+
+/** A missing agent is no reason to lose the task, but a wrong name or a broken environment is. */
+async function checkLauncher(config: Config, name: string | undefined, run: boolean): Promise<void> {
+  const launcher = await findLauncher(config, name).catch((error: unknown) => {
+    if (name) throw error;
+  });
+  if (launcher && run) await resolveEnvironment(launcher.layers);
 }
 
 async function checkChoices(
@@ -108,7 +120,8 @@ export async function followUp(
 ): Promise<Taken & { isQueued: boolean }> {
   const request = { text: checkPrompt(prompt), answers };
   await checkWorkflows(task.repository, request.text);
-  if (choices.launcher) await findLauncher(await loadConfig(task.repository), choices.launcher);
+  if (choices.launcher ?? choices.host)
+    await checkedChoices(task, await loadConfig(task.repository), choices);
   const taken: Taken = {};
   const queue = async () => {
     await updateTask(task, async (record) => {
@@ -145,10 +158,13 @@ function refuseChoices(name: string, choices: Choices): void {
 /** Starts the checks on the task's work as it is now, hand edits included. */
 export function startChecks(
   task: Task,
-  choices: Pick<Choices, 'checks' | 'sandbox' | 'devcontainer'> = {},
+  choices: Pick<Choices, 'checks' | 'sandbox' | 'devcontainer' | 'host' | 'sendsSnapshot'> = {},
 ): Promise<void> {
   return whileOwning(task, async () => {
     refuseLanded(task);
+    refuseOpenSpell(task);
+    const config = await loadConfig(task.repository);
+    await checkedChoices(task, config, choices);
     const { plan, report } = task.record;
     // The checks stay as they were before the agent started, unless they could never have given a verdict.
     const isUsable =
@@ -158,26 +174,11 @@ export function startChecks(
       !choices.sandbox &&
       !choices.devcontainer;
     await updateTask(task, withChoices(task, { ...choices, verify: true }));
+    const host = hostName(task.record.choices);
+    if (host) await admitThere(task, config, host);
     await (isUsable ? refreshPlan(task) : makePlan(task, { refreeze: true }));
     await launchSupervisor(task, 'check');
   });
-}
-
-/** Returns when no process of the task is left. False if it was not running. */
-export async function stopTask(task: Task): Promise<boolean> {
-  let owner = await liveOwner(await reloadTask(task));
-  const wasRunning = owner !== undefined;
-  for (const started = Date.now(); owner; owner = await liveOwner(await reloadTask(task))) {
-    await requestStop(task);
-    await sleep(100);
-    if (Date.now() - started < STOP_PATIENCE_MS) continue;
-    if (owner.role === 'command')
-      throw new TaskyardError('busy', `Process ${owner.pid} does not let go of ${task.record.name}. End it.`);
-    signal(owner.pid, 'SIGKILL');
-  }
-  // Taking a task over ends whatever a dead owner left behind.
-  if (task.record.owner) await whileOwning(task, () => Promise.resolve());
-  return wasRunning;
 }
 
 /** Starts the agent on a task that this process owns. */
@@ -185,17 +186,23 @@ export async function launch(task: Task, choices: Choices, early?: Standby): Pro
   refuseLanded(task);
   try {
     const config = await loadConfig(task.repository);
-    // A wrong name must not replace the task's own.
-    if (choices.launcher)
-      choices = { ...choices, launcher: (await findLauncher(config, choices.launcher)).name };
-    await updateTask(task, withChoices(task, choices));
-    await admitHere(task, config, { refreeze: Boolean(choices.sandbox ?? choices.devcontainer) });
+    await updateTask(task, withChoices(task, await checkedChoices(task, config, choices)));
+    await admit(task, config, { refreeze: Boolean(choices.sandbox ?? choices.devcontainer) });
     await launchSupervisor(task, 'run', early);
   } catch (error) {
     const { category, message, exitCode } = asTaskyardError(error);
     if (exitCode === 1) await updateTask(task, { state: 'failed', problem: { category, message } });
     throw error;
   }
+}
+
+/** A wrong name must not replace the task's own. */
+async function checkedChoices({ record }: Task, config: Config, choices: Choices): Promise<Choices> {
+  const host = hostName({ host: choices.host ?? record.choices.host });
+  if (host) findHost(config, host);
+  if (host && (record.team ?? record.tool)) throw notOnHost();
+  if (host || !choices.launcher) return choices;
+  return { ...choices, launcher: (await findLauncher(config, choices.launcher)).name };
 }
 
 export function refuseLanded({ record }: Task): void {

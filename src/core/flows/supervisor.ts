@@ -4,28 +4,32 @@ import path from 'node:path';
 import { asTaskyardError, TaskyardError, type Category } from '../errors';
 import { heldSignIns, holdSignIns } from '../forge/sign-in';
 import type { Repository } from '../git/repository';
+import { hostName } from '../host/schema';
 import { identify } from '../process/identity';
 import { withSlot } from '../run/queue';
 import { readRecord } from '../store/records';
 import { changeOf } from '../task/history';
-import { requestStop, withStopSignal } from '../task/owner';
+import { openSpellText, requestStop, withStopSignal } from '../task/owner';
 import { awaitsAnswer, questionMessage } from '../task/questions';
-import { settledState, taskRecord, type TaskRecord, type TaskState } from '../task/record';
+import { settledState, taskRecord, type Assignment, type TaskRecord, type TaskState } from '../task/record';
 import { beginStep, newLogFolder, post, recordFile, taskFolder, updateTask, type Task } from '../task/task';
 import { makesNoChange } from '../tool/outcome';
 import { collect } from './collect';
 import { deliver } from './deliver';
 import { prepareDevShell } from './furnish';
 import { crewOf, planOf } from './plan';
-import { readOrder, startStandby, type Order, type Standby } from './standby';
+import { doSpell } from './spell';
+import { readOrder, startStandby, type Standby } from './standby';
 import { doTeamTask } from './team/flow';
 import { doToolTask } from './tools/flow';
 import { baselineCommit, measureBaseline } from './verify';
 import { checkWork, doTask } from './work';
 
-type Assignment = Order['assignment'];
-
-const ENDINGS: Partial<Record<Category, TaskState>> = { stopped: 'stopped', question: 'needs_input' };
+const ENDINGS: Partial<Record<Category, TaskState>> = {
+  stopped: 'stopped',
+  question: 'needs_input',
+  interrupted: 'interrupted',
+};
 
 /** Hands a task that this process owns to a supervisor: to `early`, or else to a new one. */
 export async function launchSupervisor(task: Task, assignment: Assignment, early?: Standby): Promise<void> {
@@ -33,7 +37,7 @@ export async function launchSupervisor(task: Task, assignment: Assignment, early
   const supervisor = early ?? startStandby(task.repository, log.fd);
   try {
     await updateTask(task, {
-      ...begun(),
+      ...(task.record.spell ? { endedAt: undefined } : begun()),
       owner: { ...(await identify(await supervisor.pid())), role: 'supervisor' },
       state: 'queued',
       step: undefined,
@@ -57,16 +61,39 @@ export async function supervise(repository: Repository): Promise<void> {
   if (!record) throw new TaskyardError('usage', `There is no task with the id ${id}.`);
   const task = { repository, id, record };
   if (record.owner?.pid !== process.pid) return;
-  for (const name of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(name, () => void requestStop(task));
+  const host = record.spell?.host ?? hostName(record.choices);
+  // A task on a host goes on when this machine shuts down.
+  for (const name of host ? [] : ['SIGTERM', 'SIGINT', 'SIGHUP'])
+    process.on(name, () => void requestStop(task));
   try {
-    await withStopSignal(task, (signal) => work(task, assignment, signal));
+    await withStopSignal(task, (signal) =>
+      host ? workThere(task, host, assignment, signal) : work(task, assignment, signal),
+    );
   } catch (error) {
-    const { category, message, cause } = asTaskyardError(error);
-    if (category === 'internal') console.error(cause);
-    const state = ENDINGS[category] ?? 'failed';
-    await post(task, state === 'failed' ? 'ERROR' : 'PROGRESS', message).catch(console.error);
-    await updateTask(task, { ...ended(), state, problem: { category, message } });
+    await fail(task, asTaskyardError(error));
   }
+}
+
+async function fail(task: Task, error: TaskyardError): Promise<void> {
+  const { category } = error;
+  if (category === 'internal') console.error(error.cause);
+  const { spell } = task.record;
+  const state = spell ? 'interrupted' : (ENDINGS[category] ?? 'failed');
+  const message = spell ? `${error.message}\n${openSpellText(task.record.name, spell)}` : error.message;
+  await conclude(task, state === 'stopped' || state === 'needs_input' ? 'PROGRESS' : 'ERROR', message).catch(
+    console.error,
+  );
+  await updateTask(task, { ...ended(), state, problem: { category, message } });
+}
+
+/** On a host, the last word is left to the machine that takes the result. */
+async function conclude(task: Task, type: string, text: string): Promise<void> {
+  if (!task.record.order) await post(task, type, text);
+}
+
+async function workThere(task: Task, host: string, assignment: Assignment, signal: AbortSignal) {
+  await doSpell(task, host, assignment, signal);
+  while (!(await finish(task, signal))) await doSpell(task, host, 'run', signal);
 }
 
 function logFile(task: Omit<Task, 'record'>): string {
@@ -114,14 +141,14 @@ async function finish(task: Task, signal: AbortSignal): Promise<boolean> {
   await updateTask(task, async (record): Promise<Partial<TaskRecord>> => {
     if (record.followUps.length > 0) return {};
     if (awaitsAnswer(record)) {
-      await post(task, 'PROGRESS', 'Waiting for an answer.');
+      await conclude(task, 'PROGRESS', 'Waiting for an answer.');
       const problem = { category: 'question', message: questionMessage(record) } as const;
       return { ...ended(), state: 'needs_input', problem };
     }
     const state = settledState(record, record.tree);
     const flags = record.flags.map(({ message }) => `\nFlag: ${message}`).join('');
     const ready = makesNoChange(record) ? 'Done.' : 'Ready for review.';
-    await post(task, 'COMPLETE', `${state === 'ready' ? ready : 'Finished, but not verified.'}${flags}`);
+    await conclude(task, 'COMPLETE', `${state === 'ready' ? ready : 'Finished, but not verified.'}${flags}`);
     return { ...ended(), state };
   });
   return !task.record.owner;

@@ -2,6 +2,7 @@ import path from 'node:path';
 import { allowedHosts } from '../config/approval';
 import { asTaskyardError, TaskyardError } from '../errors';
 import { treeOf } from '../git/repository';
+import { keepBuild } from '../host/copy';
 import type { History } from '../task/history';
 import { definitionFolder, post, workspaceOf, type Task } from '../task/task';
 import { baseline, type BaselineKey } from '../verdict/baseline';
@@ -10,6 +11,7 @@ import { LIFECYCLE_CHECK, type CheckResult } from '../verdict/verdict';
 import { discardWorkspace } from '../workspace/discard';
 import type { Workspace } from '../workspace/layout';
 import { runScript } from '../workspace/scripts';
+import { prepareDevShell } from './furnish';
 import { planOf } from './plan';
 import { hasSetup, runSetup } from './setup';
 import { withNewWorkspace } from './workspace';
@@ -35,6 +37,8 @@ export async function measure(
 ): Promise<CheckResult[]> {
   const plan = await planOf(task);
   if (plan.checks.length === 0) return [];
+  // A task that ran on a host has none here yet.
+  await prepareDevShell(task, signal);
   const workspace = workspaceOf(task, purpose);
   const timeoutSeconds = Math.min(plan.timeouts.check, maxSeconds);
   try {
@@ -50,6 +54,9 @@ export async function measure(
         const log = path.join(logFolder, `check-${index + 1}.log`);
         results.push(await runCheck(sandbox, command, log, { timeoutSeconds, signal }));
       }
+      // What a container or a sparse workspace builds is of no use to every task.
+      if (purpose === 'baseline' && task.record.order && !plan.definition && !plan.scope)
+        await keepBuild(task.repository, workspace);
       return results;
     });
   } catch (error) {

@@ -1,3 +1,4 @@
+import { whileReading } from '../host/copy';
 import type { Sandbox } from '../sandbox/sandbox';
 import { addNote, seenIndexFile, workspaceOf, type Task } from '../task/task';
 import { clip } from '../text';
@@ -27,13 +28,15 @@ export async function withNewWorkspace<T>(
   const isOwn = options.workspace === undefined;
   const position = { branch: record.name, commit };
   const { scope, workspace: settings } = await planOf(task);
-  const copied = await copyWorkspace(workspace, position, {
-    ...{ repository, settings, from, signal },
-    scope: scope?.paths,
-    kind: (isKept ?? (isOwn && !task.folder)) ? 'task' : 'passing',
-    isAwaited: isOwn,
-    seenIndex: isOwn ? seenIndexFile(task) : undefined,
-  });
+  const copy = () =>
+    copyWorkspace(workspace, position, {
+      ...{ repository, settings, from, signal },
+      scope: scope?.paths,
+      kind: (isKept ?? (isOwn && !task.folder)) ? 'task' : 'passing',
+      isAwaited: isOwn,
+      seenIndex: isOwn ? seenIndexFile(task) : undefined,
+    });
+  const copied = await (record.order && !from ? whileReading(repository, copy) : copy());
   const { unreadable, wantsSpare } = copied;
   if (isOwn && unreadable.length > 0)
     await addNote(

@@ -27,7 +27,7 @@ const MAX_RECORD_BYTES = 32 * 1024 * 1024;
 export const runRef = z.object({ id: z.string(), dir: z.string() });
 export type RunRef = z.infer<typeof runRef>;
 
-const runRecord = z.object({
+export const runRecord = z.object({
   task: z.string(),
   launcher: z.string(),
   reason: z.enum(['task', 'follow-up', 'repair', 'question', 'companion', 'child']),

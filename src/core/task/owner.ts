@@ -8,7 +8,7 @@ import { identify, isAlive } from '../process/identity';
 import { recordInterruption } from '../run/folder';
 import { settleGuests } from '../run/scratch';
 import { exists } from '../store/files';
-import { isActive, type TaskRecord } from './record';
+import { isActive, type OpenSpell, type TaskRecord } from './record';
 import { taskFolder, updateTask, workspaceOf, type Task } from './task';
 
 const PATIENCE_MS = 5000;
@@ -18,6 +18,10 @@ export const INTERRUPTED: Problem = {
   message:
     "The task's supervisor ended without finishing. The agent's files are kept; start the task again to go on.",
 };
+
+export function openSpellText(name: string, { host }: OpenSpell): string {
+  return `${name} may still be running on ${host}. Run "taskyard start ${name}" to catch up with it, or add "--host local" to give that up and start it here.`;
+}
 
 export async function liveOwner({ owner }: TaskRecord): Promise<TaskRecord['owner']> {
   return owner && (await isAlive(owner)) ? owner : undefined;
@@ -86,7 +90,8 @@ async function tryClaim(task: Task): Promise<TaskRecord['owner']> {
     if (record.owner) await endFamily(familiesOf(record.owner));
     await rm(stopFile(task), { force: true });
     const owner = { ...(await identify(process.pid)), role: 'command' as const };
-    if (!isActive(record.state)) return { owner, step: undefined };
+    // A host's runs did not end with the process that followed them.
+    if (!isActive(record.state) || record.spell) return { owner, step: undefined };
     await settleGuests(workspaceOf(task));
     // A team's agents run side by side.
     const open = record.runs.slice(record.team ? 0 : -1);

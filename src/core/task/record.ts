@@ -70,6 +70,30 @@ const plan = z.object({
 });
 export type Plan = z.infer<typeof plan>;
 
+/** What of a plan holds on any machine, and so travels to a host. */
+export const orderedPlan = plan
+  .pick({ checks: true, setup: true, scope: true, download: true })
+  .extend(plan.pick({ repairs: true, proveTests: true, timeouts: true }).shape)
+  .extend({ network: boundary.shape.network });
+
+export const assignment = z.enum(['run', 'check']);
+export type Assignment = z.infer<typeof assignment>;
+
+/** Where a spell's part of the bus, the runs and the child runs begins. */
+const marks = { busStart: z.int(), firstRun: z.int(), firstChild: z.int() };
+
+/** Work that was handed to a host, and whose result has not been taken. */
+const openSpell = z.object({
+  host: z.string(),
+  /** The commit that holds the order. */
+  order: z.string(),
+  ...marks,
+  /** The ids of the questions that came from there. */
+  asked: z.array(z.string()),
+  isStopping: z.boolean().optional(),
+});
+export type OpenSpell = z.infer<typeof openSpell>;
+
 /** One of several tasks that try the same request side by side. At most one of a group is meant to land. */
 const attempt = z.object({
   /** The name that was given to them all. No two groups of a repository share one. */
@@ -157,6 +181,11 @@ export const taskRecord = z.object({
   team: teamRecord.optional(),
   /** Set for a call of spec, issue, fix or impl. */
   tool: toolRecord.optional(),
+  spell: openSpell.optional(),
+  /** What the host of its latest spell chose. */
+  ranOn: z.object({ sandbox: z.string().optional(), node: z.string().optional() }).optional(),
+  /** Set on a host, for a task that another machine handed over. */
+  order: z.object({ commit: z.string(), plan: orderedPlan, ...marks }).optional(),
   removed: z.boolean().default(false),
 });
 export type TaskRecord = z.infer<typeof taskRecord>;

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Problem, Usage } from '../agent/events';
 import type { PullRecord } from '../forge/record';
 import type { Diffstat } from '../git/diffstat';
+import { hostName } from '../host/schema';
 import type { RunRef } from '../run/folder';
 import { viewTeam, type TeamView } from '../team/view';
 import type { Flag } from '../verdict/flags';
@@ -9,7 +10,7 @@ import type { Report, Verdict } from '../verdict/verdict';
 import { filesAt } from '../workspace/layout';
 import type { Branch } from './branches';
 import type { Conflict } from './conflicts';
-import { INTERRUPTED, liveOwner } from './owner';
+import { INTERRUPTED, liveOwner, openSpellText } from './owner';
 import {
   isActive,
   settledState,
@@ -47,6 +48,8 @@ export interface TaskView {
   flags: Flag[];
   launcher?: string;
   sandbox?: string;
+  /** Absent for this machine. `isUnfollowed` where work is under way there that no process here follows. */
+  host?: { name: string; node?: string; isUnfollowed: boolean };
   scope?: string;
   devshell?: string;
   /** Absent for a task that stays local. `commit` is its last push, unless a newer one had a `problem`. */
@@ -90,6 +93,7 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
     const files = filesAt(`${taskFolder(task)}/${workspace}`, record.checkout);
     return existsSync(files) ? files : undefined;
   };
+  const host = record.spell?.host ?? hostName(record.choices);
   const isAtWork = isActive(record.state) && isOwned;
   return {
     id: task.id,
@@ -105,12 +109,15 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
     diffstat: tree === record.tree ? record.diffstat : undefined,
     state: isInterrupted ? 'interrupted' : isSettled ? settledState(record, tree) : record.state,
     step: isOwned ? record.step : undefined,
-    problem: isInterrupted ? INTERRUPTED : record.problem,
+    problem: isInterrupted ? interruptionOf(record) : record.problem,
     verdict: report?.verdict ?? 'unverified',
     report,
     flags: record.flags,
     launcher: record.choices.launcher,
-    sandbox: record.plan?.sandbox,
+    sandbox: host ? record.ranOn?.sandbox : record.plan?.sandbox,
+    host: host
+      ? { name: host, node: record.ranOn?.node, isUnfollowed: isInterrupted && !!record.spell }
+      : undefined,
     scope: record.choices.scope,
     devshell: record.choices.devshell,
     delivery: deliveryOf(record),
@@ -130,6 +137,10 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
     tool: toolOf(record),
     removed: record.removed,
   };
+}
+
+function interruptionOf({ name, spell }: TaskRecord): Problem {
+  return spell ? { ...INTERRUPTED, message: openSpellText(name, spell) } : INTERRUPTED;
 }
 
 /** What a call fell short of no longer counts once the user has pushed or landed its work. */

@@ -1,7 +1,8 @@
 import { loadConfig, openRequests } from '../../core/config/config';
 import { TaskyardError } from '../../core/errors';
 import { removeTask, restoreTask } from '../../core/flows/remove';
-import { startChecks, startTask, stopTask } from '../../core/flows/start';
+import { startChecks, startTask } from '../../core/flows/start';
+import { stopTask } from '../../core/flows/stop';
 import type { Task } from '../../core/task/task';
 import { ask, notify, type Button } from '../dialogs';
 import { signIn } from '../sign-in';

@@ -1,10 +1,12 @@
 import { loadConfig } from '../../config/config';
 import type { Repository } from '../../git/repository';
+import { hostName } from '../../host/schema';
 import { findLauncher } from '../../launcher/launcher';
 import type { NewTask } from '../../task/commit';
 import type { Task } from '../../task/task';
 import { teamRecord } from '../../team/record';
 import { readRoles } from '../../team/roles';
+import { notOnHost } from '../admit';
 import { checkNewTask, newTask } from '../start';
 
 export interface NewTeamTask extends Omit<NewTask, 'facts'> {
@@ -17,6 +19,7 @@ export async function checkNewTeamTask(
   repository: Repository,
   request: Omit<NewTeamTask, 'prompt'> & { run?: boolean },
 ): Promise<void> {
+  if (hostName(request.choices)) throw notOnHost();
   const { lead } = await castOf(repository, request.launchers);
   await checkNewTask(repository, { ...request, choices: { ...request.choices, launcher: lead } });
 }

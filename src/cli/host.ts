@@ -1,0 +1,58 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
+import type { Command } from 'commander';
+import { TaskyardError } from '../core/errors';
+import { diagnoseHost } from '../core/flows/doctor';
+import { doJob } from '../core/flows/job';
+import { callOff, serve } from '../core/flows/serve';
+import { openCopy } from '../core/host/copy';
+import { sizes, type Line } from '../core/host/feed';
+import { hostEnvironment } from '../core/process/host';
+import type { Output } from './output';
+
+/** What another machine's Taskyard runs here, over SSH or as a job of Nomad's. */
+export function addHostCommands(program: Command, output: Output): void {
+  const host = program.command('host', { hidden: true });
+  const onOrder = (name: string) => host.command(name).arguments('<copy> <order>');
+
+  host.command('ping').action(() => {});
+  host.command('examine').action(async () => output.answer({}, await diagnoseHost()));
+
+  for (const service of ['receive-pack', 'upload-pack'])
+    onOrder(service).action(async (copy: string, order: string) => {
+      const { root } = await openCopy(copy, order);
+      // Workspaces borrow the copy's objects, so nothing may be pruned behind their backs.
+      const settings = ['-c', 'core.hooksPath=/dev/null', '-c', 'receive.autogc=false'];
+      const child = spawn('git', [...settings, service, root], { stdio: 'inherit', env: hostEnvironment() });
+      await once(child, 'close');
+      if (child.exitCode !== 0) throw new TaskyardError('git', `git ${service} failed.`);
+    });
+
+  onOrder('follow')
+    .option('--stop')
+    .action(async (copy: string, order: string, { stop }: { stop?: boolean }) => {
+      const service = {
+        sizes: sizes.parse(JSON.parse(await text(process.stdin))),
+        stop: stop ? AbortSignal.abort() : undefined,
+      };
+      await print(output, serve(await openCopy(copy, order), order, service));
+    });
+
+  onOrder('stop').action(async (copy: string, order: string) => callOff(await openCopy(copy, order), order));
+
+  onOrder('job')
+    .argument('<url>')
+    .action(async (copy: string, order: string, url: string) => {
+      const stopping = new AbortController();
+      for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => stopping.abort());
+      const allocation = process.env.NOMAD_ALLOC_ID ?? '';
+      // The result counts even where nobody reads the log any more.
+      for await (const line of doJob({ copy, order, url, allocation, stop: stopping.signal }))
+        await output.stream(`${JSON.stringify(line)}\n`);
+    });
+}
+
+async function print(output: Output, lines: AsyncIterable<Line>): Promise<void> {
+  for await (const line of lines) if (!(await output.stream(`${JSON.stringify(line)}\n`))) return;
+}

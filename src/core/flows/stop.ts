@@ -1,0 +1,28 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { TaskyardError } from '../errors';
+import { signal } from '../process/family';
+import { liveOwner, requestStop, whileOwning } from '../task/owner';
+import { reloadTask, type Task } from '../task/task';
+import { resumeFollowing } from './catch-up';
+
+const STOP_PATIENCE_MS = 60_000;
+
+/** Returns when no process of the task is left. False if it was not running. */
+export async function stopTask(task: Task): Promise<boolean> {
+  if ((await reloadTask(task)).spell) await resumeFollowing(task, { isStopping: true });
+  let owner = await liveOwner(await reloadTask(task));
+  const wasRunning = owner !== undefined;
+  for (const started = Date.now(); owner; owner = await liveOwner(await reloadTask(task))) {
+    await requestStop(task);
+    await sleep(100);
+    if (Date.now() - started < STOP_PATIENCE_MS) continue;
+    if (owner.role === 'command')
+      throw new TaskyardError('busy', `Process ${owner.pid} does not let go of ${task.record.name}. End it.`);
+    signal(owner.pid, 'SIGKILL');
+  }
+  // Taking a task over ends whatever a dead owner left behind.
+  if (task.record.owner) await whileOwning(task, () => Promise.resolve());
+  const { spell, problem } = task.record;
+  if (spell && problem) throw new TaskyardError('host', problem.message);
+  return wasRunning;
+}

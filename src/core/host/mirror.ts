@@ -1,0 +1,145 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import path from 'node:path';
+import { addUsage } from '../agent/events';
+import { appendEntry, busEnd, busFile, readEntries } from '../bus/bus';
+import { busTaskId } from '../bus/entry';
+import { readRun, recordEnd, recordInterruption, recordStart, writeRun } from '../run/folder';
+import type { RunRecord, RunRef } from '../run/folder';
+import { writePlain } from '../run/plain';
+import { entryAt, exists, listFolder } from '../store/files';
+import { isActive, type OpenSpell, type TaskRecord } from '../task/record';
+import { taskFolder, updateTask, type Task } from '../task/task';
+import { digest } from '../text';
+import type { CheckResult, Report } from '../verdict/verdict';
+import type { Line, Sizes, Status } from './feed';
+
+type LineOf<T> = Extract<Line, { type: T }>;
+
+/** Writes a host's feed into this machine's record, run folders and bus, as if the task ran here. */
+export class Mirror {
+  private constructor(
+    private readonly task: Task,
+    private readonly spell: OpenSpell,
+    /** The ids of the entries that are on the bus already. */
+    private readonly posted: Set<string | undefined>,
+  ) {}
+
+  static async open(task: Task, spell: OpenSpell): Promise<Mirror> {
+    const file = busFile(task.repository);
+    const posted = new Set<string | undefined>();
+    for (let offset = spell.busStart, last = await busEnd(file); offset < last;) {
+      const { entries, next } = await readEntries(file, offset);
+      for (const it of entries) if (it.taskId === busTaskId(task.record.name)) posted.add(it.messageId);
+      offset = next > offset ? next : last;
+    }
+    return new Mirror(task, spell, posted);
+  }
+
+  async sizes(): Promise<Sizes> {
+    const found: Sizes = {};
+    for (const { id, dir } of this.runs())
+      for (const name of await listFolder(dir)) found[`${id}/${name}`] = sizeOf(path.join(dir, name));
+    return found;
+  }
+
+  async take(line: Exclude<Line, { type: 'end' }>): Promise<void> {
+    if (line.type === 'status') await updateTask(this.task, (record) => withStatus(record, line));
+    else if (line.type === 'run') await this.takeRun(line);
+    else if (line.type === 'file') await this.takeFile(line);
+    else if (line.type === 'log') {
+      await mkdir(path.dirname(this.logFile(line.path)), { recursive: true });
+      await writeFile(this.logFile(line.path), Buffer.from(line.data, 'base64'));
+    } else if (!this.posted.has(line.entry.messageId)) {
+      await appendEntry(busFile(this.task.repository), line.entry);
+      this.posted.add(line.entry.messageId);
+    }
+  }
+
+  /** With its logs where they are on this machine. */
+  localReport(report: Report): Report {
+    const local = (results: CheckResult[]) => results.map((it) => ({ ...it, log: this.logFile(it.log) }));
+    const proof = report.proof && { ...report.proof, checks: local(report.proof.checks) };
+    return { ...report, before: local(report.before), after: local(report.after), proof };
+  }
+
+  /** Ends the runs whose end never came, such as that of a lost node. */
+  async close(): Promise<void> {
+    for (const run of this.runs()) await recordInterruption(run);
+  }
+
+  private runs(): RunRef[] {
+    const { runs, children } = this.task.record;
+    return [...runs.slice(this.spell.firstRun), ...children.slice(this.spell.firstChild)];
+  }
+
+  private async takeRun({ id, parent, record: given }: LineOf<'run'>): Promise<void> {
+    const record = { ...given, runner: undefined, report: given.report && this.localReport(given.report) };
+    const run = this.runs().find((it) => it.id === id) ?? (await this.openRun(id, record, parent));
+    if (!record.endedAt) return (await readRun(run))?.endedAt ? undefined : writeRun(run, record);
+    await recordEnd(run, { exitCode: record.exitCode ?? 1 });
+    await writeRun(run, record);
+    const { runs, children } = this.task.record;
+    const records = await Promise.all([...runs, ...children].map(readRun));
+    await updateTask(this.task, { usage: addUsage(records.flatMap((it) => it?.usage ?? [])) });
+  }
+
+  private async openRun(id: string, record: RunRecord, parent?: string): Promise<RunRef> {
+    const { repository } = this.task;
+    // Two machines can give their runs one id.
+    const isTaken = await exists(path.join(repository.runsDir, id));
+    const name = isTaken ? `${id}-${digest(`${this.spell.order} ${process.pid}`, 4)}` : id;
+    const run = { id, dir: path.join(repository.runsDir, name) };
+    await mkdir(run.dir, { recursive: true, mode: 0o700 });
+    await writeRun(run, { ...record, endedAt: undefined });
+    const { launcher } = record;
+    const command = `${launcher} on ${this.spell.host}`;
+    const places = { checkout: repository.root, workspace: repository.root };
+    await recordStart(run, { ...places, launcher, agent: launcher, command, pid: process.pid });
+    await updateTask(this.task, ({ runs, children }) =>
+      parent ? { children: [...children, { ...run, parent }] } : { runs: [...runs, run] },
+    );
+    return run;
+  }
+
+  private async takeFile({ run: id, name, offset, data }: LineOf<'file'>): Promise<void> {
+    const run = this.runs().find((it) => it.id === id);
+    if (!run) return;
+    const file = path.join(run.dir, name);
+    const known = sizeOf(file) - offset;
+    if (known >= 0) await writePlain(file, Buffer.from(data, 'base64').subarray(known), 'append');
+  }
+
+  private logFile(there: string): string {
+    const name = path.posix.basename(there).replace(/^\.|[^\w.-]/g, '_');
+    const run = this.runs().find(({ id }) => id === path.posix.basename(path.posix.dirname(there)));
+    return path.join(run?.dir ?? path.join(taskFolder(this.task), 'logs', digest(there, 12)), name);
+  }
+}
+
+function sizeOf(file: string): number {
+  return entryAt(file)?.size ?? 0;
+}
+
+function withStatus(record: TaskRecord, status: Status): Partial<TaskRecord> {
+  const { state, step, notes = [], refusedHosts = record.refusedHosts, launcher, sandbox, node } = status;
+  return {
+    // How it ended counts only once its work is here.
+    ...(state && isActive(state) && { state, step }),
+    ...(launcher && { choices: { ...record.choices, launcher } }),
+    ...(status.questions && withQuestions(record, status.questions)),
+    notes: [...new Set([...record.notes, ...notes])].slice(-20),
+    refusedHosts,
+    ranOn: { sandbox: sandbox ?? record.ranOn?.sandbox, node: node ?? record.ranOn?.node },
+  };
+}
+
+/** The host does not hear of an answer before the next spell, so a question is taken from it only once. */
+function withQuestions({ questions, spell }: TaskRecord, there: TaskRecord['questions']) {
+  if (!spell) return {};
+  const added = there.filter(({ id }) => !spell.asked.includes(id));
+  const kept = questions.filter(({ id }) => there.some((it) => it.id === id));
+  return {
+    questions: [...kept, ...added],
+    spell: { ...spell, asked: [...spell.asked, ...added.map(({ id }) => id)] },
+  };
+}
