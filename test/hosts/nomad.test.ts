@@ -4,13 +4,11 @@ import { createServer } from 'node:tls';
 import { Link } from '../support/link';
 import { Cluster, needNomad, NOMAD } from '../support/nomad';
 import { needSandbox } from '../support/tools';
-import { eventually, script, SOLVE, useWorlds } from '../support/world';
+import { eventually, processesWith, script, SOLVE, useWorlds } from '../support/world';
 
 const ON_POOL = ['--host', 'pool'];
 
-describe('a Nomad cluster', function () {
-  this.timeout(400_000);
-  const newWorld = useWorlds();
+describe('a Nomad cluster', () => {
   let cluster: Cluster;
 
   before(async function () {
@@ -19,7 +17,9 @@ describe('a Nomad cluster', function () {
     cluster = new Cluster();
     await cluster.start();
   });
+  afterEach(() => cluster.network.mend());
   after(() => cluster?.dispose());
+  const newWorld = useWorlds();
 
   function laptop(pool = {}, config = {}) {
     const world = newWorld({ hosts: { pool: { kind: 'nomad', cpu: 1000, ...pool } }, ...config });
@@ -89,7 +89,7 @@ describe('a Nomad cluster', function () {
       command: ['true'],
     });
     for (const command of ['ca create', 'cert create -server', 'cert create -cli'])
-      execFileSync(NOMAD, ['tls', ...command.split(' ')], { cwd: world.home, env: world.env });
+      execFileSync(NOMAD, ['tls', ...command.split(' ')], { cwd: world.home, env: world.env, stdio: 'pipe' });
     const pem = (name) => world.path(`../home/${name}.pem`);
     const [ca, cert, key] = ['nomad-agent-ca', 'global-server-nomad', 'global-server-nomad-key'].map((it) =>
       world.read(pem(it)),
@@ -138,25 +138,29 @@ describe('a Nomad cluster', function () {
         names.map(() => ['first\n']),
       );
       return tasks;
-    }, 200_000);
+    }, 120_000);
     const doomed = running.filter(({ node }) => node === 'left').map(({ name }) => name);
-    assert.ok(doomed.length > 0 && doomed.length < 8, 'both clients have tasks');
+    assert.ok(doomed.length >= 2 && doomed.length <= 6, 'a client has room for six');
 
     cluster.network.cut();
     await cluster.kill('left');
+    // One task dies with its client. The others run on unseen, and race their replacements for the result.
+    const { left } = cluster.nodes;
+    const { order, owner } = JSON.parse(left.read(`${left.folderOf(doomed[0])}/task.json`));
+    for (const pid of [...processesWith(`host job \\S+ ${order.commit}`), owner.pid])
+      process.kill(pid, 'SIGKILL');
     await eventually(async () =>
       assert.ok((await listed()).every(({ step }) => /No link to pool/.test(step))),
     );
-    // Both the killed client's tasks and their replacements then finish, and race for the result.
-    await eventually(async () =>
-      assert.ok((await cluster.api('allocations')).filter((it) => /-task\d/.test(it.JobID)).length > 8),
-    );
+    await eventually(async () => assert.match(JSON.stringify(await cluster.api('allocations')), /"lost"/));
     world.write(`${gate}/open`, '');
     cluster.network.mend();
 
     for (const name of names) {
       const task = await world.settled(name);
       assert.deepEqual([task.state, task.verdict], ['ready', 'pass'], task.problem?.message);
+      if (name === doomed[0])
+        assert.deepEqual([task.node, ...task.runs.map(output)], ['right', 'first\n', 'first\nsecond\n']);
       if (doomed.includes(name)) continue;
       assert.deepEqual(task.runs.map(output), ['first\nsecond\n']);
       assert.equal(world.bus(task).split(`${name} done`).length, 2);

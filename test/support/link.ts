@@ -13,7 +13,7 @@ export class Link {
   async open(serve, makeServer = createServer) {
     this.server = makeServer((socket) => {
       socket.on('error', () => {});
-      if (!this.isUp) return socket.destroy();
+      if (!this.isUp) return socket.once('data', () => socket.destroy());
       this.sockets.add(socket.on('close', () => this.sockets.delete(socket)));
       serve(socket);
       socket.on('data', (chunk) => (this.sent += chunk.length));

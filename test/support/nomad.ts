@@ -75,6 +75,8 @@ export class Cluster {
     this.port = ports[0];
     this.startAgent('server', this.server, ports.slice(0, 3), SERVER_CONFIG);
     await eventually(() => this.api('acl/bootstrap', { BootstrapSecret: this.admin }));
+    // A client that comes before the server has its keys waits for half a minute.
+    await eventually(async () => assert.notDeepEqual(await this.api('operator/keyring/keys'), []));
     for (const [index, [name, node]] of Object.entries(this.nodes).entries()) {
       node.write('../bin/taskyard', `#!/bin/sh\nexec ${CLI.join(' ')} "$@"\n`, 0o755);
       this.startAgent(name, node, ports.slice(3 * index + 3), clientConfig(name, ports[1]));

@@ -1,6 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
 import { loadConfig, type Config } from '../config/config';
+import { withDeadline } from '../deadline';
 import { resolveEnvironment } from '../environment/environment';
 import { asTaskyardError, TaskyardError } from '../errors';
 import { git } from '../git/git';
@@ -88,7 +89,8 @@ export async function diagnose(folder: string, { hasHosts = true } = {}): Promis
   for (const launcher of launchers.filter(({ enabled }) => enabled))
     await examine(`launcher ${launcher.name}`, 'warning', () => readiness(launcher), String);
   for (const name of hasHosts ? Object.keys(config.hosts) : []) {
-    const look = () => findHost(config, name).examine(repository, AbortSignal.timeout(HOST_PATIENCE_MS));
+    const look = () =>
+      withDeadline(HOST_PATIENCE_MS, undefined, (limit) => findHost(config, name).examine(repository, limit));
     await examine(`host ${name}`, 'warning', look, String);
   }
   if (!repository) return findings;

@@ -3,6 +3,7 @@ import type { Problem } from '../agent/events';
 import { busEnd, busFile } from '../bus/bus';
 import { askApproval } from '../config/approval';
 import { loadConfig } from '../config/config';
+import { withDeadline } from '../deadline';
 import { asTaskyardError, TaskyardError } from '../errors';
 import { git } from '../git/git';
 import { isAncestor, moveRef } from '../git/repository';
@@ -81,8 +82,7 @@ async function beginSpell(task: Task, host: Host, given: Assignment, signal: Abo
   } catch (error) {
     await updateTask(task, { spell: undefined });
     // The failure to send is the one to tell of.
-    if (host.remote)
-      await host.release({ ...spellOf(task, spell), isOver: false }, patience()).catch(() => {});
+    if (host.remote) await letGo(host, spellOf(task, spell), false).catch(() => {});
     throw error;
   }
 }
@@ -102,10 +102,11 @@ async function followOrStop(link: Link, signal: AbortSignal): Promise<End> {
     if (!signal.aborted) throw error;
   }
   await updateTask(task, ({ spell }) => ({ spell: spell && { ...spell, isStopping: true } }));
-  const limit = AbortSignal.timeout(STOP_PATIENCE_MS);
-  return follow(link, limit).catch((error: unknown) => {
-    throw limit.aborted ? new TaskyardError('host', `${host.name} did not answer the Stop.`) : error;
-  });
+  return withDeadline(STOP_PATIENCE_MS, undefined, (limit) =>
+    follow(link, limit).catch((error: unknown) => {
+      throw limit.aborted ? new TaskyardError('host', `${host.name} did not answer the Stop.`) : error;
+    }),
+  );
 }
 
 /** Tries again for as long as it takes, such as a night's sleep. */
@@ -143,7 +144,7 @@ async function takeWork(task: Task, { host, order }: OpenSpell, work: string): P
 }
 
 async function release(task: Task, host: Host, open: OpenSpell, isOver: boolean): Promise<void> {
-  await host.release({ ...spellOf(task, open), isOver }, patience()).catch(async (error: unknown) => {
+  await letGo(host, spellOf(task, open), isOver).catch(async (error: unknown) => {
     const [cause] = asTaskyardError(error).message.split('\n');
     await addNote(task, `Its ${isOver ? 'job' : 'earlier run'} may be left on ${host.name}. ${cause}`);
   });
@@ -159,6 +160,6 @@ function failureOf({ name }: Host, { category, message }: Problem): TaskyardErro
   return new TaskyardError(category, isPlain ? message : `On ${name}: ${message}`);
 }
 
-function patience(): AbortSignal {
-  return AbortSignal.timeout(RELEASE_PATIENCE_MS);
+function letGo(host: Host, spell: Spell, isOver: boolean): Promise<void> {
+  return withDeadline(RELEASE_PATIENCE_MS, undefined, (limit) => host.release({ ...spell, isOver }, limit));
 }

@@ -81,7 +81,8 @@ export class Connection {
       const message = `${url.host} ${problem}. Check the network and HTTPS_PROXY.`;
       throw new (timeout.aborted ? NoAnswer : Outage)('api', message, { cause: error });
     } finally {
-      await Promise.all(dispatchers.map((it) => it.destroy()));
+      // Not waited for: it never ends if the other side closed the connection before the request was written.
+      for (const dispatcher of dispatchers) void dispatcher.destroy();
     }
   }
 

@@ -1,3 +1,4 @@
+import { withDeadline } from '../deadline';
 import { TaskyardError } from '../errors';
 import { lastLines } from '../text';
 import { askGit, runGit, type GitOptions } from './git';
@@ -114,12 +115,11 @@ export async function talk(
   args: string[],
   { signal, env }: GitOptions & { signal: AbortSignal },
 ): Promise<string> {
-  const limit = AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]);
-  const { exitCode, stdout, stderr } = await runGit(root, args, { signal: limit, env }).catch(
-    (error: unknown) => {
+  const { exitCode, stdout, stderr } = await withDeadline(TIMEOUT_MS, signal, (limit) =>
+    runGit(root, args, { signal: limit, env }).catch((error: unknown) => {
       signal.throwIfAborted();
       throw limit.aborted ? new TaskyardError('git', `git ${args[0]} got no answer in 15 minutes.`) : error;
-    },
+    }),
   );
   if (exitCode === 0 || MOVED.test(stdout.toString())) return stdout.toString();
   const refusal = /^!\t.*\t(.*)/m.exec(stdout.toString())?.[1] ?? '';

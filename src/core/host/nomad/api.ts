@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { getProxyForUrl } from 'proxy-from-env';
 import type * as z from 'zod';
+import { withDeadline } from '../../deadline';
 import { asTaskyardError, TaskyardError } from '../../errors';
 import { isLocalAddress } from '../../network/hosts';
 import { listFolder } from '../../store/files';
@@ -55,11 +56,12 @@ async function exchange(cluster: Cluster, route: string, { method, query, body, 
   const tls = await tlsOptions();
   const proxy = !isLocalAddress(url.hostname) && getProxyForUrl(url.href);
   const dispatcher = proxy ? new ProxyAgent({ uri: proxy, requestTls: tls }) : new Agent({ connect: tls });
-  const limit = AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]);
+  const options = { method, dispatcher, headers: headers(), body: body && JSON.stringify(body) };
   try {
-    const options = { method, headers: headers(), body: body && JSON.stringify(body) };
-    const response = await fetch(url, { ...options, dispatcher, signal: limit, redirect: 'error' });
-    return { status: response.status, bytes: Buffer.from(await response.arrayBuffer()) };
+    return await withDeadline(PATIENCE_MS, signal, async (limit) => {
+      const response = await fetch(url, { ...options, signal: limit, redirect: 'error' });
+      return { status: response.status, bytes: Buffer.from(await response.arrayBuffer()) };
+    });
   } catch (error) {
     signal.throwIfAborted();
     const { message } =
@@ -69,7 +71,8 @@ async function exchange(cluster: Cluster, route: string, { method, query, body, 
       : 'Check NOMAD_ADDR, or its "address".';
     throw new LinkLost(`Nomad (${cluster.name}) could not be reached at ${url.host}. ${advice}\n${message}`);
   } finally {
-    await dispatcher.destroy();
+    // Not waited for: it never ends if the other side closed the connection before the request was written.
+    void dispatcher.destroy();
   }
 }
 
