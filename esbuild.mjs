@@ -37,6 +37,7 @@ const LAZY_LIBRARIES = {
   './mcp-library': 'lib-mcp-server',
   '@octokit/rest': 'lib-github',
   './gitlab-library': 'lib-gitlab',
+  '@google/jules-sdk': 'lib-jules',
 };
 const LIBRARY_SOURCES = {
   './mcp-library': 'src/core/mcp/mcp-library.ts',

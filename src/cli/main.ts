@@ -18,6 +18,7 @@ import { addRunAgentCommand } from './run-agent';
 import { addSetupCommands } from './setup';
 import { addTeamCommand } from './team';
 import { addToolCommands, runTool } from './tools/command';
+import { addWatchCommand } from './watch';
 import { addHistoryCommands } from './why';
 import { addWorkingCommands } from './working';
 
@@ -60,6 +61,7 @@ async function main(args: string[]): Promise<void> {
     addSetupCommands,
     addRunAgentCommand,
     addMonitorCommand,
+    addWatchCommand,
     addHostCommands,
   ]) {
     add(program, output);

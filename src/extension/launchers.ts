@@ -5,7 +5,7 @@ import { asTaskyardError, type TaskyardError } from '../core/errors';
 import { SCRIPTED_LAUNCHER } from '../core/flows/demo-sample';
 import type { Repository } from '../core/git/repository';
 import { readKey } from '../core/launcher/keys';
-import { listLaunchers, loginState, type Launcher, type LoginState } from '../core/launcher/launcher';
+import { listEveryLauncher, loginState, type Launcher, type LoginState } from '../core/launcher/launcher';
 import { versionOf } from '../core/launcher/version';
 import { logFailure } from './log';
 
@@ -15,6 +15,7 @@ export interface LauncherView extends Pick<Launcher, 'name' | 'agentName' | 'mod
   version?: string;
   isDefault: boolean;
   canLogIn: boolean;
+  isInCloud: boolean;
   hasKeptKey: boolean;
   command: string;
   /** Why its environment cannot be built. */
@@ -53,7 +54,7 @@ export async function readLaunchers(repository?: Repository): Promise<LauncherLi
 
 /** The default launcher first, and the disabled ones last. */
 export async function describeLaunchers(config: Config): Promise<LauncherView[]> {
-  const views = await Promise.all((await listLaunchers(config)).map((it) => describe(config, it)));
+  const views = await Promise.all((await listEveryLauncher(config)).map((it) => describe(config, it)));
   const rank = ({ isDefault, readiness }: LauncherView) =>
     readiness === 'disabled' ? 2 : Number(!isDefault);
   return views.sort((a, b) => rank(a) - rank(b));
@@ -89,8 +90,9 @@ async function describe(config: Config, launcher: Launcher): Promise<LauncherVie
   return {
     ...{ name, agentName, model, environment },
     readiness: !enabled ? 'disabled' : installed ? await loginState(launcher) : 'not_installed',
-    version: isForeign ? undefined : versionSoFar(launcher),
+    version: isForeign || agent.isInCloud ? undefined : versionSoFar(launcher),
     isDefault: name === config.defaultLauncher,
+    isInCloud: agent.isInCloud === true,
     canLogIn: enabled && installed && !!agent.login,
     hasKeptKey: (await readKey(launcher)) !== undefined,
     command: command.join(' '),

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import { allowedHosts } from '../core/config/approval';
 import { REPOSITORY_CONFIG } from '../core/config/config';
+import { catchUp } from '../core/flows/catch-up';
 import { listTasks } from '../core/flows/status';
 import type { Repository } from '../core/git/repository';
 import { userConfigFile } from '../core/home';
@@ -121,6 +122,7 @@ export class Project implements vscode.Disposable {
     this.update({ tasks: marked, runs, problems, allowedHosts: hosts, isRead: true });
     if (!this.isDisposed) this.conflicts.follow(contenders);
     this.attend(owners);
+    if (vscode.workspace.isTrusted) await catchUp(this.repository, tasks).catch(logFailure);
   }
 
   /** A process that is killed changes no file, and run folders are not watched. Asking after both starts no git. */

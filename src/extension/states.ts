@@ -70,11 +70,12 @@ function pullLook({ pull, pullProblem, pullState }: TaskView): ReturnType<typeof
 }
 
 /** What was chosen for a task, where that is not the plain case. */
-export function factsOf({ scope, devshell, delivery, attempt, team, pull, tool }: TaskView): string[] {
+export function factsOf({ host, scope, devshell, delivery, attempt, team, pull, tool }: TaskView): string[] {
   const facts = [
     tool && `a call of ${describeCall(tool)}`,
     attempt?.picked && 'picked among the attempts',
     team && `team${team.round > 0 ? `, sent back ${counted(team.round, 'time')}` : ''}`,
+    host && `on ${host.name}${host.node ? `, node ${host.node}` : ''}`,
     scope && `scope ${scope}`,
     devshell && `dev shell ${devshell}`,
     delivery?.problem
@@ -100,7 +101,11 @@ export function themeIcon({ icon, tone }: { icon: string; tone: Tone }): vscode.
 /** What can be done with a task now, the likeliest first. Menus, quick picks and the panel all follow this. */
 export function actionsOf(view: TaskView): Action[] {
   if (view.removed) return ['restore'];
-  const canEnter = (view.workspace !== undefined && view.runs.length > 0) || isActive(view.state);
+  const hasRun = view.runs.length > 0;
+  // The work of a host gets a workspace here when someone asks for one.
+  const canEnter = view.host
+    ? hasRun && !isActive(view.state) && !view.landed
+    : (view.workspace !== undefined && hasRun) || isActive(view.state);
   const own = view.attempt ? attemptActions(view) : view.team ? teamActions(view) : workActions(view);
   const actions = withPullActions(view, own).filter(
     (it) => !makesNoChange(view) || !ON_A_CHANGE.includes(it),

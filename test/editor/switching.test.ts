@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import { needSshd, SshMachine } from '../support/ssh';
 import { needSandbox } from '../support/tools';
 import { eventually, ROOT, SAMPLE, script, SOLVE, World } from '../support/world';
 import { startEditor } from './editor';
@@ -22,7 +23,7 @@ const bus = (name) => fs.readFileSync(path.join(ROOT, `test/fixtures/buses/${nam
 // One window, with a repository and a folder that is in none.
 describe('what people bring from agents-workflow and run-agent.sh, in VS Code', function () {
   this.timeout(240_000);
-  let world, editor, window, agent;
+  let world, editor, window, agent, box;
   captureFailures(() => window);
 
   const lens = (text) => window.page.locator('.codelens-decoration a').filter({ hasText: text });
@@ -44,7 +45,9 @@ describe('what people bring from agents-workflow and run-agent.sh, in VS Code', 
 
   before(async function () {
     needSandbox(this);
-    world = new World(FILES, { scopes: { tests: { paths: ['test'] } } });
+    needSshd(this);
+    box = await new SshMachine().start();
+    world = new World(FILES, { scopes: { tests: { paths: ['test'] } }, hosts: { box: box.entry() } });
     world.git('init', '-q', '--bare', '../origin.git');
     world.git('remote', 'add', 'origin', world.path('../origin.git'));
     world.write('../plain/MESSAGE-BUS.md', bus('newest-first'));
@@ -59,6 +62,7 @@ describe('what people bring from agents-workflow and run-agent.sh, in VS Code', 
     agent?.kill();
     await editor?.close();
     await world?.dispose();
+    await box?.dispose();
   });
 
   it('lists run folders, follows a live one, and shows both buses', async () => {
@@ -146,7 +150,7 @@ describe('what people bring from agents-workflow and run-agent.sh, in VS Code', 
     await page.getByRole('tab', { name: /Prompt Preview/ }).click({ button: 'middle' });
   });
 
-  it('starts that draft with a scope and a delivery, and pushes it', async () => {
+  it('starts that draft with a host, a scope and a delivery, and pushes it', async () => {
     const { panel } = window;
     await clickLens('Dev shell: none');
     await window.shows(window.page.locator('.quick-input-message'), 'flake.nix');
@@ -157,6 +161,11 @@ describe('what people bring from agents-workflow and run-agent.sh, in VS Code', 
     await window.option('whole repository').click();
     await window.option('tests').click();
     await lens('Scope: tests').waitFor();
+    await clickLens('Host: this machine');
+    await window.option('over SSH').waitFor();
+    await window.capture('host pick');
+    await window.option('over SSH').click();
+    await lens('Host: box').waitFor();
     await clickLens('Delivery: keep local');
     await window.option('another branch').waitFor();
     await window.capture('delivery pick');
@@ -167,7 +176,10 @@ describe('what people bring from agents-workflow and run-agent.sh, in VS Code', 
 
     const hook = world.write('../origin.git/hooks/pre-receive', '#!/bin/sh\nexit 1\n', 0o755);
     await clickLens('Start the task');
-    await window.shows(panel.locator('header'), /Ready.*scope tests.*not pushed to agent\/answer/);
+    await window.option('The default of box').waitFor();
+    await window.capture('host launchers');
+    await window.option('The default of box').click();
+    await window.shows(panel.locator('header'), /Ready.*on box.*scope tests.*not pushed to agent\/answer/);
     await window.capture('not pushed');
     fs.rmSync(hook);
     await panel.getByRole('button', { name: 'Push', exact: true }).click();

@@ -10,6 +10,8 @@ export interface Agent {
   /** Its name on PATH. With that, it is a launcher without any config. */
   program?: string;
   installHint?: string;
+  /** It works on its vendor's machines, and so is started only by name. */
+  isInCloud?: boolean;
   /** The variables that point it at the launcher's state folder. */
   stateVariables(stateDir: string): Record<string, string>;
   /** Where in the state folder it reads global instructions, and folders of skills. */

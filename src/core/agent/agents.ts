@@ -3,6 +3,7 @@ import type { AgentName } from '../config/schema';
 import type { Agent } from './agent';
 import { acp } from './acp';
 import { claude } from './claude';
+import { codexCloud, copilotCloud, jules } from './cloud';
 import { codex } from './codex';
 import { command } from './command';
 import { copilot } from './copilot';
@@ -21,6 +22,9 @@ export const AGENTS: Record<AgentName, Agent> = {
   openhands,
   acp,
   command,
+  jules,
+  'copilot-cloud': copilotCloud,
+  'codex-cloud': codexCloud,
 };
 
 /** A known CLI that is run over ACP keeps its own folder, keys, hosts and build. */

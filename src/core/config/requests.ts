@@ -1,3 +1,4 @@
+import { AGENTS } from '../agent/agents';
 import { gateRequests } from '../gate/schema';
 import { isSystemPath } from '../home';
 import { baseUrlHosts } from '../launcher/launcher';
@@ -15,6 +16,7 @@ export function requestsOf(shared: ConfigFile, user: ConfigFile): string[] {
     ...Object.entries(shared.launchers ?? {}).flatMap(([name, launcher]) => launcherRequests(name, launcher)),
     ...environmentRequests(shared, user),
     ...takeoverRequests(shared, user),
+    ...cloudRequests(shared, user),
     ...(shared.delegation?.launchers ?? [])
       .filter((name) => !user.delegation?.launchers?.includes(name))
       .map((name) => `let agents start the launcher ${name}`),
@@ -54,6 +56,18 @@ function takeoverRequests({ launchers = {} }: ConfigFile, user: ConfigFile): str
     const isOthers = AGENT_NAMES.some((agent) => agent === name && agent !== launcher.agent);
     return Object.hasOwn(user.launchers ?? {}, name) || isOthers
       ? `replace your launcher ${name} with ${JSON.stringify(launcher)}`
+      : [];
+  });
+}
+
+/** A cloud agent gets the code, which must not happen just because a repository names one. */
+function cloudRequests(shared: ConfigFile, user: ConfigFile): string[] {
+  const launchers = { ...user.launchers, ...shared.launchers };
+  const chosen = user.defaultLauncher === undefined ? (shared.defaultLauncher ?? []) : [];
+  return [chosen, ...Object.keys(shared.launchers ?? {})].flat().flatMap((name) => {
+    const agent = launchers[name]?.agent ?? AGENT_NAMES.find((it) => it === name);
+    return agent && AGENTS[agent].isInCloud
+      ? `send tasks to the cloud agent ${agent} (launcher ${name})`
       : [];
   });
 }

@@ -17,6 +17,9 @@ export const AGENT_NAMES = [
   'openhands',
   'acp',
   'command',
+  'jules',
+  'copilot-cloud',
+  'codex-cloud',
 ] as const;
 
 export const sandboxChoice = z.enum(SANDBOX_CHOICES);

@@ -3,8 +3,9 @@ import { TaskyardError } from '../errors';
 import { findHost } from '../host/hosts';
 import { hostName } from '../host/schema';
 import { requireFreeForSandbox } from '../launcher/guard';
-import { findLauncher, requireInstalled } from '../launcher/launcher';
+import { findLauncher, refuseCloud, requireInstalled } from '../launcher/launcher';
 import { updateTask, type Task } from '../task/task';
+import { abandonCloudJob } from './cloud';
 import { requireConsent } from './consent';
 import { crewOf, makePlan } from './plan';
 import { abandonSpell } from './spell';
@@ -24,7 +25,13 @@ export async function admit(task: Task, config: Config, options: { refreeze: boo
 export async function admitHere(task: Task, config: Config, { refreeze = false } = {}): Promise<void> {
   const launcher = await findLauncher(config, task.record.choices.launcher);
   await updateTask(task, ({ choices }) => ({ choices: { ...choices, launcher: launcher.name } }));
-  const { sandbox } = await makePlan(task, { refreeze });
+  const { sandbox, delivery } = await makePlan(task, { refreeze });
+  if (task.record.cloud?.launcher !== launcher.name) await abandonCloudJob(task);
+  if (launcher.agent.isInCloud) {
+    if (task.record.team ?? task.record.tool ?? task.record.order) refuseCloud(launcher);
+    requireInstalled(launcher);
+    return requireConsent(task, `the remote ${delivery.remote}, and to ${launcher.name}`);
+  }
   // A container has programs of its own.
   if (sandbox !== 'devcontainer') requireInstalled(launcher);
   // The supervisor does both again.

@@ -10,7 +10,7 @@ import { stateHome } from '../home';
 import { findHost } from '../host/hosts';
 import {
   findLauncher,
-  listLaunchers,
+  listEveryLauncher,
   loginAdvice,
   loginState,
   requireInstalled,
@@ -82,7 +82,7 @@ export async function diagnose(folder: string, { hasHosts = true } = {}): Promis
     String,
   );
   await examine('containers', 'warning', containerHealth, String);
-  const launchers = await listLaunchers(config);
+  const launchers = await listEveryLauncher(config);
   const canGoElsewhere = hasHosts && Object.keys(config.hosts).length > 0;
   if (launchers.length === 0)
     await examine('launchers', canGoElsewhere ? 'warning' : 'problem', () => findLauncher(config), String);
@@ -144,7 +144,7 @@ async function readiness(launcher: Launcher): Promise<string> {
   await resolveEnvironment(launcher.layers);
   const state = await loginState(launcher);
   if (state === 'missing') throw new TaskyardError('auth', `Not logged in. ${loginAdvice(launcher)}`);
-  return `${launcher.command[0]}${{ key: ', with an API key', login: ', logged in', not_needed: '' }[state]}`;
+  return `${launcher.command[0] || 'in the cloud'}${{ key: ', with an API key', login: ', logged in', not_needed: '' }[state]}`;
 }
 
 async function checksOf({ root }: Repository, config: Config): Promise<string> {

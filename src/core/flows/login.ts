@@ -24,6 +24,8 @@ export async function loginCommand(
       'usage',
       `The launcher ${launcher.name} has no login. Give it its key with "passEnv".`,
     );
+  if (!launcher.program)
+    throw new TaskyardError('usage', `${launcher.name} takes an API key only. ${loginAdvice(launcher)}`);
   requireInstalled(launcher);
   const putBack = await reclaimLogin(launcher.name, stateDir);
   const env = withoutSecrets({ ...hostEnvironment(), ...launcher.env });

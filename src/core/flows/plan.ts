@@ -171,7 +171,9 @@ export async function crewOf(task: Task, { isAlone = false } = {}): Promise<Crew
 
 export async function equipFor(task: Task, config: Config, name: string | undefined, isAlone: boolean) {
   const isInContainer = (await planOf(task)).sandbox === 'devcontainer';
-  return equip(config, await findLauncher(config, name), {
+  const launcher = await findLauncher(config, name);
+  if (launcher.agent.isInCloud) return launcher;
+  return equip(config, launcher, {
     root: task.repository.root,
     isAlone,
     isInContainer,

@@ -12,6 +12,8 @@ export interface Briefing {
   checks: string[];
   scope?: Plan['scope'];
   surroundings: Surroundings;
+  /** For an agent that has the repository alone, and nothing of this machine. */
+  isInCloud?: boolean;
 }
 
 interface Moment {
@@ -30,7 +32,7 @@ export function promptFor(briefing: Briefing, { known, failure }: Moment): strin
   const sections = [
     ...requests.map((text, index) => label(index) + text.trimEnd()).slice(known),
     ...(known === 0 ? [guidance(briefing)] : []),
-    ...(isFollowUp && surroundings.resources
+    ...(isFollowUp && surroundings.resources && !briefing.isInCloud
       ? [`Downloaded links are listed in ${surroundings.resources}.`]
       : []),
     ...(failure
@@ -41,11 +43,13 @@ export function promptFor(briefing: Briefing, { known, failure }: Moment): strin
 }
 
 /** What follows the requests, in a prompt and from `get-task`. */
-export function guidance({ checks, scope, surroundings }: Briefing): string {
+export function guidance({ checks, scope, surroundings, isInCloud }: Briefing): string {
   const rules = [
     '---',
     'You are working unattended, in a copy of the repository made for this task. Ask only what you cannot decide yourself.',
-    'Leave your changes in the files, committed or not. Do not push. The command get-task prints this task again.',
+    isInCloud
+      ? 'Open no pull request. Taskyard fetches your changes.'
+      : 'Leave your changes in the files, committed or not. Do not push. The command get-task prints this task again.',
     ...(checks.length > 0 ? ['When you finish, Taskyard runs these checks itself:', bulleted(checks)] : []),
     ...(scope
       ? [
@@ -54,7 +58,7 @@ export function guidance({ checks, scope, surroundings }: Briefing): string {
         ]
       : []),
   ];
-  return [rules.join('\n'), scope?.instructions?.trim(), appendices(surroundings)]
+  return [rules.join('\n'), scope?.instructions?.trim(), appendices(isInCloud ? {} : surroundings)]
     .filter(Boolean)
     .join('\n\n');
 }

@@ -11,6 +11,7 @@ import { addNote, branchRef, post, taskFolder, updateTask, workspaceOf, type Tas
 import { compactTime } from '../text';
 import { discardWorkspace, sweepWorkspaces } from '../workspace/discard';
 import { workspaceExists } from '../workspace/workspace';
+import { abandonCloudJob } from './cloud';
 import { collect } from './collect';
 import { refuseUncollected } from './fitness';
 import { abandonSpell, refuseOpenSpell } from './spell';
@@ -32,6 +33,7 @@ export async function removeTask(task: Task, { force = false, isQuiet = false } 
   await whileOwning(task, async () => {
     if (force) await abandonSpell(task);
     refuseOpenSpell(task);
+    await abandonCloudJob(task);
     const checkout = await checkoutOf(repository, record.name);
     if (checkout)
       throw new TaskyardError(

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { addUsage, type Problem } from '../agent/events';
 import type { Entry } from '../bus/entry';
+import { CLOUD_SERVICES } from '../cloud-agent/services';
 import type { Launcher } from '../launcher/launcher';
 import { launcherSecrets, loginSecrets } from '../launcher/secrets';
 import { createRunFolder, type RunRef } from '../run/folder';
@@ -8,6 +9,7 @@ import { runAgent, type RunOutcome, type RunRequest, type Stage } from '../run/r
 import type { Sandbox } from '../sandbox/sandbox';
 import { noteQuestions } from '../task/questions';
 import { beginStep, post, updateTask, workspaceOf, type Task } from '../task/task';
+import { runInCloud } from './cloud';
 import { planOf } from './plan';
 import { afterRateLimit } from './prompts';
 
@@ -79,7 +81,11 @@ export async function runPatiently(job: Job, turn: Turn): Promise<Ran> {
 async function runOrRestart(job: Job, turn: Turn): Promise<Ran> {
   const ran = await runOnce(job, turn);
   // The agent no longer has that conversation, as after a new login.
-  const couldNotResume = turn.session && ran.outcome.problem?.category === 'agent' && !ran.outcome.session;
+  const couldNotResume =
+    turn.session &&
+    !job.stage.launcher.agent.isInCloud &&
+    ran.outcome.problem?.category === 'agent' &&
+    !ran.outcome.session;
   return couldNotResume ? runOnce(job, { ...turn, session: undefined }) : ran;
 }
 
@@ -111,12 +117,11 @@ export async function runForTask(
   const { timeouts } = await planOf(task);
   const hasPeers = request.role !== undefined || request.parent !== undefined;
   const onPost = (entries: Entry[]) => noteQuestions(task, entries, hasPeers);
-  const outcome = await runAgent(stage, run, {
-    timeouts,
-    ...request,
-    onPost,
-    task: task.record.name,
-  }).finally(async () => {
+  const whole = { timeouts, ...request, onPost, task: task.record.name };
+  const isOwn = !hasPeers && !task.folder && !task.record.tool && request.tools !== 'read-only';
+  const service = isOwn ? CLOUD_SERVICES[stage.launcher.agentName] : undefined;
+  const running = service ? runInCloud({ task, stage, run, service }, whole) : runAgent(stage, run, whole);
+  const outcome = await running.finally(async () => {
     // A token may have been replaced during the run.
     const tokens = await loginSecrets(stage.launcher.stateDir);
     stage.secrets.push(...tokens.filter((it) => !stage.secrets.includes(it)));

@@ -36,17 +36,28 @@ export interface Shift {
 
 /** The main job: workspace, sandbox, run, checks, and repairs. Throws if the agent fails or changes nothing. */
 export function doTask(task: Task, { launcher, config }: Crew, { slot, signal }: Shift): Promise<void> {
-  return withWorkspace(task, { launcher, signal }, async (sandbox, collected) => {
-    const stage = await stageOf(task, sandbox, launcher);
-    await allowDelegation(task, config, stage, slot);
-    const { briefing, history } = await prepareWork({ task, sandbox, signal }, collected);
-    const baseline = lazyBaseline(task, history, signal);
-    try {
-      await runAndRepair({ task, stage, signal, briefing, baseline: baseline.get });
-    } finally {
-      await baseline.cancel();
-    }
-  });
+  const { isInCloud } = launcher.agent;
+  return withWorkspace(
+    task,
+    { launcher: isInCloud ? undefined : launcher, signal },
+    async (sandbox, collected) => {
+      const stage = await stageOf(task, sandbox, launcher);
+      await allowDelegation(task, config, stage, slot);
+      const { briefing, history } = await prepareWork({ task, sandbox, signal }, collected);
+      const baseline = lazyBaseline(task, history, signal);
+      try {
+        await runAndRepair({
+          task,
+          stage,
+          signal,
+          briefing: { ...briefing, isInCloud },
+          baseline: baseline.get,
+        });
+      } finally {
+        await baseline.cancel();
+      }
+    },
+  );
 }
 
 /** Sets the task's own workspace up, and makes ready what its agents are told. */

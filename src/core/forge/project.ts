@@ -1,3 +1,4 @@
+import type * as z from 'zod';
 import { clip, oneLine } from '../text';
 import { atMost, Connection } from './connection';
 import { ForgeError, NoAnswer, tokenAdvice, type Installation, type Topic } from './errors';
@@ -135,6 +136,15 @@ export class Project {
     });
   }
 
+  /** For what only one forge has. With a `body` it is a write, which is sent once, as nothing could tell a repeat. */
+  async call<T>(topic: Topic, route: string, schema: z.ZodType<T>, body?: object): Promise<T> {
+    const connection = new Connection(this.installation, topic, this.signal);
+    const url = new URL(`${this.installation.base.href.replace(/\/$/, '')}/${route}`);
+    const headers = { accept: 'application/json', 'content-type': 'application/json' };
+    const request = body ? { method: 'POST', body: JSON.stringify(body), headers } : { headers };
+    return connection.parse(schema, jsonIn((await connection.send(url, request)).text));
+  }
+
   private async read<T>(topic: Topic, ask: (client: Client) => Promise<T>): Promise<T> {
     const client = this.client(topic);
     return persist(() => ask(client), READ_PATIENCE, this.signal);
@@ -163,4 +173,12 @@ function fitted({ title, body }: Text, mark?: string): Text {
 
 function bodyOf(body: string, mark?: string): string {
   return clip(body, MAX_BODY) + (mark ? `\n\n${mark}` : '');
+}
+
+function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
 }

@@ -39,17 +39,26 @@ export interface Launcher {
   env: Record<string, string>;
 }
 
-/** The configured launchers, then one for each agent on PATH. */
+/** The configured launchers, then one for each agent on PATH. One of a cloud agent is among them only as `only`. */
 export async function listLaunchers(config: Config, only?: string): Promise<Launcher[]> {
-  const isWanted = (name: string) => only === undefined || name === only;
+  const isWanted = (name: string, agent: AgentName) =>
+    only === undefined ? !AGENTS[agent].isInCloud : name === only;
   const configured = Object.entries(config.launchers)
-    .filter(([name]) => isWanted(name))
+    .filter(([name, { agent }]) => isWanted(name, agent))
     .map(([name, settings]) => resolve(config, name, settings));
   const implicit = AGENT_NAMES.filter(
-    (name) => isWanted(name) && AGENTS[name].program && !(name in config.launchers),
+    (name) =>
+      isWanted(name, name) && (AGENTS[name].program ?? AGENTS[name].isInCloud) && !(name in config.launchers),
   );
   const found = await Promise.all(implicit.map((name) => resolve(config, name, { agent: name })));
   return [...(await Promise.all(configured)), ...found.filter(({ installed }) => installed)];
+}
+
+/** For a person to choose from: those too that the config gives a cloud agent. */
+export async function listEveryLauncher(config: Config): Promise<Launcher[]> {
+  const inCloud = Object.entries(config.launchers).filter(([, { agent }]) => AGENTS[agent].isInCloud);
+  const resolved = inCloud.map(([name, settings]) => resolve(config, name, settings));
+  return [...(await listLaunchers(config)), ...(await Promise.all(resolved))];
 }
 
 export const ANY = 'any';
@@ -75,7 +84,7 @@ export async function findLauncher(config: Config, name = config.defaultLauncher
       `${isNamed ? '' : 'No launcher is ready, and '}${agent} is not on PATH. ${advice}`,
     );
   }
-  const known = (await listLaunchers(config)).map((it) => it.name).join(', ') || 'none';
+  const known = (await listEveryLauncher(config)).map((it) => it.name).join(', ') || 'none';
   throw new TaskyardError('usage', `There is no launcher "${name}". Choose one of: ${known}.`);
 }
 
@@ -98,6 +107,15 @@ export function requireInstalled({ name, command, installed, agent }: Launcher):
   );
 }
 
+export function refuseCloud({ name, agent }: Launcher): void {
+  if (!agent.isInCloud) return;
+  const advice = `Choose another launcher, or use "taskyard new --launcher ${name}".`;
+  throw new TaskyardError(
+    'usage',
+    `${name} is a cloud agent, which can only do a task of its own. ${advice}`,
+  );
+}
+
 /** Where the launcher's agent finds its model. */
 export async function modelHosts(launcher: Launcher): Promise<string[]> {
   return [...(launcher.agent.hosts ?? []), ...baseUrlHosts(launcher.env), ...(await providerHosts(launcher))];
@@ -116,7 +134,7 @@ export async function loginState({ agent, stateDir, env }: Launcher): Promise<Lo
 }
 
 export function loginAdvice({ name, agent }: Launcher): string {
-  return `Run "taskyard login ${name}", or set ${agent.login?.keyVariable}.`;
+  return `Run "taskyard login ${name}${agent.program ? '' : ' --key'}", or set ${agent.login?.keyVariable}.`;
 }
 
 /** The user's variables that hold a key for this agent's vendor. */
@@ -132,7 +150,9 @@ async function variablesOf(
 ): Promise<Record<string, string>> {
   // A vendor's CLI that is run over ACP authenticates as it always does.
   const { program } = agentFor(settings.agent, settings.command?.[0]);
-  const agentName = AGENT_NAMES.find((it) => program && AGENTS[it].program === program) ?? settings.agent;
+  const agentName =
+    AGENT_NAMES.find((it) => settings.agent === 'acp' && program && AGENTS[it].program === program) ??
+    settings.agent;
   const agent = AGENTS[agentName];
   const key = agent.login && (await readKey({ loginId: settings.id ?? name, agentName }));
   const own = {
@@ -168,7 +188,7 @@ async function resolve(
     agent,
     command: [found ?? program, ...args],
     program,
-    installed: found !== undefined,
+    installed: found !== undefined || (agent.isInCloud === true && !agent.program),
     model: settings.model,
     stateDir,
     loginId: settings.id ?? name,

@@ -8,7 +8,7 @@ import { busTaskId } from '../bus/entry';
 import { Relay, type RelayOptions } from '../bus/relay';
 import { asTaskyardError, TaskyardError } from '../errors';
 import type { Repository } from '../git/repository';
-import type { Launcher } from '../launcher/launcher';
+import { refuseCloud, type Launcher } from '../launcher/launcher';
 import type { Sandbox } from '../sandbox/sandbox';
 import { redact } from '../secrets';
 import { emptyFolder } from '../store/files';
@@ -72,6 +72,7 @@ export interface RunOutcome extends Pick<RunRecord, 'session' | 'usage' | 'probl
 
 /** Invokes the agent once, resuming `request.session` if there is one, and keeps the evidence in `run`. */
 export async function runAgent(stage: Stage, run: RunRef, request: RunRequest): Promise<RunOutcome> {
+  refuseCloud(stage.launcher);
   const { task, reason, requests, parent, role, runner } = request;
   await writeRun(run, {
     task,

@@ -94,6 +94,35 @@ const openSpell = z.object({
 });
 export type OpenSpell = z.infer<typeof openSpell>;
 
+/** Work of a cloud agent whose result has not been taken. */
+const cloudJob = z.object({
+  launcher: z.string(),
+  /** The service's own. */
+  id: z.string(),
+  url: z.string().optional(),
+  /** What was pushed for it. */
+  remote: z.string(),
+  branch: z.string(),
+  commit: z.string(),
+  /** How many of the task's requests it was given. */
+  requests: z.int(),
+  /** Where in the service's account of it the latest of those came. */
+  mark: z.int().optional(),
+});
+export type CloudJob = z.infer<typeof cloudJob>;
+
+/** A request that `taskyard watch` has taken from a remote, and owes a result. */
+const watched = z.object({
+  remote: z.string(),
+  /** Of its claim. */
+  key: z.string(),
+  /** Where the branch was. */
+  tip: z.string(),
+  hasStarted: z.boolean(),
+  /** Written just before it is pushed. */
+  result: z.string().optional(),
+});
+
 /** One of several tasks that try the same request side by side. At most one of a group is meant to land. */
 const attempt = z.object({
   /** The name that was given to them all. No two groups of a repository share one. */
@@ -181,6 +210,8 @@ export const taskRecord = z.object({
   team: teamRecord.optional(),
   /** Set for a call of spec, issue, fix or impl. */
   tool: toolRecord.optional(),
+  cloud: cloudJob.optional(),
+  watched: watched.optional(),
   spell: openSpell.optional(),
   /** What the host of its latest spell chose. */
   ranOn: z.object({ sandbox: z.string().optional(), node: z.string().optional() }).optional(),

@@ -13,6 +13,7 @@ import { readRecordIfWhole, writeRecord } from '../../core/store/records';
 
 const draftChoices = z
   .object({
+    host: z.string(),
     scope: z.string(),
     devshell: z.string(),
     pushTo: z.union([z.string(), z.literal(false)]),
@@ -47,7 +48,7 @@ export async function optionsOf(
   draft: vscode.Uri,
   isForTeam = false,
 ): Promise<Option[]> {
-  const [{ scope, devshell, pushTo, pullRequest }, config] = await Promise.all([
+  const [{ host, scope, devshell, pushTo, pullRequest }, config] = await Promise.all([
     readChoices(draft),
     loadConfig(repository),
   ]);
@@ -55,6 +56,8 @@ export async function optionsOf(
   const branch = pushToOf(config, { pushTo, pullRequest }) ?? teams;
   const pull = pullRequest ?? config.delivery.pullRequest ?? teams;
   const options: Option[] = [];
+  if (host || (Object.keys(config.hosts).length > 0 && !isForTeam))
+    options.push({ key: 'host', title: 'Host', icon: 'server', value: host ?? 'this machine' });
   if (scope || Object.keys(config.scopes).length > 0)
     options.push({ key: 'scope', title: 'Scope', icon: 'folder', value: scope ?? 'whole repository' });
   if (devshell || (await exists(path.join(repository.root, 'flake.nix'))))

@@ -24,7 +24,7 @@ export async function addNewLauncher(workbench: Workbench, argument: unknown): P
   let [step, steps] = [0, environments.length > 0 ? 3 : 2];
   const title = () => `Add Launcher (${++step}/${steps})`;
   const agent = await askAgent(title());
-  const needsCommand = !AGENTS[agent].program;
+  const needsCommand = agent in OWN_PROGRAMS;
   if (needsCommand) steps++;
   const name = await askName(title(), config, agent);
   const environment = environments.length > 0 ? await askEnvironment(title(), config) : undefined;
@@ -47,7 +47,8 @@ export async function addNewLauncher(workbench: Workbench, argument: unknown): P
 
 async function askAgent(title: string): Promise<AgentName> {
   const items = AGENT_NAMES.map(async (label) => {
-    const { program } = AGENTS[label];
+    const { program, isInCloud } = AGENTS[label];
+    if (isInCloud) return { label, description: 'works in its vendor’s cloud, on a branch that is pushed' };
     if (!program) return { label, description: OWN_PROGRAMS[label] };
     return { label, description: (await findProgram(program)) ? 'installed' : 'not installed' };
   });

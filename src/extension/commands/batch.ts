@@ -182,6 +182,7 @@ function reasonOf({ category, message }: TaskyardError): string {
 async function start(target: Target, { workbench, launchers }: Session): Promise<void> {
   const { project, view, task } = target;
   await askOpenRequests(target);
+  if (view.host) return startAgent(workbench, task);
   const key = `${project.root} ${view.launcher}`;
   launchers.set(key, launchers.get(key) ?? (await pickLauncher(project, view.launcher)));
   await startAgent(workbench, task, launchers.get(key));

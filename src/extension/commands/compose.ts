@@ -16,7 +16,7 @@ import { signIn } from '../sign-in';
 import { forEditor } from '../text';
 import { withApproval } from './approval';
 import { pickDefinition } from './definition';
-import { pickLauncher, pickTeam } from './launcher';
+import { pickLauncherFor, pickTeam } from './launcher';
 import { briefly } from './progress';
 import { pickProject, targetOf, type Target, type Workbench } from './targets';
 import { submitToolDraft } from './tools';
@@ -73,7 +73,7 @@ const AS_TEAM: Way = {
   tab: 'Stages',
 };
 
-type AskLaunchers = (project: Project) => Promise<string[]>;
+type AskLaunchers = (project: Project, host?: string) => Promise<string[]>;
 
 /** A new task with more than one launcher is done as attempts. A follow-up keeps the launcher of its task. */
 export async function submitDraft(
@@ -91,7 +91,8 @@ export async function submitDraft(
 
     if (view) return await submitFollowUp(workbench, await targetOf({ project, view }), document);
     if (tool) return await submitToolDraft(workbench, project, tool, document);
-    const launchers = await (isForTeam ? pickTeam : askLaunchers)(project);
+    const { host } = await readChoices(uri);
+    const launchers = await (isForTeam ? pickTeam(project) : askLaunchers(project, host));
     const way = isForTeam ? AS_TEAM : launchers.length > 1 ? AS_ATTEMPTS : ALONE;
     await submitTask(workbench, project, document, { way, launchers });
   } finally {
@@ -144,7 +145,7 @@ async function startAttempts(workbench: Workbench, tasks: Task[]): Promise<void>
 
 async function submitFollowUp(workbench: Workbench, target: Target, document: vscode.TextDocument) {
   const { project, view, task } = target;
-  const launcher = isActive(view.state) ? undefined : await pickLauncher(project, view.launcher);
+  const launcher = isActive(view.state) ? undefined : await pickLauncherFor(project, view);
   const prompt = document.getText();
   const { isQueued } = await briefly('Adding the follow-up', () => followUp(task, prompt, { run: false }));
   await discardDraft(document, prompt);

@@ -6,7 +6,8 @@ import { setDefaultLauncher } from '../../core/flows/launchers';
 import type { Repository } from '../../core/git/repository';
 import { ANY, findLauncher } from '../../core/launcher/launcher';
 import { MAX_ATTEMPTS } from '../../core/task/attempts';
-import { ask, choose, chooseSome, notify } from '../dialogs';
+import type { TaskView } from '../../core/task/view';
+import { ask, choose, chooseSome, enter, notify } from '../dialogs';
 import { canStart, describeLaunchers, summaryOf, type LauncherView } from '../launchers';
 import type { Project } from '../project';
 import { withApproval } from './approval';
@@ -52,8 +53,25 @@ export async function pickLauncher(project: Project, known?: string): Promise<st
   return withLogin(project, launchers, label);
 }
 
+/** The same for a task that exists. A host has launchers of its own, and keeps the one that it took. */
+export async function pickLauncherFor(project: Project, view: TaskView): Promise<string | undefined> {
+  return view.host ? undefined : pickLauncher(project, view.launcher);
+}
+
+/** A host's launchers are not known here, so these are offered by name, as the host may have the same. */
+async function pickHostLauncher({ repository }: Project, host: string): Promise<string[]> {
+  const config = await withApproval(repository, () => loadConfig(repository));
+  const names = (await describeLaunchers(config)).flatMap((it) => (it.isInCloud ? [] : it.name));
+  const [usual, other] = [{ label: `The default of ${host}` }, { label: 'Another…' }];
+  const items = [usual, ...names.map((label) => ({ label, description: `if ${host} has it` })), other];
+  const item = await choose(items, `Choose a launcher of ${host}`, (it) => it);
+  if (item === other) return [(await enter({ prompt: `The name of a launcher of ${host}.` })).trim()];
+  return item === usual ? [] : [item.label];
+}
+
 /** For a new task: one launcher, or several if the user asks for attempts. */
-export async function pickLaunchers(project: Project): Promise<string[]> {
+export async function pickLaunchers(project: Project, host?: string): Promise<string[]> {
+  if (host) return pickHostLauncher(project, host);
   const { launchers, items } = await offerOf(project);
   const item = await choose(items.length > 1 ? [...items, SEVERAL] : items, PICK_ONE, (it) => it);
   return item === SEVERAL ? pickSeveral(project) : [await withLogin(project, launchers, item.label)];
@@ -75,7 +93,8 @@ export async function pickSeveral(project: Project): Promise<string[]> {
 
 /** The first leads. Those that the config names are ticked, or else all that are ready. */
 export async function pickTeam(project: Project): Promise<string[]> {
-  const { config, launchers } = await offerOf(project);
+  const { config, launchers: all } = await offerOf(project);
+  const launchers = all.filter(({ isInCloud }) => !isInCloud);
   const usual = config.team.launchers ?? launchers.filter(canStart).map(({ name }) => name);
   const rank = ({ name }: LauncherView) => (usual.includes(name) ? usual.indexOf(name) : usual.length);
   const offered = launchers.toSorted((a, b) => rank(a) - rank(b));
@@ -93,7 +112,7 @@ async function offerOf({ repository }: Project) {
   const launchers = (await describeLaunchers(config)).filter(isEnabled);
   if (launchers.length === 0) await findLauncher(config);
   const items = launchers.map(itemOf);
-  if (launchers.filter(canStart).length > 1) {
+  if (launchers.filter((it) => canStart(it) && !it.isInCloud).length > 1) {
     const any = { label: ANY, description: 'one of these, at random' };
     items.splice(config.defaultLauncher === ANY ? 0 : items.length, 0, any);
   }

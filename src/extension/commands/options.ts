@@ -19,9 +19,10 @@ interface Situation {
   chosen: DraftChoices;
 }
 
-const QUESTIONS = { scope: askScope, devshell: askDevShell, pushTo: askDelivery };
+const KINDS = { ssh: 'over SSH', nomad: 'a Nomad cluster' };
+const QUESTIONS = { host: askHost, scope: askScope, devshell: askDevShell, pushTo: askDelivery };
 
-/** Asks for a new task's scope, dev shell or delivery: the one that the argument names, else the user's pick. */
+/** Asks for a new task's host, scope, dev shell or delivery: the one that the argument names, else the user's pick. */
 export async function setTaskOption({ projects }: Workbench, argument: unknown): Promise<void> {
   const named = optionAddress.safeParse(argument).data;
   const { uri, project, view, isForTeam } = requireTaskDraft(projects, named?.uri ?? argument);
@@ -32,7 +33,7 @@ export async function setTaskOption({ projects }: Workbench, argument: unknown):
   if (options.length === 0)
     throw new TaskyardError(
       'usage',
-      'There is nothing to choose: add "scopes" to the config, a flake.nix or a remote.',
+      'There is nothing to choose: add "hosts" or "scopes" to the config, a flake.nix or a remote.',
     );
   const { key } =
     options.find((it) => it.key === named?.key) ??
@@ -52,6 +53,16 @@ export async function enterBranch({ root }: Repository, prompt: string, value: s
       : 'Enter a branch name, such as agents/work.';
   };
   return (await enter({ prompt, value, validateInput })).trim();
+}
+
+async function askHost({ config }: Situation): Promise<DraftChoices> {
+  const hosts = Object.entries(config.hosts).map(([host, { kind }]) => ({ host, kind: KINDS[kind] }));
+  const { host } = await choose(
+    [{ host: undefined, kind: undefined }, ...hosts],
+    'Choose where the agent and the checks run',
+    ({ host, kind }) => ({ label: host ?? 'This machine', description: kind }),
+  );
+  return { host };
 }
 
 async function askScope({ config }: Situation): Promise<DraftChoices> {

@@ -8,7 +8,7 @@ import { notify } from '../dialogs';
 import { signIn } from '../sign-in';
 import { actOnFollowUp } from './compose';
 import { withConsent } from './land';
-import { pickLauncher } from './launcher';
+import { pickLauncherFor } from './launcher';
 import { atLength, briefly } from './progress';
 import type { Target, Workbench } from './targets';
 
@@ -29,7 +29,7 @@ export async function showPull({ view }: Target): Promise<void> {
 export async function followUpPull(target: Target, workbench: Workbench): Promise<void> {
   const { project, view, task } = target;
   await signIn(task.repository, 'offer');
-  const launcher = isActive(view.state) ? undefined : await pickLauncher(project, view.launcher);
+  const launcher = isActive(view.state) ? undefined : await pickLauncherFor(project, view);
   const { isQueued, left } = await briefly('Reading the pull request', () => followUpFromPull(task));
   if (left > 0)
     notify(

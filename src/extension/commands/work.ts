@@ -12,7 +12,7 @@ import { askApproval, withApproval } from './approval';
 import { withConsent } from './consent';
 import { pickDefinition } from './definition';
 import { openWindowIfWanted } from './enter';
-import { pickLauncher } from './launcher';
+import { pickLauncherFor } from './launcher';
 import { atLength, briefly } from './progress';
 import { projectsWrittenBy } from './publishing';
 import type { Target, Workbench } from './targets';
@@ -20,7 +20,7 @@ import type { Target, Workbench } from './targets';
 export async function start(target: Target, workbench: Workbench): Promise<void> {
   const { project, view, task, address } = target;
   await askOpenRequests(target);
-  const launcher = await pickLauncher(project, view.launcher);
+  const launcher = await pickLauncherFor(project, view);
   workbench.panel.show(address);
   await startAgent(workbench, task, launcher);
 }

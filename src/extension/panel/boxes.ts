@@ -8,7 +8,7 @@ import { checkPrompt } from '../../core/task/format';
 import { isActive } from '../../core/task/record';
 import { draftKey, type Tagged, type ToExtension, type ToPage } from '../../webview/messages';
 import { actOnFollowUp } from '../commands/compose';
-import { pickLauncher } from '../commands/launcher';
+import { pickLauncherFor } from '../commands/launcher';
 import { briefly } from '../commands/progress';
 import { pickTask, targetOf, type Workbench } from '../commands/targets';
 import { startAgent } from '../commands/work';
@@ -45,7 +45,7 @@ export class Boxes {
       checkPrompt(text);
       const target = await targetOf(await pickTask(this.workbench.projects, address));
       const { project, view, task } = target;
-      const launcher = isActive(view.state) ? undefined : await pickLauncher(project, view.launcher);
+      const launcher = isActive(view.state) ? undefined : await pickLauncherFor(project, view);
       const { isQueued } = await briefly('Adding the follow-up', () => followUp(task, text, { run: false }));
       await onTaken();
       // The page lists what is queued, and a notification of that would cover its box.

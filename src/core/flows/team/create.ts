@@ -1,7 +1,7 @@
 import { loadConfig } from '../../config/config';
 import type { Repository } from '../../git/repository';
 import { hostName } from '../../host/schema';
-import { findLauncher } from '../../launcher/launcher';
+import { findLauncher, refuseCloud } from '../../launcher/launcher';
 import type { NewTask } from '../../task/commit';
 import type { Task } from '../../task/task';
 import { teamRecord } from '../../team/record';
@@ -35,6 +35,12 @@ async function castOf(repository: Repository, named: string[]) {
   const config = await loadConfig(repository);
   await readRoles(repository.root);
   const wanted = named.length > 0 ? named : (config.team.launchers ?? []);
-  const names = await Promise.all(wanted.map(async (name) => (await findLauncher(config, name)).name));
+  const names = await Promise.all(
+    wanted.map(async (name) => {
+      const launcher = await findLauncher(config, name);
+      refuseCloud(launcher);
+      return launcher.name;
+    }),
+  );
   return { lead: names[0], launchers: named.length > 0 ? [...new Set(names)] : [] };
 }

@@ -1,0 +1,88 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { InvalidArgumentError, type Command } from 'commander';
+import { asTaskyardError, TaskyardError } from '../core/errors';
+import { checkNewTask } from '../core/flows/start';
+import { watchOnce, type Watch } from '../core/flows/watch';
+import { requireIdentity } from '../core/git/commits';
+import type { TaskView } from '../core/task/view';
+import { requirePatterns } from '../core/watch/requests';
+import { taskJson } from './json';
+import type { Output } from './output';
+import { currentRepository } from './tasks';
+
+interface WatchOptions {
+  branches: string[];
+  remote: string;
+  interval: number;
+  once?: boolean;
+  launcher?: string;
+  host?: string;
+}
+
+/** With --once, a result is waited for, and so is looked for more often. */
+const ONCE_INTERVAL_SECONDS = 2;
+const MAX_TROUBLED_ROUNDS = 5;
+
+export function addWatchCommand(program: Command, output: Output): void {
+  program
+    .command('watch')
+    .description('start the tasks and follow-ups that are pushed to a remote, and push the results back')
+    .requiredOption(
+      '--branches <pattern>',
+      'such as "agent/*" (repeatable); whoever can push these can run code in your sandboxes',
+      (pattern, earlier: string[] = []) => [...earlier, pattern],
+    )
+    .option('--remote <name>', 'the remote to watch', 'origin')
+    .option('--interval <seconds>', 'between two looks at the remote', secondsOf, 30)
+    .option('--once', 'do what is there, push the results, and exit')
+    .option('--launcher <name>', 'the agent and login to use, or "any"')
+    .option('--host <name>', 'one of the hosts in your config (default: this machine)')
+    .action((options: WatchOptions) => runWatch(output, options));
+}
+
+async function runWatch(output: Output, options: WatchOptions): Promise<void> {
+  const { branches: patterns, remote, once, launcher, host } = options;
+  const repository = await currentRepository();
+  const results: TaskView[] = [];
+  let troubles: TaskyardError[] = [];
+  const say = (text: string) => output.progress(`${new Date().toTimeString().slice(0, 8)}  ${text}`);
+  const watch: Watch = {
+    ...{ repository, remote, patterns, choices: { launcher, host }, settled: new Set() },
+    signal: new AbortController().signal,
+    onNews(event, view) {
+      if (event === 'pushed' && once) results.push(view);
+      say(`${view.name}: ${event === 'pushed' ? `${view.state}, pushed to ${remote}` : 'started'}`);
+    },
+    onTrouble(name, error) {
+      troubles.push(error);
+      say(`${name}: ${error.message}`);
+    },
+  };
+  await requirePatterns(watch, patterns);
+  await requireIdentity(repository);
+  await checkNewTask(repository, { choices: { launcher, host, pushTo: false }, isWritten: true });
+  if (!once) say(`Watching ${patterns.join(', ')} on ${remote}. Ctrl+C ends this; tasks that run go on.`);
+  for (let round = 0, troubled = 0; ; round++, troubles = []) {
+    const owed = await watchOnce(watch).catch((error: unknown) => {
+      // What is wrong from the start is more likely a mistake than an outage.
+      if (round === 0) throw error;
+      watch.onTrouble(remote, asTaskyardError(error));
+    });
+    troubled = troubles.length > 0 ? troubled + 1 : 0;
+    if (once && (owed === 0 || troubled === MAX_TROUBLED_ROUNDS)) break;
+    await sleep((once ? Math.min(options.interval, ONCE_INTERVAL_SECONDS) : options.interval) * 1000);
+  }
+  output.answer({ tasks: results.map(taskJson) }, results.length > 0 ? '' : 'No result was pushed.');
+  if (troubles[0]) throw troubles[0];
+  const unready = results.filter(({ state }) => state !== 'ready').map(({ name }) => name);
+  if (unready.length > 0)
+    throw new TaskyardError(
+      'unverified',
+      `Not ready: ${unready.join(', ')}. The last commit of each says why.`,
+    );
+}
+
+function secondsOf(text: string): number {
+  if (Number(text) >= 0.1 && Number(text) <= 600) return Number(text);
+  throw new InvalidArgumentError('Give a number from 0.1 to 600.');
+}
