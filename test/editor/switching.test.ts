@@ -157,7 +157,7 @@ describe('what people bring from agents-workflow and run-agent.sh, in VS Code', 
     await input().fill('no such');
     await input().press('Enter');
     await window.toast('not the name of a dev shell').waitFor();
-    await window.page.getByRole('button', { name: /^Set Scope/ }).click();
+    await window.page.getByRole('button', { name: /^Set Host/ }).click();
     await window.option('whole repository').click();
     await window.option('tests').click();
     await lens('Scope: tests').waitFor();

@@ -10,7 +10,7 @@ import { isAncestor, moveRef } from '../git/repository';
 import type { End } from '../host/feed';
 import { LinkLost, type Host, type Spell } from '../host/host';
 import { findHost } from '../host/hosts';
-import { Mirror } from '../host/mirror';
+import { Intake } from '../host/intake';
 import { orderRef, writeOrder } from '../host/order';
 import { openSpellText } from '../task/owner';
 import type { Assignment, OpenSpell } from '../task/record';
@@ -31,12 +31,12 @@ const RELEASE_PATIENCE_MS = 10_000;
 export async function doSpell(task: Task, name: string, given: Assignment, signal: AbortSignal) {
   const host = findHost(await loadConfig(task.repository), name);
   const open = task.record.spell ?? (await beginSpell(task, host, given, signal));
-  const mirror = await Mirror.open(task, open);
-  const end = await followOrStop({ task, host, mirror, spell: spellOf(task, open) }, signal);
+  const intake = await Intake.open(task, open);
+  const end = await followOrStop({ task, host, intake, spell: spellOf(task, open) }, signal);
   const isStopped = task.record.spell?.isStopping && end.problem;
   if (end.tip) await takeWork(task, open, end.tip);
-  await mirror.close();
-  const report = end.report ? mirror.localReport(end.report) : task.record.report;
+  await intake.close();
+  const report = end.report ? intake.localReport(end.report) : task.record.report;
   await updateTask(task, { spell: undefined, report });
   await release(task, host, open, true);
   if (isStopped)
@@ -49,7 +49,7 @@ export async function doSpell(task: Task, name: string, given: Assignment, signa
 export async function abandonSpell(task: Task): Promise<void> {
   const { spell } = task.record;
   if (!spell) return;
-  await (await Mirror.open(task, spell)).close();
+  await (await Intake.open(task, spell)).close();
   await updateTask(task, { spell: undefined, questions: [] });
   await post(task, 'DECISION', `What ${spell.host} was doing is given up.`);
   const host = await loadConfig(task.repository)
@@ -91,7 +91,7 @@ interface Link {
   task: Task;
   host: Host;
   spell: Spell;
-  mirror: Mirror;
+  intake: Intake;
 }
 
 async function followOrStop(link: Link, signal: AbortSignal): Promise<End> {
@@ -110,16 +110,16 @@ async function followOrStop(link: Link, signal: AbortSignal): Promise<End> {
 }
 
 /** Tries again for as long as it takes, such as a night's sleep. */
-async function follow({ task, host, spell, mirror }: Link, signal: AbortSignal): Promise<End> {
+async function follow({ task, host, spell, intake }: Link, signal: AbortSignal): Promise<End> {
   const isStopping = task.record.spell?.isStopping === true;
   let before: { step?: string } | undefined;
   for (let delay = FIRST_RETRY_MS; ; delay = Math.min(delay * 2, LONGEST_RETRY_MS)) {
     try {
-      for await (const line of host.follow(spell, { sizes: await mirror.sizes(), isStopping, signal })) {
+      for await (const line of host.follow(spell, { sizes: await intake.sizes(), isStopping, signal })) {
         if (before) await updateTask(task, before);
         [before, delay] = [undefined, FIRST_RETRY_MS];
         if (line.type === 'end') return line;
-        await mirror.take(line);
+        await intake.take(line);
       }
     } catch (error) {
       if (!(error instanceof LinkLost)) throw error;

@@ -16,7 +16,7 @@ import type { Line, Sizes, Status } from './feed';
 type LineOf<T> = Extract<Line, { type: T }>;
 
 /** Writes a host's feed into this machine's record, run folders and bus, as if the task ran here. */
-export class Mirror {
+export class Intake {
   private constructor(
     private readonly task: Task,
     private readonly spell: OpenSpell,
@@ -24,7 +24,7 @@ export class Mirror {
     private readonly posted: Set<string | undefined>,
   ) {}
 
-  static async open(task: Task, spell: OpenSpell): Promise<Mirror> {
+  static async open(task: Task, spell: OpenSpell): Promise<Intake> {
     const file = busFile(task.repository);
     const posted = new Set<string | undefined>();
     for (let offset = spell.busStart, last = await busEnd(file); offset < last;) {
@@ -32,7 +32,7 @@ export class Mirror {
       for (const it of entries) if (it.taskId === busTaskId(task.record.name)) posted.add(it.messageId);
       offset = next > offset ? next : last;
     }
-    return new Mirror(task, spell, posted);
+    return new Intake(task, spell, posted);
   }
 
   async sizes(): Promise<Sizes> {

@@ -1,0 +1,51 @@
+name: CI
+on:
+  push:
+    branches: [main]
+  pull_request:
+permissions:
+  contents: read
+jobs:
+  # All of the suites. They start container engines, mount file systems and make namespaces.
+  linux:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    container:
+      image: node:20-bookworm
+      options: --privileged --init
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - run: bash .ci/run
+
+  macos:
+    runs-on: macos-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - run: npm ci
+      - run: npm run test:fast
+        env:
+          # A suite that needs bubblewrap is then skipped.
+          CI: 'false'
+      - name: Land a task in the sandbox of macOS
+        run: node dist/cli.js demo --scripted
+
+  # Tasks run under WSL there. Windows itself must build the extension, and start the CLI.
+  windows:
+    runs-on: windows-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - run: npm ci
+      - run: npm run package
+      - run: node dist/cli.js list
