@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
+import { writeFile } from 'atomically';
 import { asTaskyardError, hasCode, TaskyardError } from '../core/errors';
 import { stateHome } from '../core/home';
 import { hostEnvironment } from '../core/process/host';

@@ -52,6 +52,19 @@ export async function mountDisk(kind: keyof typeof DISK_PROGRAMS, megabytes = 60
   };
 }
 
+/** A file system that a moment's writing fills. It needs root. */
+export function mountSmallDisk() {
+  const dir = fs.realpathSync(fs.mkdtempSync(path.join(tmpdir(), 'small-')));
+  run('mount', '-t', 'tmpfs', '-o', 'size=128m,nr_inodes=2000', 'small', dir);
+  return {
+    world: (files, config) => worldIn(dir, files, config),
+    unmount() {
+      run('umount', '--lazy', dir);
+      fs.rmdirSync(dir);
+    },
+  };
+}
+
 function worldIn(dir, files, config) {
   const restore = setEnvironment({ ...process.env, TMPDIR: dir });
   try {

@@ -270,6 +270,21 @@ export function processesWith(marker) {
   return lines.filter((line) => new RegExp(marker).test(line)).map((line) => parseInt(line, 10));
 }
 
+/** The command lines of all processes that were started in `world`, those in its sandboxes too. */
+export function processesOf(world) {
+  const read = (pid, name) => {
+    try {
+      return fs.readFileSync(`/proc/${pid}/${name}`, 'latin1');
+    } catch {
+      return '';
+    }
+  };
+  return fs
+    .readdirSync('/proc')
+    .filter((pid) => /^\d+$/.test(pid) && (read(pid, 'environ') + read(pid, 'cmdline')).includes(world.dir))
+    .map((pid) => read(pid, 'cmdline').replaceAll('\0', ' ').slice(0, 200));
+}
+
 function children(folder) {
   return fs.existsSync(folder) ? fs.readdirSync(folder).map((name) => path.join(folder, name)) : [];
 }

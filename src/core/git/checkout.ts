@@ -1,17 +1,16 @@
-import { lstat, open, rename, rm } from 'node:fs/promises';
+import { lstat } from 'node:fs/promises';
 import path from 'node:path';
-import { hasCode, TaskyardError, unlessMissing } from '../errors';
+import { TaskyardError, unlessMissing } from '../errors';
 import { withScratch } from '../store/files';
 import { bulleted } from '../text';
-import { git, gitList, runGit } from './git';
+import { git, gitList } from './git';
 import { mergeTrees } from './merge';
-import { currentBranch, moveRef, refuseUnfinishedOperation, type Repository } from './repository';
+import { currentBranch, refuseUnfinishedOperation, type Repository } from './repository';
+import { switchCheckout, type Switch } from './switch';
 import { changedFiles, editTree, setIndexEntries, type Step } from './trees';
 import { captureWorkingTree, copyIndex, type WorkingTree } from './working-tree';
 
-// The only code that writes to a user's checkout. All is merged in the object store first, so that a conflict changes nothing.
-
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+// With switch.ts, the only code that writes to a user's checkout. All is merged in the object store first, so that a conflict changes nothing.
 
 export interface Advance {
   branch: string;
@@ -21,38 +20,24 @@ export interface Advance {
 }
 
 /** Merges a step into the files alone, and gives the paths that changed. */
-export function mergeIntoFiles(checkout: Repository, step: Step): Promise<string[]> {
-  return withScratch(async (scratch) => {
-    const { working, merged, paths } = await planFiles(checkout, step, scratch);
-    await switchFiles(checkout, working.index, { from: working.tree, to: merged });
-    return paths;
-  });
+export async function mergeIntoFiles(checkout: Repository, step: Step): Promise<string[]> {
+  const { changes } = await switchCheckout(checkout, (scratch) => planFiles(checkout, step, scratch));
+  return changes.map((change) => change.path);
 }
 
 /** Moves the checked-out branch. Staged edits stay staged, and unstaged ones unstaged. */
-export function advanceCheckout(checkout: Repository, advance: Advance): Promise<void> {
-  return withIndexLock(checkout, (lockedIndex) =>
-    withScratch(async (scratch) => {
-      const { working, merged } = await planFiles(checkout, advance.trees, scratch);
-      if ((await currentBranch(checkout)) !== advance.branch) {
-        throw new TaskyardError(
-          'git',
-          `${advance.branch} is no longer checked out. Nothing was changed; try again.`,
-        );
-      }
-      await prepareIndex(checkout, advance, lockedIndex);
-      await switchFiles(checkout, working.index, { from: working.tree, to: merged });
-      try {
-        await moveRef(checkout, `refs/heads/${advance.branch}`, advance.commits.to, advance.commits.from);
-      } catch (error) {
-        await switchFiles(checkout, working.index, { from: merged, to: working.tree });
-        throw error;
-      }
-      await runGit(checkout.root, ['update-index', '-q', '--refresh'], {
-        env: { GIT_INDEX_FILE: lockedIndex },
-      });
-    }),
-  );
+export async function advanceCheckout(checkout: Repository, advance: Advance): Promise<void> {
+  await switchCheckout(checkout, async (scratch) => {
+    const planned = await planFiles(checkout, advance.trees, scratch);
+    if ((await currentBranch(checkout)) !== advance.branch) {
+      throw new TaskyardError(
+        'git',
+        `${advance.branch} is no longer checked out. Nothing was changed; try again.`,
+      );
+    }
+    await prepareIndex(checkout, advance, path.join(scratch, 'next-index'));
+    return { ...planned, branch: { ref: `refs/heads/${advance.branch}`, ...advance.commits } };
+  });
 }
 
 /** Refuses, as `advanceCheckout` would, but sooner: before minutes are spent on checks. */
@@ -60,14 +45,14 @@ export function rehearseAdvance(checkout: Repository, step: Step): Promise<unkno
   return withScratch((scratch) => planFiles(checkout, step, scratch));
 }
 
-async function planFiles(checkout: Repository, step: Step, scratch: string) {
+async function planFiles(checkout: Repository, step: Step, scratch: string): Promise<Switch> {
   await refuseUnfinishedOperation(checkout);
   const working = await captureWorkingTree(checkout, scratch);
   const merged = await mergeEdits(checkout, step, working.tree, 'uncommitted');
   const changes = await changedFiles(checkout, working.tree, merged);
   const added = changes.filter(({ status }) => status === 'added').map((change) => change.path);
   await refuseToOverwriteIgnored(checkout, working, added);
-  return { working, merged, paths: changes.map((change) => change.path) };
+  return { files: { from: working.tree, to: merged }, changes };
 }
 
 async function mergeEdits(checkout: Repository, step: Step, edited: string, kind: string): Promise<string> {
@@ -121,34 +106,4 @@ async function prepareIndex(checkout: Repository, { commits, trees }: Advance, i
   const merged = await mergeEdits(checkout, trees, await editTree(checkout, staged, committed), 'staged');
   // Setting single entries keeps the marks on the others, such as intent-to-add.
   await setIndexEntries(checkout, index, await changedFiles(checkout, staged, merged));
-}
-
-/** git refuses, before it writes anything, if one of the files changed after `index` was made. */
-async function switchFiles({ root }: Repository, index: string, { from, to }: Step): Promise<void> {
-  await git(root, ['read-tree', '-m', '-u', from, to], { env: { GIT_INDEX_FILE: index } });
-}
-
-/** Holds git's own lock, so no other git commits meanwhile. What `action` writes beside it becomes the index. */
-async function withIndexLock(
-  { gitDir }: Repository,
-  action: (index: string) => Promise<void>,
-): Promise<void> {
-  const lock = path.join(gitDir, 'index.lock');
-  const next = path.join(gitDir, 'index.taskyard');
-  const handle = await open(lock, 'wx').catch((error: unknown) => {
-    if (!hasCode(error, 'EEXIST')) throw error;
-    throw new TaskyardError('busy', `Another git command is at work. Try again; if none is, delete ${lock}.`);
-  });
-  // Ctrl-C would leave the lock behind, and the files and the index at odds. The rest takes a moment.
-  const ignore = () => {};
-  for (const name of SIGNALS) process.on(name, ignore);
-  try {
-    await handle.close();
-    await action(next);
-    await rename(next, path.join(gitDir, 'index'));
-  } finally {
-    await rm(next, { force: true });
-    await rm(lock, { force: true });
-    for (const name of SIGNALS) process.off(name, ignore);
-  }
 }

@@ -101,6 +101,19 @@ function textOf({ stdout }: GitResult): string {
   return stdout.toString().replace(/\n$/, '');
 }
 
+/** For a script, whose git then runs as `runGit` would run it. */
+export function scriptEnvironment(): Record<string, string> {
+  const settings = Object.entries(CONFIG).flatMap(([key, value], index): [string, string][] => [
+    [`GIT_CONFIG_KEY_${index}`, key],
+    [`GIT_CONFIG_VALUE_${index}`, value],
+  ]);
+  return {
+    ...inheritedEnvironment(),
+    ...Object.fromEntries(settings),
+    GIT_CONFIG_COUNT: String(settings.length / 2),
+  };
+}
+
 function inheritedEnvironment(): Record<string, string> {
   return {
     ...Object.fromEntries(Object.entries(hostEnvironment()).filter(([name]) => INHERITED.test(name))),

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Problem, Usage } from '../agent/events';
 import type { PullRecord } from '../forge/record';
 import type { Diffstat } from '../git/diffstat';
+import { isAncestor } from '../git/repository';
 import { hostName } from '../host/schema';
 import type { RunRef } from '../run/folder';
 import { viewTeam, type TeamView } from '../team/view';
@@ -80,7 +81,7 @@ export interface TaskView {
 /** The record, corrected by what is true now: whether its owner lives, and where its branch is. */
 export async function viewTask(task: Task, branches?: Map<string, Branch>): Promise<TaskView> {
   const isOwned = await hasLiveOwner(task);
-  const { record } = task;
+  const record = isOwned ? task.record : await withUnnotedLanding(task);
   const branch = branches?.get(branchRef(task));
   const tree =
     branch && branch.commit !== record.published && !isOwned && !record.removed && !record.landed
@@ -137,6 +138,15 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
     tool: toolOf(record),
     removed: record.removed,
   };
+}
+
+/** A landing can be cut short after it has moved the branch. */
+async function withUnnotedLanding({ repository, record }: Task): Promise<TaskRecord> {
+  const { landing, published } = record;
+  if (!landing || landing.tip !== published) return record;
+  const { branch, commit } = landing;
+  const hasMoved = await isAncestor(repository, commit, `refs/heads/${branch}`).catch(() => false);
+  return hasMoved ? { ...record, state: 'landed', landed: { branch, commit } } : record;
 }
 
 function interruptionOf({ name, spell }: TaskRecord): Problem {
