@@ -6,7 +6,7 @@ import { readBlob } from '../core/git/trees';
 import { place } from '../core/review/record';
 import type { Projects } from './projects';
 
-export const BLOB_SCHEME = 'taskyard-blob';
+const BLOB_SCHEME = 'taskyard-blob';
 
 /** What a file of a task's review has besides. One that `isDeleted` is empty, and there to hold a flag. */
 const inReview = z.object({

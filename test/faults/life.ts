@@ -22,7 +22,7 @@ function random(seed, purpose) {
   return createHash('sha256').update(`${seed} ${purpose}`).digest().readUInt32BE() / 2 ** 32;
 }
 
-export function faultOf(seed) {
+function faultOf(seed) {
   const command = COMMANDS[seed % COMMANDS.length];
   const [action, role] =
     FAULTS[command][Math.floor(random(seed, 'kind') * FAULTS[command].length)].split(' ');

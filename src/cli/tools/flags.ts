@@ -114,12 +114,12 @@ function addWords(value: string, earlier: string[] = []): string[] {
   return [...new Set([...earlier, ...value.split(',').flatMap((word) => word.trim() || [])])];
 }
 
-export function count(value: string): number {
+function count(value: string): number {
   if (/^[1-9]\d{0,5}$/.test(value)) return Number(value);
   throw new InvalidArgumentError('Give a whole number from 1 to 999999.');
 }
 
-export function dollars(value: string): number {
+function dollars(value: string): number {
   if (Number(value) > 0 && Number(value) <= 1e6) return Number(value);
   throw new InvalidArgumentError('Give a number above 0, such as 2.5.');
 }

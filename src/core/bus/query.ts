@@ -9,7 +9,7 @@ import { passes } from './threads';
 // `bus read`, for whoever offers it: from the words that were typed to the text or JSON that answers them.
 
 /** One answer is held in memory. */
-export const MAX_READ_ENTRIES = 10_000;
+const MAX_READ_ENTRIES = 10_000;
 const MAX_READ_LENGTH = 8 * 1024 * 1024;
 const PAGE_BYTES = 128 * 1024;
 const POLL_MS = 200;

@@ -37,15 +37,19 @@ export async function readJsonFile<T>(file: string, schema: z.ZodType<T>): Promi
       ? new TaskyardError('config', `${file} is a folder. Make it a JSON file.`)
       : error;
   });
+  return parseJson(text ?? '', file, schema);
+}
+
+export function parseJson<T>(text: string, file: string, schema: z.ZodType<T>): T {
   try {
-    return parseJson(text ?? '', file, schema);
+    return parseNested(text, file, schema);
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     throw new TaskyardError('config', `${file} is nested too deeply to be a config. Correct the file.`);
   }
 }
 
-export function parseJson<T>(text: string, file: string, schema: z.ZodType<T>): T {
+function parseNested<T>(text: string, file: string, schema: z.ZodType<T>): T {
   const { tree, flaw } = parseJsonTree(text, { allowTrailingComma: true, allowEmptyContent: true });
   if (flaw) throw new ConfigError(file, lineAt(text, flaw.offset), flaw.problem);
 

@@ -31,7 +31,7 @@ export interface Child {
   stop(): void;
 }
 
-export function stateAfter(problem: Problem | undefined): ChildState {
+function stateAfter(problem: Problem | undefined): ChildState {
   if (!problem) return 'finished';
   return problem.category === 'stopped' || problem.category === 'interrupted' ? problem.category : 'failed';
 }

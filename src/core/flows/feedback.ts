@@ -3,10 +3,10 @@ import { TaskyardError } from '../errors';
 import { ForgeError, RateLimited } from '../forge/errors';
 import type { CiJob, Remark } from '../forge/forge';
 import { projectNamed } from '../forge/forges';
-import { feedbackPrompt, jobName, quoteJobs } from '../forge/prompt';
+import { feedbackPrompt, quoteJobs } from '../forge/prompt';
 import { isLookDue, pullName, type PullRecord } from '../forge/record';
 import { UNTOLD_WAIT_SECONDS } from '../forge/retry';
-import { stateOf } from '../forge/watch';
+import { ciOf } from '../forge/watch';
 import { isAncestor } from '../git/repository';
 import { withLock } from '../store/lock';
 import type { Choices } from '../task/record';
@@ -16,7 +16,6 @@ import { followUp, refuseLanded } from './start';
 
 // What comes back from a task's pull request: its state, its CI and its comments.
 
-const MAX_NAMED_JOBS = 10;
 const MAX_REMARKS = 100;
 const MAX_REMARK_BYTES = 128 * 1024;
 
@@ -60,13 +59,6 @@ export function wantsLook(pull: PullRecord): boolean {
   // The cheaper question first.
   return (
     isLookDue(pull, true) && isLookDue(pull, projectNamed(pull.project, undefined, process.env).hasToken)
-  );
-}
-
-/** For a team's last stage, which watches CI itself. */
-export async function noteCi(task: Task, commit: string, jobs: CiJob[]): Promise<void> {
-  await updateTask(task, ({ pull }) =>
-    pull?.commit === commit ? { pull: { ...pull, ci: ciOf(jobs) } } : {},
   );
 }
 
@@ -116,18 +108,6 @@ function noteLook(task: Task, { url, commit }: PullRecord, change: Partial<PullR
   return updateTask(task, ({ pull }) =>
     pull?.url === url && pull.commit === commit ? { pull: { ...pull, ...look } } : {},
   );
-}
-
-function ciOf(jobs: CiJob[]): PullRecord['ci'] {
-  const result = stateOf(jobs);
-  const state = result === 'late' ? 'pending' : result;
-  return {
-    state,
-    jobs: jobs
-      .filter((job) => job.state === state)
-      .slice(0, MAX_NAMED_JOBS)
-      .map(jobName),
-  };
 }
 
 /** A job that is run again has another page. */

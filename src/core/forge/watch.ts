@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Outage, RateLimited } from './errors';
 import type { CiJob } from './forge';
+import { jobName } from './prompt';
+import type { PullRecord } from './record';
 import { UNTOLD_WAIT_SECONDS } from './retry';
 
 /** In seconds. */
@@ -58,4 +60,19 @@ export function stateOf(jobs: CiJob[]): CiResult['state'] {
   if (has('pending')) return 'late';
   if (has('halted')) return 'halted';
   return has('passed') ? 'passed' : 'absent';
+}
+
+const MAX_NAMED_JOBS = 10;
+
+/** What a task's record keeps of its CI. */
+export function ciOf(jobs: CiJob[]): PullRecord['ci'] {
+  const result = stateOf(jobs);
+  const state = result === 'late' ? 'pending' : result;
+  return {
+    state,
+    jobs: jobs
+      .filter((job) => job.state === state)
+      .slice(0, MAX_NAMED_JOBS)
+      .map(jobName),
+  };
 }

@@ -105,7 +105,7 @@ export async function swapRef(
 }
 
 export const QUIET_FETCH = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
-export const PLAIN_PUSH = ['--porcelain', '--no-follow-tags', '--no-signed', '--recurse-submodules=no'];
+const PLAIN_PUSH = ['--porcelain', '--no-follow-tags', '--no-signed', '--recurse-submodules=no'];
 const MOVED = /^!\t.*\t\[rejected\]/m;
 const TIMEOUT_MS = 15 * 60_000;
 

@@ -76,7 +76,7 @@ export async function currentBranch({ root }: Repository): Promise<string | unde
   return (await askGit(root, ['symbolic-ref', '--quiet', 'HEAD']))?.replace(/^refs\/heads\//, '');
 }
 
-export async function listWorktrees({ root }: Repository): Promise<{ folder: string; branch?: string }[]> {
+async function listWorktrees({ root }: Repository): Promise<{ folder: string; branch?: string }[]> {
   const worktrees: { folder: string; branch?: string }[] = [];
   for (const line of await gitList(root, ['worktree', 'list', '--porcelain', '-z'])) {
     const last = worktrees.at(-1);

@@ -6,7 +6,7 @@ import { asTaskyardError } from '../errors';
 import { McpServer, serveStdio } from './mcp-library';
 
 /** Most clients give a call up after a minute. */
-export const LONGEST_WAIT_SECONDS = 45;
+const LONGEST_WAIT_SECONDS = 45;
 
 export interface Tool<Input = never> {
   name: string;

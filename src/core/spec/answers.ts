@@ -6,7 +6,7 @@ import { plannedTask, requirementsContent, tasksContent, testsContent } from './
 
 // What each phase of `spec` has to answer: content alone. Headers, states, hashes and headings are written by code.
 
-export const MAX_SCOPES = 12;
+const MAX_SCOPES = 12;
 
 const line = z.string().trim().min(1).max(1000).overwrite(oneLine);
 const title = z.string().trim().min(1).max(100).overwrite(oneLine);

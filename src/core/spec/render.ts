@@ -24,16 +24,16 @@ export function renderCriterion({
   return `${lead}THE ${system} SHALL ${action}${contract ? `\n→ ${contract}` : ''}`;
 }
 
-export function renderRequirement({ id, title, rationale, criteria }: Requirement): string {
+function renderRequirement({ id, title, rationale, criteria }: Requirement): string {
   const sentences = criteria.map((criterion) => `${criterion.id}: ${renderCriterion(criterion)}`);
   return paragraphs(`### ${id}: ${title}`, rationale, list(sentences));
 }
 
-export function renderPath({ id, title, steps }: ExecutionPath): string {
+function renderPath({ id, title, steps }: ExecutionPath): string {
   return paragraphs(`### ${id}: ${title}`, numbered(steps.map(({ actor, action }) => `${actor}: ${action}`)));
 }
 
-export function renderTest(test: SpecTest): string {
+function renderTest(test: SpecTest): string {
   const facts = [
     `Verifies ${test.verifies.join(', ')}`,
     ...test.given.map((given) => `Given ${given}`),

@@ -13,9 +13,9 @@ export const REQUIRED_ARTIFACTS = [PRD, REQUIREMENTS, TESTS, TASKS] as const;
 export const ARTIFACTS = [...REQUIRED_ARTIFACTS, ARCHITECTURE] as const;
 export type Artifact = (typeof ARTIFACTS)[number];
 
-export const STATUSES = ['draft', 'active', 'sealed', 'superseded', 'archived'] as const;
-export const TASK_STATES = ['pending', 'in_progress', 'done', 'dropped'] as const;
-export const PATTERNS = [
+const STATUSES = ['draft', 'active', 'sealed', 'superseded', 'archived'] as const;
+const TASK_STATES = ['pending', 'in_progress', 'done', 'dropped'] as const;
+const PATTERNS = [
   'ubiquitous',
   'event_driven',
   'complex_event',
@@ -24,7 +24,7 @@ export const PATTERNS = [
   'optional',
 ] as const;
 
-export const text = z.string().refine((value) => value.trim() !== '', 'must not be empty');
+const text = z.string().refine((value) => value.trim() !== '', 'must not be empty');
 const texts = z.array(text);
 
 function distinct<T extends z.ZodType>(item: T) {

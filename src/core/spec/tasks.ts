@@ -12,7 +12,7 @@ const NEXT_STATES: Record<TaskState, TaskState[]> = {
   dropped: [],
 };
 
-export function nextStates(state: TaskState): readonly TaskState[] {
+function nextStates(state: TaskState): readonly TaskState[] {
   return NEXT_STATES[state];
 }
 

@@ -53,7 +53,7 @@ function prdText(prd: PrdAnswer, { id, name, status, createdAt, updatedAt, sourc
   return `---\n${fields.join('')}---\n${body}`;
 }
 
-export function prdBody({ title, intent, goals, non_goals, behaviour, decisions }: PrdAnswer): string {
+function prdBody({ title, intent, goals, non_goals, behaviour, decisions }: PrdAnswer): string {
   const decided = decisions.map(({ question, decision, reason, why_unsure: doubt }) =>
     [`**${question}** ${decision}`, `Why: ${reason}`, ...(doubt ? [`To check: ${doubt}`] : [])].join('\n'),
   );

@@ -68,7 +68,7 @@ export async function freeNameIn(
   }
 }
 
-export function slugOf(title: string): string {
+function slugOf(title: string): string {
   const words =
     title
       .normalize('NFKD')

@@ -18,7 +18,7 @@ export async function taskFilesOf(repository: Repository, commit: Commit): Promi
   return start ? touchedTaskFiles(repository, start) : [];
 }
 
-export function isTaskFile(file: string): boolean {
+function isTaskFile(file: string): boolean {
   return file.startsWith(`${TASKS_FOLDER}/`) && !file.split('/').includes('..');
 }
 

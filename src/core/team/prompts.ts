@@ -29,7 +29,7 @@ export function theRules({ conventions, criteria }: Notes): string {
   );
 }
 
-export function theResearch({ research }: Notes): string {
+function theResearch({ research }: Notes): string {
   return joined(...research.map(({ question, facts = [] }) => listed(`Research on "${question}":`, facts)));
 }
 

@@ -37,7 +37,7 @@ input, and how the next run can avoid that. Be brief, and do not take up its wor
 };
 
 export type Role = keyof typeof BUILT_IN;
-export const ROLES = Object.keys(BUILT_IN) as Role[];
+const ROLES = Object.keys(BUILT_IN) as Role[];
 
 export interface Roles {
   prompts: Record<Role, string>;
@@ -45,7 +45,7 @@ export interface Roles {
   files: string[];
 }
 
-export const ROLES_FOLDER = '.agents/roles';
+const ROLES_FOLDER = '.agents/roles';
 const MAX_ROLE_BYTES = 128 * 1024;
 
 /** The prompt of each role, from the checkout at `root` where that has one. */

@@ -127,20 +127,13 @@ async function fromHost(
   return { key: `${source} ${size} ${mtimeMs}`, program, install };
 }
 
+/** For a container that fills the volume of tools. */
+const WITH_TOOLS = ['--network', 'none', '--volume', `${TOOLS.volume}:/tools`, '--user', '0'];
+
 function fromNodeImage({ request, frozen, container: { engine, arch } }: Target): Source {
   const install = async (folder: string) => {
     const image = await pullIfMissing(request, frozen, frozen.nodeImage);
-    const flags = [
-      '--rm',
-      '--network',
-      'none',
-      '--volume',
-      `${TOOLS.volume}:/tools`,
-      '--user',
-      '0',
-      '--entrypoint',
-      'sh',
-    ];
+    const flags = ['--rm', ...WITH_TOOLS, '--entrypoint', 'sh'];
     await runEngine(engine, ['run', ...flags, image, '-c', COPY_NODE, 'sh', folder], {
       cancelSignal: request.signal,
     });
@@ -174,16 +167,7 @@ async function fromRegistry(
     await download(gateway, folder).finally(() => gateway.close());
   };
   const download = async (gateway: Gateway, folder: string) => {
-    const flags = [
-      '--name',
-      `${name}-tools`,
-      '--network',
-      'none',
-      '--volume',
-      `${TOOLS.volume}:/tools`,
-      '--user',
-      '0',
-    ];
+    const flags = ['--name', `${name}-tools`, ...WITH_TOOLS];
     const image = await pullIfMissing(request, frozen, frozen.nodeImage);
     const stop = await startBridge(
       engine,
