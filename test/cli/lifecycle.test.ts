@@ -1,6 +1,9 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import fs from 'node:fs';
+import { createServer } from 'node:net';
 import path from 'node:path';
+import { freePorts } from '../support/link';
 import { needSandbox } from '../support/tools';
 import { eventually, processesWith, script, SOLVE, useWorlds } from '../support/world';
 
@@ -15,7 +18,9 @@ describe('the life of a task', () => {
   for (const sandbox of ['os', 'none']) {
     it(`leaves no process after Stop, and keeps the work (sandbox ${sandbox})`, async () => {
       const world = makeWorld({ sandbox });
-      const task = await world.paused('fix', `${SOLVE}; ${DETACH}`);
+      const [port] = await freePorts(1);
+      const serve = `node -e 'net.createServer().listen(${port}, "127.0.0.1", () => fs.mkdirSync("ignored"))' & until [ -d ignored ]; do sleep 0.05; done`;
+      const task = await world.paused('fix', `${SOLVE}; ${serve}; ${DETACH}`);
       await eventually(() => assert.equal(processesWith(marker).length, 1));
       assert.deepEqual(
         (await world.ok('diff', 'fix')).files.map(({ path }) => path),
@@ -25,6 +30,7 @@ describe('the life of a task', () => {
 
       assert.equal((await world.ok('stop', 'fix')).state, 'stopped');
       assert.deepEqual(processesWith(marker), []);
+      await once(createServer().listen(port, '127.0.0.1').unref(), 'listening');
       assert.equal(world.git('show', 'fix:answer.txt'), '42');
       assert.equal(world.has(path.join(task.runs[0].dir, 'pid.txt')), false);
     });

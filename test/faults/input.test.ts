@@ -63,7 +63,9 @@ describe('a stated limit, with 192 MB of heap and 20 s of processor for each pro
       `{ "checks": ${JSON.stringify(Array(100).fill('true'))} }`.padEnd(MIB),
     );
     await world.ok(...create, '--no-run');
-    world.configure({ environments: { default: { instructions: { long: { path: world.path('../long.md') } } } } });
+    world.configure({
+      environments: { default: { instructions: { long: { file: world.path('../long.md') } } } },
+    });
     assert.match(await refusal({}), /over the limit/);
     assert.match(
       (await world.run(['login', 'jules', '--key'], { input: 'k'.repeat(17_000) })).stderr,

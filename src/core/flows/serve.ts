@@ -32,7 +32,11 @@ export interface Service {
 }
 
 /** Begins the order unless that was done, and tells of it up to its end. Several can do so at once. */
-export async function* serve(copy: Repository, commit: string, service: Service): AsyncGenerator<Line> {
+export async function* serve(
+  copy: Repository,
+  commit: string,
+  service: Service,
+): AsyncGenerator<Line, void, void> {
   if (!(await resolveRef(copy, `${commit}^{commit}`))) return yield lost('The task never arrived.');
   const order = await readOrder(copy, commit);
   const task = await taskOf(copy, order);

@@ -64,7 +64,7 @@ async function readFields(run: RunRef): Promise<Map<string, string>> {
     ['run-info.txt', 'cwd.txt'].map((name) => readText(run, name, MAX_FIELDS_BYTES)),
   );
   return new Map(
-    [...texts.join('\n').matchAll(/^(\w+)=(.*)$/gm)].map(([, key = '', value = '']) => [key, value]),
+    [...texts.join('\n').matchAll(/^(\w+)=(.*)$/gm)].map(([, key = '', value = '']) => [key, value.trim()]),
   );
 }
 

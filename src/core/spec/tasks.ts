@@ -12,10 +12,6 @@ const NEXT_STATES: Record<TaskState, TaskState[]> = {
   dropped: [],
 };
 
-function nextStates(state: TaskState): readonly TaskState[] {
-  return NEXT_STATES[state];
-}
-
 /** The text of tasks.json with one task taken through `states` in turn. Every other byte stays. */
 export function withTaskState(text: string, id: number, ...states: TaskState[]): string {
   const { value, errors } = parseArtifact(TASKS, text, tasksFile);

@@ -57,7 +57,11 @@ async function urlForNodes({ name, remote, url }: Pool, repository: Repository):
   throw new TaskyardError('host', `The nodes of ${name} get the code from the remote ${remote}. ${advice}`);
 }
 
-async function* follow(pool: Pool, spell: Spell, { isStopping, signal }: Following): AsyncGenerator<Line> {
+async function* follow(
+  pool: Pool,
+  spell: Spell,
+  { isStopping, signal }: Following,
+): AsyncGenerator<Line, void, void> {
   const job = { cluster: pool, id: jobId(spell), signal };
   if (isStopping) await callNomad(pool, `job/${job.id}`, { method: 'DELETE', signal });
   for (let lookedAt = Date.now(), seen: string | undefined; ; await sleep(POLL_MS, undefined, { signal })) {
@@ -109,7 +113,12 @@ async function resultOf(
   }
 }
 
-async function* closing(pool: Pool, { repository }: Spell, job: Job, commit: string): AsyncGenerator<Line> {
+async function* closing(
+  pool: Pool,
+  { repository }: Spell,
+  job: Job,
+  commit: string,
+): AsyncGenerator<Line, void, void> {
   const { allocation, lines } = await readResult(repository, commit);
   const winner = (await placementsOf(job)).all.find(({ ID }) => ID === allocation);
   const rest = winner && (await pool.logs.read(job, winner));
