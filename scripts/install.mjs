@@ -1,15 +1,21 @@
 // Installs the development dependencies where they are missing, so that `npm start` and `npm test` work on a fresh clone.
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, realpathSync, statSync, unlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, realpathSync, unlinkSync } from 'node:fs';
 import path from 'node:path';
 
-const modified = (file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+const packagesIn = (file) => (existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')).packages : {});
 
-// As `prepare`, this runs at the end of an installation, which may just have rewritten the lock file.
+/** By versions, not by times: a checkout or a workspace can make the lock file look newer than it is. */
+function isAsLocked() {
+  const installed = packagesIn('node_modules/.package-lock.json');
+  return Object.entries(packagesIn('package-lock.json')).every(
+    ([name, { version, optional }]) => !name || optional || installed[name]?.version === version,
+  );
+}
+
+// As `prepare`, this runs within an installation, which has not written its own list yet.
 const isCurrent =
-  process.env.npm_lifecycle_event === 'prepare'
-    ? modified('node_modules/esbuild') > 0
-    : modified('node_modules/.package-lock.json') >= modified('package-lock.json') - 60_000;
+  process.env.npm_lifecycle_event === 'prepare' ? existsSync('node_modules/esbuild') : isAsLocked();
 
 if (!isCurrent) {
   const flags = '--include=dev --global=false --prefix . --ignore-scripts --no-audit --no-fund';

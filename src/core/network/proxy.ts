@@ -14,6 +14,8 @@ import { isPrivateAddress } from './private';
 export type Permission = 'named' | 'many' | 'public' | 'refused';
 
 const LOOKUP_PATIENCE_MS = 3000;
+const PROMPT_REFUSALS = 200;
+const LATER_REFUSAL_MS = 1000;
 
 export interface Policy {
   permission(endpoint: Endpoint): Promise<Permission>;
@@ -23,10 +25,17 @@ export interface Policy {
 
 /** An HTTP proxy on this machine's loopback. It goes through the user's own proxy where there is one. */
 export async function startProxy(policy: Policy): Promise<Server> {
+  let refusals = 0;
+  // "npm ci" asks a proxy that refuses it again at once, and without end, which would take a whole core.
+  const refuse: Policy['refuse'] = async (endpoint) => {
+    if (++refusals > PROMPT_REFUSALS) await sleep(LATER_REFUSAL_MS);
+    return policy.refuse(endpoint);
+  };
+  const paced = { permission: (endpoint: Endpoint) => policy.permission(endpoint), refuse };
   const server = new Server({
     host: '127.0.0.1',
     port: 0,
-    prepareRequestFunction: ({ hostname, port, isHttp }) => route(policy, hostname, port, isHttp),
+    prepareRequestFunction: ({ hostname, port, isHttp }) => route(paced, hostname, port, isHttp),
   });
   await server.listen();
   return server;

@@ -71,7 +71,9 @@ async function probe(): Promise<string | undefined> {
   const fix =
     restricted.trim() === '1'
       ? `AppArmor forbids it. Run: printf '${profile}' | sudo tee /etc/apparmor.d/bwrap && sudo systemctl reload apparmor`
-      : 'It needs user namespaces: check "sysctl user.max_user_namespaces kernel.unprivileged_userns_clone".';
+      : /mount proc/.test(stderr)
+        ? 'It cannot work inside another sandbox, or in a container without privileges.'
+        : 'It needs user namespaces: check "sysctl user.max_user_namespaces kernel.unprivileged_userns_clone".';
   return `bubblewrap failed (${stderr.trim()}). ${fix}`;
 }
 

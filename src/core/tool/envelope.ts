@@ -8,7 +8,7 @@ const CATEGORIES: Partial<Record<Category, string>> = {
   ...{ not_installed: 'model', answer: 'no_result', config: 'usage', checks_failed: 'unverified' },
   ...{ rate_limit: 'api', agent: 'api', timeout: 'api', stall: 'api' },
   ...{ sandbox: 'internal', setup: 'internal', stopped: 'internal', interrupted: 'internal' },
-  ...{ busy: 'internal', state: 'internal' },
+  ...{ busy: 'internal', state: 'internal', host: 'internal' },
 };
 
 /** As much of a call as there was. */
