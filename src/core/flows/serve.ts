@@ -40,9 +40,10 @@ export async function* serve(
   if (!(await resolveRef(copy, `${commit}^{commit}`))) return yield lost('The task never arrived.');
   const order = await readOrder(copy, commit);
   const task = await taskOf(copy, order);
-  await inTurn(task, () =>
-    task.record.order?.commit === commit || service.stop?.aborted ? null : begin(task, order),
-  );
+  // Also if it is to be stopped, or a connection that is late could still begin it.
+  await inTurn(task, async () => {
+    if (task.record.order?.commit !== commit) await begin(task, order);
+  });
   const feed = new Feed(task, service.sizes, service.maxBytes);
   for (let isOver = false; !isOver; await sleep(isOver ? 0 : POLL_MS)) {
     isOver = !(await isAtWork(task));
@@ -76,7 +77,7 @@ async function taskOf(repository: Repository, { id, task: facts }: Order): Promi
 }
 
 /** A connection that is half dead can still have a process here. */
-function inTurn(task: Task, action: () => Promise<void> | null): Promise<void> {
+function inTurn(task: Task, action: () => Promise<void>): Promise<void> {
   return withLock(path.join(taskFolder(task), 'order'), async () => {
     await reloadTask(task);
     await action();

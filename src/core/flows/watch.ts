@@ -87,8 +87,9 @@ async function tend(watch: Watch, task: Task): Promise<void> {
   const { watched } = task.record;
   const claim = await readClaim(watch, task.id);
   if (!watched || claim?.key !== watched.key) return letGo(task);
-  if (!watched.hasStarted) return begin(watch, task, watched.tip);
   const view = await showTask(task);
+  // One that is still only created lost its watcher half-way through the start.
+  if (!watched.hasStarted || (view.state === 'created' && !view.step)) return begin(watch, task, watched.tip);
   if (view.host?.isUnfollowed) await resumeFollowing(task);
   else if (!isActive(view.state) && !view.step) return pushBack(watch, task, view, claim);
   if (Date.parse(claim.until ?? '') - Date.now() < CLAIM_MS / 2)
