@@ -44,7 +44,7 @@ function writeFiles(world) {
 }
 
 for (const agent of Object.keys(REAL_AGENTS) as RealAgent[]) {
-  describe(`the real ${agent} in an environment`, () => {
+  describe(`the real ${agent} in an environment @extended`, () => {
     const setUp = useRealAgent(agent);
 
     it('does the main job, and its model gets the instructions and the skills', async () => {

@@ -71,7 +71,7 @@ describe('the branch of taskyard impl', () => {
     assert.deepEqual(subjects(world).slice(1), ['Mend it', 'feat: do part 1', 'feat: do part 3']);
   });
 
-  it('trusts nothing of an attempt that a kill cut short', async () => {
+  it('trusts nothing of an attempt that a kill cut short @extended', async () => {
     const forge = `sed -i s/pending/done/ ${DIR}/tasks.json; git add -A; git commit -qm 'feat: all of it'`;
     const wait = 'mkdir ignored; touch ignored/here; sleep 600';
     const world = await makeWorld([doing(3, `touch stray; ${forge}; ${wait}`)], packageFiles(twoTasks));

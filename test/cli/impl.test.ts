@@ -152,7 +152,7 @@ describe('taskyard impl', () => {
     assert.deepEqual([world.git('status', '--porcelain'), statesAt(world, 'main')], ['', ['done', 'done']]);
   });
 
-  it('repairs a red baseline and a red integration task', async () => {
+  it('repairs a red baseline and a red integration task @extended', async () => {
     const repairing = `if told "was discarded"; then rm broken; else touch useless; fi; ${answer(submission('R'))}`;
     const files = { ...packageFiles(twoTasks), broken: 'the past' };
     const world = await makeWorld([doing(3, 'echo wiring > broken'), { [REPAIRING]: repairing }], files);

@@ -87,7 +87,7 @@ describe('pull requests', () => {
     assert.match(error.message, /no failed job and no comment/);
   });
 
-  it('opens a draft once green, goes on after a refusal, and leaves one closed that a person closed', async () => {
+  it('opens a draft once green, goes on after a refusal, and leaves one closed that a person closed @extended', async () => {
     const world = await onForge('gitlab', { delivery: { pullRequest: 'draft' } });
     forge.fail(/^POST/, 403);
     const { result, error } = await world.refused(

@@ -74,7 +74,7 @@ describe('a team’s quality gate, push and CI', () => {
     assert.deepEqual(reviews, [true, true, false, false]);
   });
 
-  it('asks an MCP server in the sandbox, and says why nothing was pushed', async () => {
+  it('asks an MCP server in the sandbox, and says why nothing was pushed @extended', async () => {
     const contents = `require(${JSON.stringify(path.join(__dirname, '../support/inspector'))}).serveOnStdio()`;
     const options = { stdin: { contents, resolveDir: ROOT }, bundle: true, platform: 'node', write: false };
     const world = makeTeam({ implementation: SLOPPY }, {}, FILES);

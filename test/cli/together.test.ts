@@ -68,7 +68,7 @@ describe('landing together', () => {
     assert.equal(world.read('calls/second'), 'new\n');
   });
 
-  it('warns of conflicts, checks the rest in one run, and says in each commit what was checked', async function () {
+  it('warns of conflicts, checks the rest in one run, and says in each commit what was checked @extended', async function () {
     const world = makeWorld({ checks: ['true'] });
     await allReady(world, { a: SOLVE, b: 'echo 43 > answer.txt', c: 'sed -i s/one/ONE/ notes.txt' });
     const clash = (kind, name) => [{ kind, name, files: ['answer.txt'] }];

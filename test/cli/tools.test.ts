@@ -153,7 +153,7 @@ describe('taskyard issue', () => {
     assert.deepEqual([title, /\*\*High/.test(body), others], ['Ask @\u200ball', true, []]);
   });
 
-  it('rewrites an issue on GitLab, and files nothing that is unfounded or unwanted', async () => {
+  it('rewrites an issue on GitLab, and files nothing that is unfounded or unwanted @extended', async () => {
     const key = `${PROJECT}#7`;
     const issues = {
       [key]: { title: 'Wrong', body: '/close', author: 'a', comments: [{ author: 'b', body: 'Me too' }] },

@@ -227,7 +227,7 @@ describe('reviewing, and new tasks from where you are', function () {
     assert.match(world.read('cart.js'), /Math.round/);
   });
 
-  it('adds a problem, a selection and an issue to the draft, and keeps what it holds', async () => {
+  it('adds a problem, a selection and an issue to the draft, and keeps what it holds @extended', async () => {
     await window.tidy();
     await window.openFile('prices.json');
     await window.editor('prices.json').locator('.squiggly-error').waitFor();
@@ -269,7 +269,7 @@ describe('reviewing, and new tasks from where you are', function () {
       assert.ok(prompt.includes(part), `${part}\nis not in\n${prompt}`);
   });
 
-  it('opens a pull request with the sign-in, shows its CI, and sends that and a comment back in one action', async () => {
+  it('opens a pull request with the sign-in, shows its CI, and sends that and a comment back in one action @extended', async () => {
     const title = 'Round the tax';
     await window.tidy();
     forge.host(world);

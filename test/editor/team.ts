@@ -30,7 +30,7 @@ export function describeTeam(current) {
       world.configure({ launchers, team, paths: { write: [marks] } });
     });
 
-    it('starts it, shows its stage and its votes, and resumes it after a crash', async () => {
+    it('starts it, shows its stage and its votes, and resumes it after a crash @extended', async () => {
       await window.command('Agent: New Team Task');
       await window.write('New Team Task.md', 'Explain it well');
       await window.shows(window.editor('New Team Task.md'), /Start\sthe\steam/);

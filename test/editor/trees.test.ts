@@ -201,7 +201,7 @@ describe('the trees in VS Code', function () {
       world.configure({ checks, launchers: { ...RIVALS, tested: doing(`${HOLD}; ${tested}`) } });
     });
 
-    it('runs the ticked launchers as a group, ranks them as they end, and picks one', async () => {
+    it('runs the ticked launchers as a group, ranks them as they end, and picks one @extended', async () => {
       await window.command('Agent: New Task');
       await window.write('New Task.md', 'Explain the answer');
       await window.page.keyboard.press('ControlOrMeta+Enter');

@@ -66,7 +66,7 @@ describe('a stated limit, with 192 MB of heap and 20 s of processor for each pro
     world.configure({
       environments: { default: { instructions: { long: { file: world.path('../long.md') } } } },
     });
-    assert.match(await refusal({}), /over the limit/);
+    assert.match((await world.refused(1, 'input', ...create)).error.message, /long\.md is over the limit/);
     assert.match(
       (await world.run(['login', 'jules', '--key'], { input: 'k'.repeat(17_000) })).stderr,
       /over the limit/,

@@ -25,7 +25,7 @@ function random(seed, purpose) {
 function faultOf(seed) {
   const command = COMMANDS[seed % COMMANDS.length];
   const [action, role] =
-    FAULTS[command][Math.floor(random(seed, 'kind') * FAULTS[command].length)].split(' ');
+    FAULTS[command][Math.floor(seed / COMMANDS.length) % FAULTS[command].length].split(' ');
   const isLate = command === 'land' && random(seed, 'late') < 0.5;
   return { seed, command, action, role, moment: 1 - random(seed, 'moment') * (isLate ? LAST_OF_LANDING : 1) };
 }

@@ -135,7 +135,7 @@ describe('an SSH host', () => {
     assert.equal(world.git('show', 'crashed:saved.txt'), 'saved');
   });
 
-  it('takes no result from a host that was given up', async () => {
+  it('takes no result from a host that was given up @extended', async () => {
     const world = laptop();
     const task = await world.paused('moved', 'true', `echo there > there.txt`, ...ON_BOX);
     box.identify('other');

@@ -95,7 +95,7 @@ describe('a devcontainer on Docker', function () {
   });
 
   for (const remoteUser of ['root', 'dev']) {
-    it(`leaves the files to a user who is not root, with the remote user ${remoteUser}`, async () => {
+    it(`leaves the files to a user who is not root, with the remote user ${remoteUser} @extended`, async () => {
       const world = makeWorld({ image: IMAGE, remoteUser });
       fs.cpSync(path.join(ROOT, 'dist'), path.join(world.dir, 'dist'), { recursive: true });
       fs.rmSync(path.join(world.dir, 'bin/node'));
@@ -138,7 +138,7 @@ describe('a devcontainer on Docker', function () {
     await world.ok('remove', 'fix');
   });
 
-  it('runs Compose services, with the workspace in place of the checkout and no way out', async function () {
+  it('runs Compose services, with the workspace in place of the checkout and no way out @extended', async function () {
     const compose = `
 services:
   app:
@@ -232,7 +232,7 @@ volumes: { cache: {} }`;
     assert.deepEqual((await world.ok('list')).tasks, []);
   });
 
-  it("asks for what a feature wants once the image is built, and says where the network is not Taskyard's", async () => {
+  it("asks for what a feature wants once the image is built, and says where the network is not Taskyard's @extended", async () => {
     const feature = {
       '.devcontainer/tool/devcontainer-feature.json': JSON.stringify({
         id: 'tool',
@@ -381,7 +381,7 @@ describe('a devcontainer on Podman', function () {
   this.timeout(400_000);
   const { engine, world: makeWorld, claude } = useContainerWorlds('podman');
 
-  it('does the main job with the real Claude Code, as root', async function () {
+  it('does the main job with the real Claude Code, as root @extended', async function () {
     const world = makeWorld(
       BUILD,
       { repairs: 1, launchers: { claude: (await claude()).launcher }, defaultLauncher: 'claude' },

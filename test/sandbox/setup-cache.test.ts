@@ -53,7 +53,7 @@ describe('the cache of setup on Docker', function () {
   this.timeout(400_000);
   const makeWorld = useCachingWorlds('docker');
 
-  it("warms the next task and its checks, without an agent's changes, until a lock file changes", async () => {
+  it("warms the next task and its checks, without an agent's changes, until a lock file changes @extended", async () => {
     const world = makeWorld({ checks: [STAMPS] }, { remoteUser: 'dev' });
     const spoil = 'echo spoilt | tee node_modules/dep/stamp node_modules/planted ~/.tool/stamp > /dev/null';
     const first = await seen(world, 'first', `${STAMPS}; ${spoil}`);

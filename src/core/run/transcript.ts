@@ -11,6 +11,8 @@ import { openPlain, readPlain, writePlain } from './plain';
 // The raw streams keep every byte. Events are for showing, so they are cut to what a person would read.
 const MAX_LINE_BYTES = 16 * 1024 * 1024;
 const MAX_TEXT_LENGTH = 64 * 1024;
+/** Leaves room for what was held back of the chunk before. */
+const MAX_OUTPUT_BYTES = MAX_TEXT_LENGTH - 64;
 const PAGE_BYTES = 1024 * 1024;
 
 // eslint-disable-next-line no-control-regex
@@ -80,12 +82,16 @@ type Decode = (chunk: Buffer | undefined) => Piece[];
 function outputEvents(stream: Stream): Decode {
   const decoder = new StringDecoder();
   let held = '';
-  return (chunk) => {
+  const decode: Decode = (chunk) => {
+    // A reader that has fallen behind gets several chunks as one, which would be too long for an event.
+    if (chunk && chunk.length > MAX_OUTPUT_BYTES)
+      return [...decode(chunk.subarray(0, MAX_OUTPUT_BYTES)), ...decode(chunk.subarray(MAX_OUTPUT_BYTES))];
     const whole = held + (chunk ? decoder.write(chunk) : decoder.end());
     held = (chunk && UNFINISHED_ESCAPE.exec(whole.slice(-32))?.[0]) ?? '';
     const text = whole.slice(0, whole.length - held.length);
     return text ? [{ type: 'output', stream, text }] : [];
   };
+  return decode;
 }
 
 function lineEvents(parse: Parse): Decode {
