@@ -65,7 +65,10 @@ export function asTaskyardError(error: unknown): TaskyardError {
   }
   // So Node tells of a full disk, where it was to make a folder with its parents.
   if (hasCode(error, 'ENOENT') && (error as NodeJS.ErrnoException).syscall === 'mkdir') {
-    return new TaskyardError('disk', `A folder could not be made (${message}). See whether the disk is full.`);
+    return new TaskyardError(
+      'disk',
+      `A folder could not be made (${message}). See whether the disk is full.`,
+    );
   }
   if (hasCode(error, 'EACCES', 'EPERM', 'EROFS', 'ENOTDIR')) {
     return new TaskyardError('disk', `${message}. Check that path and its permissions.`, { cause: error });

@@ -96,7 +96,7 @@ export async function moveHostRepository<T>(
   const next = path.join(hostGit, `index-${randomUUID()}`);
   const [result] = await Promise.all([filesMoved, writeIndex(workspace, commit, next)]);
   await rename(next, path.join(hostGit, 'index'));
-  await writeFiles(hostGit, { HEAD: `ref: refs/heads/${branch}`, [`refs/heads/${branch}`]: commit });
+  await replaceFiles(hostGit, { HEAD: `ref: refs/heads/${branch}`, [`refs/heads/${branch}`]: commit });
   return result;
 }
 
@@ -127,8 +127,8 @@ export async function widenScope({ dir, hostGit }: Workspace, files: string[]): 
     .map((file) => path.posix.dirname(file));
   if (!known || added.length === 0) return;
   const cone = new Cone([...new Set([...known.paths, ...added.filter((folder) => !folder.includes('\n'))])]);
-  await writeFiles(hostGit, { 'info/sparse-checkout': cone.patterns() });
-  await writeFiles(dir, { scope: cone.paths.join('\n') });
+  await replaceFiles(hostGit, { 'info/sparse-checkout': cone.patterns() });
+  await replaceFiles(dir, { scope: cone.paths.join('\n') });
 }
 
 async function readCone(dir: string): Promise<Cone | undefined> {
@@ -200,6 +200,16 @@ async function writeFiles(folder: string, files: Record<string, string>): Promis
   for (const [name, text] of Object.entries(files)) {
     await mkdir(path.dirname(path.join(folder, name)), { recursive: true });
     await writeFile(path.join(folder, name), text && `${text}\n`);
+  }
+}
+
+/** For a workspace that holds work. A kill or a full disk must not leave one of these empty. */
+async function replaceFiles(folder: string, files: Record<string, string>): Promise<void> {
+  for (const [name, text] of Object.entries(files)) {
+    const draft = `draft-${randomUUID()}`;
+    await writeFiles(folder, { [draft]: text });
+    await mkdir(path.dirname(path.join(folder, name)), { recursive: true });
+    await rename(path.join(folder, draft), path.join(folder, name));
   }
 }
 
