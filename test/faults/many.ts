@@ -20,7 +20,7 @@ async function main(count = 1000, first = 0) {
         const row = (tally[command] ??= {});
         row[`${action} ${role}`] = (row[`${action} ${role}`] ?? 0) + 1;
       }
-      if (next % 100 === 0) console.log(`Seed ${next}`);
+      if (seed % 100 === 0) console.log(`Seed ${seed}`);
     }
   }
   await Promise.all(disks.map((disk) => work(disk).finally(disk.unmount)));
