@@ -141,9 +141,7 @@ async function follow({ task, stage, run, service, account }: Errand, job: Cloud
       if (!isPassing || ++failures === MAX_FAILED_LOOKS) throw error;
     });
     if (look) {
-      const events = look.events
-        .slice(shown)
-        .filter((it) => !('text' in it) || it.type !== 'text' || it.text);
+      const events = look.events.slice(shown).filter((it) => it.type !== 'text' || it.text);
       await appendEvents(run, JSON.parse(redact(JSON.stringify(events), stage.secrets)) as Look['events']);
       if (look.state !== 'working' && look.state !== 'waiting') return look;
       const step =

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { asTaskyardError, TaskyardError } from '../errors';
+import { TaskyardError } from '../errors';
 import { git } from '../git/git';
 import { checkoutOf, moveRef, resolveRef } from '../git/repository';
 import { hostName } from '../host/schema';
@@ -25,11 +25,11 @@ import { withWorkspace } from './work';
  */
 export async function removeTask(task: Task, { force = false, isQuiet = false } = {}): Promise<void> {
   const { repository, record } = task;
-  // A host that does not answer is given up below.
   if (force)
-    await stopTask(task).catch(
-      (error: unknown) => task.record.spell ?? Promise.reject(asTaskyardError(error)),
-    );
+    await stopTask(task).catch((error: unknown) => {
+      // A host that does not answer is given up below.
+      if (!task.record.spell) throw error;
+    });
   await whileOwning(task, async () => {
     if (force) await abandonSpell(task);
     refuseOpenSpell(task);

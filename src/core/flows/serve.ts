@@ -1,12 +1,12 @@
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { busEnd, busFile } from '../bus/bus';
 import { adoptApprovals } from '../config/approval';
 import { loadConfig, openRequests } from '../config/config';
 import { asTaskyardError } from '../errors';
 import { moveRef, resolveRef, type Repository } from '../git/repository';
 import { atBaseline } from '../host/copy';
 import { Feed, type End, type Line, type Sizes } from '../host/feed';
+import { marksOf } from '../host/marks';
 import { readOrder, type Order } from '../host/order';
 import { withLock } from '../store/lock';
 import { requestStop, whileOwning } from '../task/owner';
@@ -85,20 +85,13 @@ function inTurn(task: Task, action: () => Promise<void>): Promise<void> {
 }
 
 async function begin(task: Task, order: Order): Promise<void> {
-  const { repository } = task;
   await stopTask(task);
   await whileOwning(task, async () => {
-    const busStart = await busEnd(busFile(repository));
-    await updateTask(task, ({ runs, children }) => ({
+    const marks = await marksOf(task);
+    await updateTask(task, ({ runs }) => ({
       ...{ choices: order.task.choices, isFetched: order.isFetched && runs.length === 0 },
       ...{ state: 'queued', removed: false, questions: [], report: undefined, problem: undefined },
-      order: {
-        commit: order.commit,
-        plan: order.plan,
-        busStart,
-        firstRun: runs.length,
-        firstChild: children.length,
-      },
+      order: { commit: order.commit, plan: order.plan, ...marks },
     }));
     try {
       await prepare(task, order);

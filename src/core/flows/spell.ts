@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Problem } from '../agent/events';
-import { busEnd, busFile } from '../bus/bus';
 import { askApproval } from '../config/approval';
 import { loadConfig } from '../config/config';
 import { withDeadline } from '../deadline';
@@ -11,7 +10,9 @@ import type { End } from '../host/feed';
 import { LinkLost, type Host, type Spell } from '../host/host';
 import { findHost } from '../host/hosts';
 import { Intake } from '../host/intake';
+import { marksOf, runsSince } from '../host/marks';
 import { orderRef, writeOrder } from '../host/order';
+import { recordInterruption } from '../run/folder';
 import { openSpellText } from '../task/owner';
 import type { Assignment, OpenSpell } from '../task/record';
 import { addNote, beginStep, post, updateTask, type Task } from '../task/task';
@@ -35,7 +36,7 @@ export async function doSpell(task: Task, name: string, given: Assignment, signa
   const end = await followOrStop({ task, host, intake, spell: spellOf(task, open) }, signal);
   const isStopped = task.record.spell?.isStopping && end.problem;
   if (end.tip) await takeWork(task, open, end.tip);
-  await intake.close();
+  await closeRuns(task, open);
   const report = end.report ? intake.localReport(end.report) : task.record.report;
   await updateTask(task, { spell: undefined, report });
   await release(task, host, open, true);
@@ -49,7 +50,7 @@ export async function doSpell(task: Task, name: string, given: Assignment, signa
 export async function abandonSpell(task: Task): Promise<void> {
   const { spell } = task.record;
   if (!spell) return;
-  await (await Intake.open(task, spell)).close();
+  await closeRuns(task, spell);
   await updateTask(task, { spell: undefined, questions: [] });
   await post(task, 'DECISION', `What ${spell.host} was doing is given up.`);
   const host = await loadConfig(task.repository)
@@ -67,13 +68,7 @@ async function beginSpell(task: Task, host: Host, given: Assignment, signal: Abo
   await beginStep(task, `Sending it to ${host.name}`);
   const order = await writeOrder(task, given, await planOf(task), await collect(task));
   await moveRef(repository, orderRef(task.id), order);
-  const { runs, children } = task.record;
-  const marks = {
-    busStart: await busEnd(busFile(repository)),
-    firstRun: runs.length,
-    firstChild: children.length,
-  };
-  const spell = { host: host.name, order, asked: [], ...marks };
+  const spell = { host: host.name, order, asked: [], ...(await marksOf(task)) };
   // First, as the host may begin even where its answer never comes.
   await updateTask(task, { spell, questions: [], ranOn: undefined });
   try {
@@ -141,6 +136,11 @@ async function takeWork(task: Task, { host, order }: OpenSpell, work: string): P
   const rewrite = async (tip: string) =>
     (await isAncestor(repository, work, tip)) ? tip : combine(task, sent, tip, work);
   await collect(task, { rewrite });
+}
+
+/** Ends the runs whose end never came, such as that of a lost node. */
+async function closeRuns(task: Task, spell: OpenSpell): Promise<void> {
+  for (const run of runsSince(task, spell)) await recordInterruption(run);
 }
 
 async function release(task: Task, host: Host, open: OpenSpell, isOver: boolean): Promise<void> {

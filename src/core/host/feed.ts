@@ -1,14 +1,13 @@
 import path from 'node:path';
 import * as z from 'zod';
 import { problem } from '../agent/events';
-import { busEnd, busFile, readEntries } from '../bus/bus';
-import { busTaskId } from '../bus/entry';
 import { readRun, runRecord, type RunRef } from '../run/folder';
 import { readPlain } from '../run/plain';
 import { entryAt, listFolder } from '../store/files';
 import { taskRecord } from '../task/record';
 import type { Task } from '../task/task';
 import { report, resultsIn, type Report } from '../verdict/verdict';
+import { entriesSince, runsSince } from './marks';
 
 // A host tells of a spell in lines of JSON. A line can be taken twice without harm, so after a lost link the host
 // may say again whatever it is unsure of.
@@ -87,11 +86,9 @@ export class Feed {
   ) {}
 
   async *news(): AsyncGenerator<Line> {
-    const { order, runs, children, state, step, notes, refusedHosts, questions, choices, plan } =
-      this.task.record;
+    const { order, state, step, notes, refusedHosts, questions, choices, plan } = this.task.record;
     if (!order) return;
-    for (const run of [...runs.slice(order.firstRun), ...children.slice(order.firstChild)])
-      yield* this.newsOf(run);
+    for (const run of runsSince(this.task, order)) yield* this.newsOf(run);
     yield* this.entries(order);
     const facts = { state, step, notes, refusedHosts, questions };
     yield* this.ifNew('status', {
@@ -134,14 +131,9 @@ export class Feed {
   }
 
   private async *entries(order: { busStart: number }): AsyncGenerator<Line> {
-    const file = busFile(this.task.repository);
-    const last = await busEnd(file);
-    const taskId = busTaskId(this.task.record.name);
-    for (this.busOffset ??= order.busStart; this.busOffset < last;) {
-      const { entries, next } = await readEntries(file, this.busOffset);
+    for await (const { entries, next } of entriesSince(this.task, this.busOffset ?? order.busStart)) {
       for (const { messageId, ...fields } of entries)
-        if (messageId && fields.taskId === taskId) yield { type: 'entry', entry: { ...fields, messageId } };
-      if (next <= this.busOffset) return;
+        if (messageId) yield { type: 'entry', entry: { ...fields, messageId } };
       this.busOffset = next;
     }
   }

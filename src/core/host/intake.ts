@@ -1,9 +1,8 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { addUsage } from '../agent/events';
-import { appendEntry, busEnd, busFile, readEntries } from '../bus/bus';
-import { busTaskId } from '../bus/entry';
-import { readRun, recordEnd, recordInterruption, recordStart, writeRun } from '../run/folder';
+import { appendEntry, busFile } from '../bus/bus';
+import { readRun, recordEnd, recordStart, writeRun } from '../run/folder';
 import type { RunRecord, RunRef } from '../run/folder';
 import { writePlain } from '../run/plain';
 import { entryAt, exists, listFolder } from '../store/files';
@@ -12,6 +11,7 @@ import { taskFolder, updateTask, type Task } from '../task/task';
 import { digest } from '../text';
 import type { CheckResult, Report } from '../verdict/verdict';
 import type { Line, Sizes, Status } from './feed';
+import { entriesSince, runsSince } from './marks';
 
 type LineOf<T> = Extract<Line, { type: T }>;
 
@@ -25,13 +25,9 @@ export class Intake {
   ) {}
 
   static async open(task: Task, spell: OpenSpell): Promise<Intake> {
-    const file = busFile(task.repository);
     const posted = new Set<string | undefined>();
-    for (let offset = spell.busStart, last = await busEnd(file); offset < last;) {
-      const { entries, next } = await readEntries(file, offset);
-      for (const it of entries) if (it.taskId === busTaskId(task.record.name)) posted.add(it.messageId);
-      offset = next > offset ? next : last;
-    }
+    for await (const { entries } of entriesSince(task, spell.busStart))
+      for (const { messageId } of entries) posted.add(messageId);
     return new Intake(task, spell, posted);
   }
 
@@ -62,14 +58,8 @@ export class Intake {
     return { ...report, before: local(report.before), after: local(report.after), proof };
   }
 
-  /** Ends the runs whose end never came, such as that of a lost node. */
-  async close(): Promise<void> {
-    for (const run of this.runs()) await recordInterruption(run);
-  }
-
   private runs(): RunRef[] {
-    const { runs, children } = this.task.record;
-    return [...runs.slice(this.spell.firstRun), ...children.slice(this.spell.firstChild)];
+    return runsSince(this.task, this.spell);
   }
 
   private async takeRun({ id, parent, record: given }: LineOf<'run'>): Promise<void> {
