@@ -37,7 +37,7 @@ jobs:
       - name: Land a task in the sandbox of macOS
         run: node dist/cli.js demo --scripted
 
-  # Tasks run under WSL there. Windows itself must build the extension, and start the CLI.
+  # With no sandbox. In WSL, the job for Linux holds.
   windows:
     runs-on: windows-latest
     timeout-minutes: 30
@@ -48,4 +48,4 @@ jobs:
           node-version: 20
       - run: npm ci
       - run: npm run package
-      - run: node dist/cli.js list
+      - run: npm run test:windows

@@ -1,4 +1,3 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
@@ -9,6 +8,7 @@ import { callOff, serve } from '../core/flows/serve';
 import { openCopy } from '../core/host/copy';
 import { sizes, type Line } from '../core/host/feed';
 import { hostEnvironment } from '../core/process/host';
+import { spawn } from '../core/process/spawn';
 import type { Output } from './output';
 
 /** What another machine's Taskyard runs here, over SSH or as a job of Nomad's. */

@@ -1,9 +1,9 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import { TASKYARD_SCRIPT } from '../core/delegation/scripts';
 import { TaskyardError } from '../core/errors';
 import { serveTools } from '../core/mcp/server';
+import { spawn } from '../core/process/spawn';
 import { exitCodeOf } from '../core/sandbox/execute';
 import { hostTools } from './mcp-tools';
 import type { Output } from './output';

@@ -1,4 +1,3 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
@@ -6,6 +5,7 @@ import { writeFile } from 'atomically';
 import { asTaskyardError, hasCode, TaskyardError } from '../core/errors';
 import { stateHome } from '../core/home';
 import { hostEnvironment } from '../core/process/host';
+import { spawn } from '../core/process/spawn';
 import { decodeUserText, readUserText } from '../core/store/files';
 import { MAX_PROMPT_BYTES } from '../core/task/format';
 import { compactTime } from '../core/text';

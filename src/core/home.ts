@@ -21,7 +21,17 @@ export function loginsHome(): string {
 }
 
 export function expandHome(file: string): string {
-  return file.startsWith('~/') ? path.join(homedir(), file.slice(2)) : file;
+  return ['~/', `~${path.sep}`].includes(file.slice(0, 2)) ? path.join(homedir(), file.slice(2)) : file;
+}
+
+/** The way from `folder` to `file` as git spells it, with forward slashes on Windows too. */
+export function pathBelow(folder: string, file: string): string {
+  return path.relative(folder, file).replaceAll(path.sep, '/');
+}
+
+/** Whether a program's name leads to a file, and so is not looked up on PATH. */
+export function isPath(name: string): boolean {
+  return name !== path.basename(name);
 }
 
 /** Whether `file` is `folder` itself or lies somewhere below it. */

@@ -4,7 +4,7 @@ import path from 'node:path';
 import * as vscode from 'vscode';
 import { hasCode } from '../core/errors';
 import type { Repository } from '../core/git/repository';
-import { isWithin } from '../core/home';
+import { isWithin, pathBelow } from '../core/home';
 import { tasksFolder } from '../core/task/task';
 import { logFailure } from './log';
 
@@ -37,7 +37,7 @@ export function watchSpecs(top: string, root: string, onChange: (file?: string) 
   const below = (rest: RegExp) => ({
     test(inner: string) {
       const file = path.join(top, inner);
-      return isWithin(file, root) || (isWithin(root, file) && rest.test(path.relative(root, file)));
+      return isWithin(file, root) || (isWithin(root, file) && rest.test(pathBelow(root, file)));
     },
   });
   const wanted = { paths: below(PACKAGES.paths), holders: below(PACKAGES.holders) };

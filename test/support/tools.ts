@@ -1,7 +1,8 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
+import spawn from 'cross-spawn';
 import which from 'which';
 
 /** Big programs that tests drive are kept here, outside the checkout, so that one download serves every clone. */
@@ -50,9 +51,11 @@ export function installPackage(name, npmPackage, version) {
   const partial = fs.mkdtempSync(`${folder}.`);
   try {
     const flags = ['--prefix', partial, '--no-audit', '--no-fund'];
-    execFileSync('npm', ['install', ...flags, `${npmPackage}@${version}`], { stdio: 'pipe' });
+    if (spawn.sync('npm', ['install', ...flags, `${npmPackage}@${version}`]).status !== 0) return undefined;
     fs.renameSync(partial, folder);
   } catch {
+    // Another suite was quicker.
+  } finally {
     fs.rmSync(partial, { recursive: true, force: true });
   }
   return fs.existsSync(folder) ? folder : undefined;

@@ -108,7 +108,8 @@ function launcherRequests(name: string, launcher: LauncherConfig): string[] {
   const { agent, command, env, passEnv = [], id, stateDir } = launcher;
   const isOwnProgram = agent === 'command';
   const hostFiles = (command ?? []).filter(
-    (word) => /^(~?\/|[A-Za-z]:\\)/.test(word) && (!isSystemPath(word) || word.split('/').includes('..')),
+    (word) =>
+      /^(\/|(~|[A-Za-z]:)[\\/])/.test(word) && (!isSystemPath(word) || word.split('/').includes('..')),
   );
   const login = stateDir ?? id;
   return [

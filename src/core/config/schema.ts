@@ -34,7 +34,7 @@ const seconds = z
 
 const variableName = z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of a variable');
 
-const hostPath = z.string().regex(/^(~?\/|[A-Za-z]:[\\/])/, 'must be absolute or start with ~/');
+const hostPath = z.string().regex(/^(\/|(~|[A-Za-z]:)[\\/])/, 'must be absolute or start with ~/');
 const network = z.union(
   [
     z.enum(['open', 'none']),

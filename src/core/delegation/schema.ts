@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { fileName } from '../environment/schema';
+import { IS_WINDOWS } from '../process/windows/tools';
 
 export const delegationConfig = z
   .strictObject({
@@ -33,7 +34,8 @@ export function layerDelegation(
     Math.min(user[key] ?? otherwise, shared[key] ?? Infinity);
   return {
     launchers: [...new Set([user, shared].flatMap((it) => it.launchers ?? []))],
-    mcp: user.mcp !== false && shared.mcp !== false,
+    // The server is a shell script, which an agent on Windows cannot start.
+    mcp: user.mcp !== false && shared.mcp !== false && !IS_WINDOWS,
     maxDepth: lowest('maxDepth', 4),
     maxChildren: lowest('maxChildren', 500),
     maxAtOnce: lowest('maxAtOnce', Math.max(16, maxAgents)),

@@ -2,7 +2,7 @@ import { realpath, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { deepmerge } from 'deepmerge-ts';
 import { configError } from '../config/parse';
-import { expandHome, isWithin } from '../home';
+import { expandHome, isPath, isWithin } from '../home';
 import { exists, readUserText } from '../store/files';
 import type { EnvironmentConfig, SkillConfig } from './schema';
 
@@ -143,7 +143,7 @@ async function resolveSkills(layers: Layer[]) {
       throw await refusal(layer, keys, `the skill "${name}" is also ${other}; give one a "name"`);
     found.skills.set(name, place);
     for (const [index, tool] of tools.entries()) {
-      if (tool.includes('/')) found.tools.push(await locate(layer, [...keys, 'tools', index], tool));
+      if (isPath(tool)) found.tools.push(await locate(layer, [...keys, 'tools', index], tool));
       else found.programs.push([tool, name]);
     }
     for (const [index, needed] of skills.entries()) await add(layer, [...keys, 'skills', index], needed);

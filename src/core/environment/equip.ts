@@ -42,8 +42,8 @@ export async function equip(config: Config, launcher: Launcher, options: EquipOp
   if (!options.isInContainer) await requirePrograms(environment);
   const companions = await companionsOf(config, launcher);
   const built = await buildEnvironment(launcher, environment, companions, options.hasMcp);
-  await requireRoom(launcher, built.links);
-  const place = await environmentPlace(launcher.stateDir);
+  const place = await environmentPlace(launcher.stateDir, built.folder);
+  await requireRoom(launcher, place, built.links);
   const folders = await foldersOf(environment, options.root);
   const callable = options.isAlone ? [] : companions.map(({ name }) => name);
   return {

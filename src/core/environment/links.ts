@@ -1,7 +1,9 @@
 import { constants } from 'node:fs';
 import { lstat, mkdir, readFile, readlink, rename, symlink, unlink, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { TaskyardError, unlessMissing } from '../errors';
+import { hasCode, TaskyardError, unlessMissing } from '../errors';
+import { pathBelow } from '../home';
+import { IS_WINDOWS } from '../process/windows/tools';
 
 /** One path a line. The name is that of agent-environments, whose links Taskyard takes over. */
 export const MANIFEST = '.agent-environments-managed';
@@ -52,7 +54,14 @@ export async function syncLinks(
     if (link === target) continue;
     if (link !== undefined) await unlink(file);
     await mkdir(path.dirname(file), { recursive: true });
-    await symlink(target, file);
+    await symlink(target, file).catch((error: unknown) => {
+      if (!IS_WINDOWS || !hasCode(error, 'EPERM')) throw error;
+      const advice = 'Turn on Developer Mode in the settings of Windows.';
+      throw new TaskyardError(
+        'disk',
+        `An environment needs the link ${file}, which you may not make. ${advice}`,
+      );
+    });
   }
   if (!prune) return;
   for (const name of managed.filter((it) => !wanted.has(it))) {
@@ -79,7 +88,7 @@ async function readManifest(stateDir: string): Promise<string[]> {
   const text = new TextDecoder().decode(
     await readFile(path.join(stateDir, MANIFEST), { flag }).catch(() => undefined),
   );
-  const names = text.split('\n').map((line) => path.relative(stateDir, path.resolve(stateDir, line.trim())));
+  const names = text.split('\n').map((line) => pathBelow(stateDir, path.resolve(stateDir, line.trim())));
   return names.filter((name) => name && name.split('/')[0] !== '..');
 }
 

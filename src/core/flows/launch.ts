@@ -1,4 +1,3 @@
-import { spawn } from 'node:child_process';
 import path from 'node:path';
 import { join } from 'shlex';
 import { agentVariables } from '../agent/agent';
@@ -13,6 +12,7 @@ import { asCaller } from '../launcher/caller';
 import { linkEnvironment, putBackText, useOutside } from '../launcher/guard';
 import { findLauncher, inheritedSecrets, requireInstalled, type Launcher } from '../launcher/launcher';
 import { hostEnvironment, ownCommand } from '../process/host';
+import { spawn } from '../process/spawn';
 import { exitCodeOf } from '../sandbox/execute';
 
 export interface LaunchOptions {

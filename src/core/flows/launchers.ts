@@ -66,7 +66,7 @@ async function occupiedFiles(config: Config, launcher: Launcher, root?: string):
 
 async function adopt({ name, agent, environment = '' }: Launcher, file: string): Promise<string> {
   const isSkill = await exists(path.join(file, 'SKILL.md'));
-  if (!isSkill && !(agent.files?.instructions && file.endsWith(`/${agent.files.instructions}`))) {
+  if (!isSkill && !(agent.files?.instructions && file.endsWith(path.join('/', agent.files.instructions)))) {
     throw new TaskyardError('occupied', `${file} is neither instructions nor a skill. Move it away by hand.`);
   }
   const home = path.dirname(userConfigFile());

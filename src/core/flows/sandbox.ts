@@ -1,4 +1,3 @@
-import { spawn } from 'node:child_process';
 import path from 'node:path';
 import { guardLogin, linkEnvironment, putBackText, settleLogin, useOutside } from '../launcher/guard';
 import type { Launcher } from '../launcher/launcher';
@@ -7,6 +6,7 @@ import { openGateway, type Gateway, type GatewayRequest } from '../network/gatew
 import { endFamily, familiesOf } from '../process/family';
 import { ownCommand } from '../process/host';
 import { identify } from '../process/identity';
+import { spawn } from '../process/spawn';
 import { makeGuest, removeGuest, settleScratch } from '../run/scratch';
 import { appendEvents } from '../run/transcript';
 import { mountedLogin, settleContainer } from '../sandbox/devcontainer/container';

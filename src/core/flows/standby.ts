@@ -1,4 +1,3 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import * as z from 'zod';
@@ -6,6 +5,7 @@ import { TaskyardError } from '../errors';
 import { signIns } from '../forge/sign-in';
 import type { Repository } from '../git/repository';
 import { ownCommand } from '../process/host';
+import { spawn } from '../process/spawn';
 import { assignment } from '../task/record';
 
 // A supervisor starts without a task, so that it can load while one is being committed. It gets that on its stdin.
@@ -34,7 +34,6 @@ export function startStandby(repository: Repository, log: number | 'ignore' = 'i
     env: { ...env, ...(process.env.RUNS_DIR && { RUNS_DIR: repository.runsDir }) },
     stdio: ['pipe', log, log],
     detached: true,
-    windowsHide: true,
   });
   child.unref();
   // `pid` reports a failure to start. One that dies later leaves its task interrupted.

@@ -54,6 +54,8 @@ export async function launchSupervisor(task: Task, assignment: Assignment, early
 
 /** The life of a supervisor process. */
 export async function supervise(repository: Repository): Promise<void> {
+  // On Windows, no other process can identify this one before.
+  await identify(process.pid);
   const { id, assignment, signIns } = await readOrder();
   holdSignIns(signIns);
   redirectErrors(logFile({ repository, id }));

@@ -5,6 +5,7 @@ import { blameLine } from '../git/blame';
 import type { Commit } from '../git/commits';
 import { openRepository, type Repository } from '../git/repository';
 import { readBlob } from '../git/trees';
+import { pathBelow } from '../home';
 import { exists } from '../store/files';
 import { findTasks } from '../task/find';
 import { requestsIn } from '../task/format';
@@ -96,7 +97,7 @@ async function locate(fullPath: string): Promise<{ repository: Repository; file:
       "That file is in a task's workspace. Ask about the one in your own checkout.",
     );
   const repository = await openRepository(path.dirname(real));
-  return { repository, file: path.relative(repository.root, real) };
+  return { repository, file: pathBelow(repository.root, real) };
 }
 
 async function reasonOf(repository: Repository, commit: Commit, file: string): Promise<Reason | undefined> {

@@ -1,8 +1,8 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { hasCode, TaskyardError } from '../errors';
 import { hostEnvironment } from '../process/host';
+import { spawn } from '../process/spawn';
 
 export interface GitOptions {
   env?: Record<string, string>;
@@ -22,6 +22,7 @@ const CONFIG = {
   'core.hooksPath': '/dev/null',
   'core.fsmonitor': 'false',
   'core.splitIndex': 'false',
+  'core.longPaths': 'true',
   'core.quotePath': 'false',
   'gc.auto': '0',
   'maintenance.auto': 'false',

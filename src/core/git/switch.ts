@@ -1,9 +1,9 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { text } from 'node:stream/consumers';
 import { TaskyardError } from '../errors';
+import { spawn } from '../process/spawn';
 import { withScratch } from '../store/files';
 import { scriptEnvironment } from './git';
 import type { Repository } from './repository';

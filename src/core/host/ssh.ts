@@ -1,4 +1,3 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
@@ -7,6 +6,7 @@ import { asTaskyardError, hasCode, TaskyardError } from '../errors';
 import { QUIET_FETCH, talk } from '../git/remote';
 import { resolveRef } from '../git/repository';
 import { hostEnvironment } from '../process/host';
+import { spawn } from '../process/spawn';
 import { tailReader } from '../sandbox/execute';
 import { workRef } from '../task/task';
 import { lastLines } from '../text';

@@ -5,6 +5,7 @@ import { findOccupied, Occupied, syncLinks } from '../environment/links';
 import { TaskyardError } from '../errors';
 import { stateHome } from '../home';
 import { hold, letGo, liveHolders } from '../process/holders';
+import { IS_WINDOWS } from '../process/windows/tools';
 import { withLock } from '../store/lock';
 import { digest } from '../text';
 import type { Launcher } from './launcher';
@@ -89,15 +90,15 @@ async function refuseUseOutside({ stateDir, outside }: Login): Promise<void> {
   throw new TaskyardError('busy', `${problem} End that session, or use a launcher with another login.`);
 }
 
-/** What the links in a login's folder point into. Each sandbox mounts its own environment here. */
-export async function environmentPlace(stateDir: string): Promise<string> {
-  return (await locate(stateDir)).environment;
+/** What the links in a login's folder point into. Each sandbox mounts its own environment here, and Windows has none. */
+export async function environmentPlace(stateDir: string, built: string): Promise<string> {
+  return IS_WINDOWS ? built : (await locate(stateDir)).environment;
 }
 
 /** Refuses if something of the user's stands where one of `links` must go. */
-export async function requireRoom(launcher: Launcher, links: Built['links']): Promise<void> {
+export async function requireRoom(launcher: Launcher, place: string, links: Built['links']): Promise<void> {
   const login = await locate(launcher.stateDir);
-  await withLock(login.folder, () => refuseOccupied(launcher, login, wantedLinks(login, links)));
+  await withLock(login.folder, () => refuseOccupied(launcher, login, wantedLinks(place, links)));
 }
 
 /** Links the launcher's environment into its login's folder, which the caller guards or uses outside. */
@@ -105,7 +106,7 @@ export async function linkEnvironment(launcher: Launcher): Promise<void> {
   const { equipment } = launcher;
   if (!equipment) return;
   const login = await locate(launcher.stateDir);
-  const wanted = wantedLinks(login, equipment.links);
+  const wanted = wantedLinks(equipment.place, equipment.links);
   await withLock(login.folder, async () => {
     await refuseOccupied(launcher, login, wanted);
     const snapshot = await snapshotFolder(login);
@@ -115,14 +116,15 @@ export async function linkEnvironment(launcher: Launcher): Promise<void> {
     if (snapshot) await syncLinks(snapshot, wanted, prune);
     // What an agent has put in the way is replaced from the snapshot, and reported, by the next restoration.
     if (!isPlanted) await syncLinks(login.stateDir, wanted, prune);
+    if (equipment.place === equipment.folder) return;
     await rm(`${login.environment}.next`, { force: true });
     await symlink(equipment.folder, `${login.environment}.next`);
     await rename(`${login.environment}.next`, login.environment);
   });
 }
 
-function wantedLinks({ environment }: Login, links: Built['links']): Map<string, string> {
-  return new Map([...links].map(([file, target]) => [file, path.join(environment, target)]));
+function wantedLinks(place: string, links: Built['links']): Map<string, string> {
+  return new Map([...links].map(([file, target]) => [file, path.join(place, target)]));
 }
 
 async function refuseOccupied(

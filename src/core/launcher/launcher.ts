@@ -7,7 +7,7 @@ import { AGENT_NAMES, type AgentName, type LauncherConfig } from '../config/sche
 import { isDefined, layersOf, setting, type Layer } from '../environment/environment';
 import type { Equipment } from '../environment/equip';
 import { TaskyardError } from '../errors';
-import { expandHome, loginsHome } from '../home';
+import { expandHome, isPath, loginsHome } from '../home';
 import { hostsIn } from '../network/hosts';
 import { findProgram, hostEnvironment, passedVariables } from '../process/host';
 import { isSecretName } from '../secrets';
@@ -175,7 +175,7 @@ async function resolve(
   const agent = agentFor(settings.agent, settings.command?.[0]);
   const [program = '', ...args] = (settings.command ?? [agent.program ?? '']).map(expandHome);
   // A relative path means a file of the repository, which runs from the workspace.
-  const isRelative = program.includes('/') && !path.isAbsolute(program);
+  const isRelative = isPath(program) && !path.isAbsolute(program);
   const found = isRelative ? program : await findProgram(program);
   const stateDir = expandHome(settings.stateDir ?? path.join(loginsHome(), settings.id ?? name));
   const environment =

@@ -1,8 +1,11 @@
+import type { ChildProcess } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { listFolder } from '../store/files';
 import { identify, readProcessStat, startTicksOf, type ProcessIdentity } from './identity';
+import { IS_WINDOWS } from './windows/tools';
+import { endTrees, noteRoot } from './windows/trees';
 
 /**
  * Agents put their tools in other process groups, and daemons leave their parent, so no signal reaches them
@@ -23,11 +26,16 @@ export async function newFamily(): Promise<string> {
   return `${familiesOf(await identify(process.pid))}${++familyCount}.`;
 }
 
+export function noteFirstMember(family: string, child: ChildProcess): void {
+  if (IS_WINDOWS) noteRoot(`${FAMILY_VARIABLE}=${family}`, child);
+}
+
 /**
  * Ends the families whose name starts with `prefix`: politely, then by force. The `wrapper` programs are
  * spared the polite signal, as a sandbox would answer it by killing everything inside at once.
  */
 export async function endFamily(prefix: string, wrapper?: string): Promise<void> {
+  if (IS_WINDOWS) return endTrees(`${FAMILY_VARIABLE}=${prefix}`);
   let members = await findMembers(prefix);
   for (const { pid, program } of members) if (program !== wrapper) signal(pid, 'SIGTERM');
   for (const started = Date.now(); members.length > 0 && Date.now() - started < 3 * GRACE_MS;) {

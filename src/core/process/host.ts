@@ -2,6 +2,7 @@ import path from 'node:path';
 import which from 'which';
 import { stateHome } from '../home';
 import { readSlice } from '../store/files';
+import { IS_WINDOWS, withGitTools } from './windows/tools';
 
 const extraTools: string[] = [];
 
@@ -23,9 +24,11 @@ export function passedVariables(names: string[]): Record<string, string> {
 }
 
 export async function findProgram(name: string): Promise<string | undefined> {
-  for (const file of (await which(name, { path: hostPath(), nothrow: true, all: true })) ?? []) {
-    if (!(await isShim(file))) return file;
-  }
+  const found = (await which(name, { path: hostPath(), nothrow: true, all: true })) ?? [];
+  // On Windows the library looks in the working folder first, where a repository could have put anything.
+  const isHere = (file: string) =>
+    IS_WINDOWS && !path.isAbsolute(name) && path.dirname(file) === process.cwd();
+  for (const file of found) if (!isHere(file) && !(await isShim(file))) return file;
   return undefined;
 }
 
@@ -52,5 +55,5 @@ export function ownCommand(
 }
 
 function hostPath(): string {
-  return [...extraTools, process.env.PATH ?? ''].join(path.delimiter);
+  return withGitTools([...extraTools, process.env.PATH ?? ''].join(path.delimiter));
 }

@@ -1,13 +1,21 @@
 import { readFileSync } from 'node:fs';
 import { execa } from 'execa';
 import * as z from 'zod';
+import { askStartTime, awaitStartTime, isInUse } from './windows/presence';
+import { IS_WINDOWS } from './windows/tools';
 
 /** Pids are reused, so a process is known by its pid and its start time together. */
 export const processIdentity = z.object({ pid: z.int(), started: z.string() });
 export type ProcessIdentity = z.infer<typeof processIdentity>;
 
+/** For this process, or a supervisor that it has started. */
 export async function identify(pid: number): Promise<ProcessIdentity> {
-  return { pid, started: (await startTime(pid)) ?? 'ended' };
+  return { pid, started: (await (IS_WINDOWS ? awaitStartTime(pid) : startTime(pid))) ?? 'ended' };
+}
+
+/** For a pid whose start time is not known. */
+export async function hasProcess(pid: number): Promise<boolean> {
+  return IS_WINDOWS ? isInUse(pid) : (await startTime(pid)) !== undefined;
 }
 
 export async function isAlive({ pid, started }: ProcessIdentity): Promise<boolean> {
@@ -44,14 +52,8 @@ async function startTime(pid: number): Promise<string | undefined> {
     bootId ??= readFileSync('/proc/sys/kernel/random/boot_id', 'utf8');
     return stat && `${bootId.slice(0, 8)}-${stat.startTicks}`;
   }
+  if (IS_WINDOWS) return askStartTime(pid);
   const options = { reject: false, stdin: 'ignore', env: { LC_ALL: 'C', TZ: 'UTC' } } as const;
-  const { stdout } =
-    process.platform === 'win32'
-      ? await execa(
-          'powershell',
-          ['-NoProfile', '-Command', `(Get-Process -Id ${pid}).StartTime.Ticks`],
-          options,
-        )
-      : await execa('ps', ['-o', 'lstart=', '-p', String(pid)], options);
+  const { stdout } = await execa('ps', ['-o', 'lstart=', '-p', String(pid)], options);
   return stdout.trim().replace(/\W+/g, '-') || undefined;
 }

@@ -1,7 +1,7 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { hostEnvironment } from './host';
+import { spawn } from './spawn';
 
 interface ProgramOptions {
   cwd?: string;

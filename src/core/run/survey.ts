@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { unlessMissing } from '../errors';
-import { identify, isAlive } from '../process/identity';
+import { hasProcess, isAlive } from '../process/identity';
 import { MAX_FIELDS_BYTES, readRun, type RunRef } from './folder';
 import { readPlain } from './plain';
 
@@ -31,7 +31,7 @@ export async function listRunIds(runsDir: string): Promise<string[]> {
 export async function surveyRun(run: RunRef): Promise<Survey> {
   // In the order in which a run that ends changes them.
   const pids = await listedPids(run);
-  const states = await Promise.all(pids.map(async (pid) => (await identify(pid)).started !== 'ended'));
+  const states = await Promise.all(pids.map(hasProcess));
   const [fields, record] = await Promise.all([readFields(run), readRun(run).catch(() => undefined)]);
   const exitCode = wholeNumber(fields.get('EXIT_CODE')) ?? record?.exitCode;
   const living = pids.find((_pid, index) => states[index]);

@@ -55,7 +55,7 @@ let passedAt = -Infinity;
 
 async function probe(): Promise<string | undefined> {
   if (performance.now() - passedAt < PROBE_HOLDS_MS) return undefined;
-  if (process.platform !== 'linux') return 'The "os" sandbox needs Linux or macOS; on Windows, use WSL.';
+  if (process.platform !== 'linux') return 'The "os" sandbox needs Linux or macOS.';
   const bwrap = await findProgram('bwrap');
   if (!bwrap)
     return 'bubblewrap is not installed. Install it, for example with "sudo apt install bubblewrap".';

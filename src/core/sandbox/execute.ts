@@ -1,10 +1,12 @@
-import { spawn } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { once, type EventEmitter } from 'node:events';
 import { constants } from 'node:os';
 import { PassThrough, pipeline, type Duplex, type Readable } from 'node:stream';
 import { execa } from 'execa';
 import { TaskyardError } from '../errors';
-import { FAMILY_VARIABLE, newFamily } from '../process/family';
+import { FAMILY_VARIABLE, newFamily, noteFirstMember } from '../process/family';
+import { spawn } from '../process/spawn';
+import { windowsCall } from '../process/windows/tools';
 import type { Command, HostCommand, Sandbox } from './sandbox';
 
 type Reader = (chunks: AsyncIterable<Buffer>) => Promise<void>;
@@ -40,13 +42,17 @@ export async function execute(sandbox: Sandbox, command: Command, execution: Exe
     input: execution.input ?? '',
     detached: execution.isDetached === true,
   } as const;
-  const child = execa(argv[0] ?? '', argv.slice(1), {
+  const [program = '', ...words] = argv;
+  const call = windowsCall(program, words);
+  const child = execa(program, call.args, {
     ...options,
+    ...call.options,
     stdio: ['pipe', 'pipe', 'pipe', link ? 'pipe' : 'ignore'],
   });
   if (child.pid === undefined) {
-    throw new TaskyardError('sandbox', `${argv[0]} could not be started: ${(await child).originalMessage}`);
+    throw new TaskyardError('sandbox', `${program} could not be started: ${(await child).originalMessage}`);
   }
+  noteFirstMember(family, child as ChildProcess);
   const exited = exitCodeOf(child, link);
   const handlers = Promise.all([
     execution.stdout(held(child.stdout)),

@@ -1,5 +1,6 @@
 import type { SandboxChoice } from '../config/schema';
 import { TaskyardError } from '../errors';
+import { IS_WINDOWS } from '../process/windows/tools';
 import { bubblewrap } from './bubblewrap';
 import { devcontainer } from './devcontainer/devcontainer';
 import { none } from './none';
@@ -16,6 +17,11 @@ export const SANDBOXES: Record<SandboxName, SandboxProvider> = {
 
 /** The sandbox that `choice` comes to on this machine. It never falls back to `none`. */
 export async function chooseSandbox(choice: SandboxChoice, hasDefinition: boolean): Promise<SandboxName> {
+  if (IS_WINDOWS && choice !== 'none') {
+    const advice =
+      'Use Taskyard in WSL, which has both kinds. Or, to give the agent all your rights, add --sandbox none.';
+    throw new TaskyardError('sandbox', `Windows itself has no sandbox, so no agent starts. ${advice}`);
+  }
   const automatic: SandboxName[] = hasDefinition ? ['devcontainer', 'os'] : ['os', 'devcontainer'];
   const problems: string[] = [];
   for (const name of choice === 'auto' ? automatic : [choice]) {

@@ -1,7 +1,7 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { hasCode, TaskyardError } from '../errors';
 import { hostEnvironment } from '../process/host';
+import { spawn } from '../process/spawn';
 import { lastLines, plainText } from '../text';
 
 // Unlike Taskyard's unattended steps, these run as the user would run them: with hooks, signing and prompts.

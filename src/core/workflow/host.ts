@@ -1,9 +1,9 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createReadStream } from 'node:fs';
 import { access, chmod, constants } from 'node:fs/promises';
 import path from 'node:path';
 import { hostEnvironment } from '../process/host';
+import { spawn } from '../process/spawn';
 import { MAX_PROMPT_BYTES } from '../task/format';
 import { workflowSeconds, type WorkflowOutput, type Workflows } from './workflows';
 

@@ -1,5 +1,6 @@
 import { readdir, stat } from 'node:fs/promises';
 import path from 'node:path';
+import { pathBelow } from '../home';
 
 export const WORKFLOWS_FOLDER = '.agents/workflows';
 
@@ -43,7 +44,7 @@ export async function listWorkflows(root: string): Promise<Workflow[]> {
   const folder = path.join(root, WORKFLOWS_FOLDER);
   const entries = await readdir(folder, { recursive: true, withFileTypes: true }).catch(() => []);
   const names = entries
-    .map(({ parentPath, name }) => path.relative(folder, path.join(parentPath, name)).replace(/\.txt$/, ''))
+    .map(({ parentPath, name }) => pathBelow(folder, path.join(parentPath, name)).replace(/\.txt$/, ''))
     .filter((name) => !/^\.|\/\.|\s/.test(name));
   const found = await Promise.all([...new Set(names)].sort().map((name) => findWorkflow(root, name)));
   return found.filter((it) => it !== undefined);

@@ -38,7 +38,7 @@ export async function copyEntries(copy: Copy, folder: string, names: string[]): 
   const whole: string[] = [];
   const unreadable: string[] = [];
   for (const name of names) {
-    const file = path.join(folder, name);
+    const file = path.posix.join(folder, name);
     if (copy.leftOut.includes(file)) continue;
     const isPartial = copy.leftOut.some((it) => it.startsWith(`${file}/`));
     if (isPartial && (await isFolder(path.join(copy.source, file))))
@@ -81,7 +81,7 @@ export async function isFolder(file: string): Promise<boolean> {
 
 async function copyWhole(copy: Copy, folder: string, names: string[]): Promise<string[]> {
   const { source, target, flags = [], signal } = copy;
-  const files = names.map((name) => path.join(folder, name));
+  const files = names.map((name) => path.posix.join(folder, name));
   const args = ['-a', ...flags, '--', ...files, path.join(target, folder)];
   const { ok, stderr } = await runProgram('cp', args, { cwd: source, signal });
   // A build or a dev server deletes its temporary files while they are being copied.

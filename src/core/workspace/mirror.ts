@@ -74,14 +74,14 @@ async function planSteps(copy: Copy, { changed, folders }: Difference): Promise<
     await chmod(path.join(copy.target, folder), 0o755);
     const [wanted, held] = await Promise.all([kindsIn(copy.source, folder), kindsIn(copy.target, folder)]);
     const differs = ([name, isFolder]: [string, boolean]) => {
-      const file = path.join(folder, name);
+      const file = path.posix.join(folder, name);
       const isAlike = wanted.get(name) === held.get(name) && (isFolder || !changed.has(file));
       return !isAlike || copy.leftOut.includes(file);
     };
     const [add = [], remove = []] = [wanted, held].map((kinds) =>
       [...kinds].filter(differs).map(([name]) => name),
     );
-    for (const name of [...add, ...remove]) replaced.add(path.join(folder, name));
+    for (const name of [...add, ...remove]) replaced.add(path.posix.join(folder, name));
     steps.push({ folder, add, remove });
   }
   return steps;

@@ -22,6 +22,7 @@ const COPY_SETTINGS: Setting[] = [
   ['core.trustCtime', 'false'],
   ['core.hooksPath', '/dev/null'],
   ['core.fsmonitor', 'false'],
+  ['core.longPaths', 'true'],
   ['gc.auto', '0'],
 ];
 

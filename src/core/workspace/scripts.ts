@@ -17,7 +17,7 @@ mkdir -p "$scratch/refs" "$scratch/objects/info"
 cp -Rp "$HOST_GIT/HEAD" "$HOST_GIT/index" "$HOST_GIT/info" "$scratch"
 cp "$HOST_GIT/sandbox-config" "$scratch/config"
 [ ! -f "$HOST_GIT/shallow" ] || cp "$HOST_GIT/shallow" "$scratch"
-printf '%s\n' "$OBJECTS" "$PWD/.git/objects" > "$scratch/objects/info/alternates"
+printf '%s\n' "$OBJECTS" "$ROOT/.git/objects" > "$scratch/objects/info/alternates"
 
 own() {
   GIT_DIR=$scratch GIT_WORK_TREE=$PWD GIT_CONFIG_GLOBAL=/dev/null git -c "lfs.storage=$PWD/.git/lfs" "$@"
@@ -122,8 +122,14 @@ export async function runScript(
   variables: Record<string, string>,
   stdout?: Execution['stdout'],
 ): Promise<string> {
-  const { hostGit, objects, ownGit } = sandbox.places;
-  const env = { HOST_GIT: hostGit, OBJECTS: objects.join('\n'), OWN_GIT: ownGit ? 'yes' : '', ...variables };
+  const { root, hostGit, objects, ownGit } = sandbox.places;
+  const env = {
+    ROOT: root,
+    HOST_GIT: hostGit,
+    OBJECTS: objects.join('\n'),
+    OWN_GIT: ownGit ? 'yes' : '',
+    ...variables,
+  };
   const [output, errors] = [tailReader(), tailReader()];
   const { code } = await execute(
     sandbox,

@@ -2,7 +2,7 @@ import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import * as vscode from 'vscode';
 import { TaskyardError } from '../../core/errors';
-import { isWithin } from '../../core/home';
+import { isWithin, pathBelow } from '../../core/home';
 import { clip, oneLine } from '../../core/text';
 import { asCode, quoteExcerpt } from '../../core/workflow/quote';
 import { blobAt } from '../blobs';
@@ -122,5 +122,5 @@ async function locate(projects: Projects, uri: vscode.Uri): Promise<{ root?: str
     .map((it) => it.root)
     .filter((it) => path.isAbsolute(real) && isWithin(it, real))
     .sort((a, b) => b.length - a.length);
-  return { root, file: root ? path.relative(root, real).replaceAll(path.sep, '/') : path.basename(real) };
+  return { root, file: root ? pathBelow(root, real) : path.basename(real) };
 }

@@ -2,7 +2,7 @@ import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import * as vscode from 'vscode';
 import { TaskyardError } from '../../core/errors';
-import { isWithin } from '../../core/home';
+import { isWithin, pathBelow } from '../../core/home';
 import { bulleted, counted } from '../../core/text';
 import { ask } from '../dialogs';
 import type { Project } from '../project';
@@ -13,7 +13,7 @@ export async function offerToSave({ root }: Project): Promise<void> {
   for (const { uri, isDirty } of [...vscode.workspace.textDocuments, ...vscode.workspace.notebookDocuments]) {
     if (!isDirty || uri.scheme !== 'file') continue;
     const file = await realpath(uri.fsPath).catch(() => uri.fsPath);
-    if (isWithin(root, file)) unsaved.set(path.relative(root, file), uri);
+    if (isWithin(root, file)) unsaved.set(pathBelow(root, file), uri);
   }
   if (unsaved.size === 0) return;
   const answer = await ask(

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { BUS_NAME, busFile } from '../../core/bus/bus';
 import { existingBuses } from '../../core/bus/tail';
+import { pathBelow } from '../../core/home';
 import type { RunRef } from '../../core/run/folder';
 import { readLooseRun, type LooseRun } from '../../core/run/loose';
 import type { Task } from '../../core/task/task';
@@ -96,6 +97,6 @@ async function summarizeLoose(run: LooseRun): Promise<Summary> {
 }
 
 function nameIn({ root }: Place, file: string): string {
-  const relative = path.relative(root, file);
+  const relative = pathBelow(root, file);
   return relative.startsWith('..') ? path.join('…', ...file.split(path.sep).slice(-2)) : relative;
 }

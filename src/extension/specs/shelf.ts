@@ -2,7 +2,7 @@ import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import * as vscode from 'vscode';
 import { readBlob } from '../../core/git/trees';
-import { isWithin } from '../../core/home';
+import { isWithin, pathBelow } from '../../core/home';
 import { isRetired, packageAt, specRootOf } from '../../core/spec/names';
 import { rootOnDisk, type SpecRoot } from '../../core/spec/root';
 import { TASKS, type TaskState } from '../../core/spec/schema';
@@ -91,7 +91,7 @@ export class Shelf implements vscode.Disposable {
 
   private async withBranch(overview: Overview): Promise<ListedSpec> {
     const { root, repository, contents } = this.project;
-    const dir = path.relative(root, path.join(this.folder, overview.folder)).replaceAll(path.sep, '/');
+    const dir = pathBelow(root, path.join(this.folder, overview.folder));
     const impl = contents.tasks.find((view) => isImplementing(view) && specDirOf(view.tool) === dir);
     if (!impl || !overview.tasks.some(isOpen)) return overview;
     const { tree } = impl;
