@@ -7,6 +7,7 @@ import { readUserText } from '../core/store/files';
 import { plainText } from '../core/text';
 import type { Output } from './output';
 import { withPrompt, type PromptOptions } from './prompt';
+import { stopSignal } from './signals';
 import { currentRepository, showingProgress } from './tasks';
 
 const MAX_SCHEMA_BYTES = 256 * 1024;
@@ -36,7 +37,7 @@ async function ask(output: Output, options: AskOptions): Promise<void> {
   const schema = options.schema === undefined ? undefined : await readSchema(options.schema);
   await withPrompt(options, async (prompt) => {
     const task = newQuestion(repository, prompt, { launcher: options.launcher, sandbox: options.sandbox });
-    const signal = stopSignal();
+    const signal = stopSignal('The question was withdrawn.');
     let answer: unknown;
     try {
       answer = await showingProgress(output, task, () => answerQuestion(task, prompt, signal, schema));
@@ -49,13 +50,6 @@ async function ask(output: Output, options: AskOptions): Promise<void> {
       output.answer({ answer, runs }, plainText(text), usage);
     }
   });
-}
-
-function stopSignal(): AbortSignal {
-  const controller = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'])
-    process.once(name, () => controller.abort(new TaskyardError('stopped', 'The question was withdrawn.')));
-  return controller.signal;
 }
 
 async function readSchema(file: string): Promise<z.ZodType> {

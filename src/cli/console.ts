@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { styleText } from 'node:util';
-import { surveyAll, type Surveyed } from '../core/flows/monitor';
+import { surveyAll, type Surveyed } from '../core/flows/run-agent/monitor';
 import { Tail } from '../core/run/tail';
 import { clip, oneLine, plainText } from '../core/text';
 import { paint, type Output } from './output';

@@ -1,5 +1,5 @@
-import { createDemo } from '../core/flows/demo';
-import { landTask } from '../core/flows/land';
+import { landTask } from '../core/flows/landing/land';
+import { createDemo } from '../core/flows/machine/demo';
 import { startTask } from '../core/flows/start';
 import { showTask } from '../core/flows/status';
 import { git } from '../core/git/git';

@@ -80,7 +80,13 @@ function pullJson({
   problem,
 }: PullRecord) {
   return {
-    ...{ number, url, state, head, base, commit, problem },
+    number,
+    url,
+    state,
+    head,
+    base,
+    commit,
+    problem,
     ci: ci && { state: ci.state, jobs: ci.jobs },
     new_comments: newComments,
     looked_at: lookedAt && new Date(lookedAt).toISOString(),
@@ -90,19 +96,31 @@ function pullJson({
 function teamJson({ stages, parts, reviews, round, quorum, isApproved }: TeamView) {
   return {
     stages: stages.map(({ number, id, title, state, note, runs, startedAt, endedAt }) => ({
-      ...{ number, id, title, state, note, runs },
+      number,
+      id,
+      title,
+      state,
+      note,
+      runs,
       started_at: startedAt,
       ended_at: endedAt,
     })),
     parts: parts.map(({ title, state, workspace }) => ({ title, state, workspace })),
     reviews: reviews.map(
       ({ reviewer, launcher, vendor, outcome, summary, findings, reply, run, isVoid }) => ({
-        ...{ reviewer, launcher, vendor, outcome, summary, reply, run },
+        reviewer,
+        launcher,
+        vendor,
+        outcome,
+        summary,
+        reply,
+        run,
         findings: findings.map(({ severity, file, line, text }) => ({ severity, file, line, text })),
         void: isVoid,
       }),
     ),
-    ...{ round, quorum },
+    round,
+    quorum,
     approved: isApproved,
   };
 }

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { asTaskyardError, TaskyardError } from '../core/errors';
-import type { Outcome } from '../core/flows/advance';
-import { pushTask, type PushOptions } from '../core/flows/deliver';
-import { handBack, LandRefused } from '../core/flows/hand-back';
-import { describeLeftOut, landTasks, type LandOptions } from '../core/flows/land';
+import { pushTask, type PushOptions } from '../core/flows/delivery/deliver';
+import type { Outcome } from '../core/flows/landing/advance';
+import { handBack, LandRefused } from '../core/flows/landing/hand-back';
+import { describeLeftOut, landTasks, type LandOptions } from '../core/flows/landing/land';
 import { removeTask, restoreTask } from '../core/flows/remove';
 import { applyTask } from '../core/flows/review';
 import { showTask } from '../core/flows/status';

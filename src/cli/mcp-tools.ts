@@ -174,9 +174,16 @@ function runTools(): Tool[] {
 
 function runJson({ id, title, status, exitCode, startedAt, agent, record }: LooseRun) {
   return {
-    ...{ id, title: oneLine(title), status, exit_code: exitCode, started_at: startedAt },
-    ...{ task: record?.task || undefined, launcher: record?.launcher ?? agent },
-    ...{ reason: record?.reason, parent: record?.parent, problem: record?.problem?.message },
+    id,
+    title: oneLine(title),
+    status,
+    exit_code: exitCode,
+    started_at: startedAt,
+    task: record?.task || undefined,
+    launcher: record?.launcher ?? agent,
+    reason: record?.reason,
+    parent: record?.parent,
+    problem: record?.problem?.message,
     usage: record?.usage && usageJson(record.usage),
   };
 }
@@ -185,7 +192,8 @@ async function openBus(name?: string): Promise<BusAccess> {
   const task = name === undefined ? undefined : (await namedTask(name)).record.name;
   const repository = await currentRepository();
   return {
-    ...{ file: busFile(repository), task },
+    file: busFile(repository),
+    task,
     post: async (post) => (await postAndResume(repository, post, task && busTaskId(task))).entry,
   };
 }

@@ -3,11 +3,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { BUS_NAME } from '../core/bus/bus';
 import { TaskyardError } from '../core/errors';
-import { logStatus, postStatus, requireRunsDir, surveyAll, type Surveyed } from '../core/flows/monitor';
+import {
+  logStatus,
+  postStatus,
+  requireRunsDir,
+  surveyAll,
+  type Surveyed,
+} from '../core/flows/run-agent/monitor';
 import { exists } from '../core/store/files';
 import { showConsole, type ConsoleOptions } from './console';
-import { ignoreHangupIfDetached } from './hangup';
 import type { Output } from './output';
+import { ignoreHangupIfDetached } from './signals';
 import { currentRepository } from './tasks';
 
 const MAX_SECONDS = 7 * 24 * 3600;

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { createPull, type PushOptions } from '../core/flows/deliver';
-import { followUpFromPull, lookAtPull } from '../core/flows/feedback';
+import { createPull, type PushOptions } from '../core/flows/delivery/deliver';
+import { followUpFromPull, lookAtPull } from '../core/flows/delivery/feedback';
 import { startTask } from '../core/flows/start';
 import { showTask } from '../core/flows/status';
 import type { Choices } from '../core/task/record';

@@ -20,8 +20,16 @@ import { paint, type Color } from './output';
 import { teamRows } from './stages';
 
 export const STATE_COLORS: Partial<Record<TaskState, Color>> = {
-  ...{ queued: 'cyan', running: 'cyan', checking: 'cyan', ready: 'green', landed: 'dim' },
-  ...{ unverified: 'yellow', needs_input: 'yellow', stopped: 'yellow', failed: 'red', interrupted: 'red' },
+  queued: 'cyan',
+  running: 'cyan',
+  checking: 'cyan',
+  ready: 'green',
+  landed: 'dim',
+  unverified: 'yellow',
+  needs_input: 'yellow',
+  stopped: 'yellow',
+  failed: 'red',
+  interrupted: 'red',
 };
 
 const NEXT_COMMANDS: Record<TaskState, string[]> = {

@@ -1,8 +1,8 @@
 import { constants } from 'node:os';
 import type { Command } from 'commander';
-import { runFromScript } from '../core/flows/run-agent';
-import { ignoreHangupIfDetached } from './hangup';
+import { runFromScript } from '../core/flows/run-agent/run-agent';
 import type { Output } from './output';
+import { ignoreHangupIfDetached } from './signals';
 
 /** What media/run-agent.sh calls. */
 export function addRunAgentCommand(program: Command, output: Output): void {

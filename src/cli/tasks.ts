@@ -1,6 +1,6 @@
 import { ORCHESTRATOR, USER } from '../core/bus/entry';
 import { TaskyardError } from '../core/errors';
-import { resumeFollowing } from '../core/flows/catch-up';
+import { resumeFollowing } from '../core/flows/elsewhere/catch-up';
 import { showTask, waitForTask, withProgress } from '../core/flows/status';
 import { openRepository, type Repository } from '../core/git/repository';
 import { findTask } from '../core/task/find';

@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import type { Command } from 'commander';
+import { whileWarm } from '../core/flows/machine/warm';
 import { checkNewTeamTask, newTeamTask } from '../core/flows/team/create';
-import { whileWarm } from '../core/flows/warm';
 import { parseIssueUrl, readIssue } from '../core/forge/forges';
 import { issuePrompt } from '../core/forge/prompt';
 import type { Output } from './output';

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InvalidArgumentError, type Command } from 'commander';
 import { asTaskyardError, TaskyardError } from '../core/errors';
+import { watchOnce, type Watch } from '../core/flows/elsewhere/watch';
 import { checkNewTask } from '../core/flows/start';
-import { watchOnce, type Watch } from '../core/flows/watch';
 import { requireIdentity } from '../core/git/commits';
 import type { TaskView } from '../core/task/view';
 import { requirePatterns } from '../core/watch/requests';
@@ -47,7 +47,11 @@ async function runWatch(output: Output, options: WatchOptions): Promise<void> {
   let troubles: TaskyardError[] = [];
   const say = (text: string) => output.progress(`${new Date().toTimeString().slice(0, 8)}  ${text}`);
   const watch: Watch = {
-    ...{ repository, remote, patterns, choices: { launcher, host }, settled: new Set() },
+    repository,
+    remote,
+    patterns,
+    choices: { launcher, host },
+    settled: new Set(),
     signal: new AbortController().signal,
     onNews(event, view) {
       if (event === 'pushed' && once) results.push(view);

@@ -2,16 +2,10 @@ import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import type { Command } from 'commander';
 import { TaskyardError } from '../core/errors';
-import {
-  explainLine,
-  explanationText,
-  factsOf,
-  requestLabel,
-  subjectOf,
-  type Reason,
-} from '../core/flows/why';
+import { explainLine, explanationText, factsOf, requestLabel, type Reason } from '../core/flows/why';
+import { subjectOf } from '../core/git/commits';
 import { searchTasks, type TaskListing } from '../core/task/past';
-import { counted, plainText } from '../core/text';
+import { counted, oneLine, plainText } from '../core/text';
 import { paint, type Output } from './output';
 import { currentRepository } from './tasks';
 
@@ -38,8 +32,11 @@ async function why(output: Output, place: string): Promise<void> {
   const found = await explainLine(path.resolve(await realpath('.'), file), Number(number));
   const { commit, tasks } = found;
   const result = {
-    ...{ file: found.file, line: found.line },
-    commit: commit ? { id: commit.id, subject: subjectOf(commit), author: commit.author.name } : null,
+    file: found.file,
+    line: found.line,
+    commit: commit
+      ? { id: commit.id, subject: oneLine(subjectOf(commit)), author: commit.author.name }
+      : null,
     tasks: tasks.map(reasonJson),
   };
   output.answer(result, [plainText(explanationText(found)), ...tasks.map(renderReason)].join('\n\n'));
@@ -74,13 +71,15 @@ function listingJson({ name, title, file, createdAt }: TaskListing) {
 function reasonJson(task: Reason) {
   const { requests, request, author, landedOn, verdict } = task;
   return {
-    ...{ ...listingJson(task), author, prompt: requests[0], follow_ups: requests.slice(1), request },
-    ...{
-      landed_on: landedOn,
-      verdict: verdict?.verdict ?? null,
-      checks: verdict?.checks,
-      flags: verdict?.flags,
-    },
+    ...listingJson(task),
+    author,
+    prompt: requests[0],
+    follow_ups: requests.slice(1),
+    request,
+    landed_on: landedOn,
+    verdict: verdict?.verdict ?? null,
+    checks: verdict?.checks,
+    flags: verdict?.flags,
   };
 }
 

@@ -3,16 +3,16 @@ import { SANDBOX_CHOICES, type SandboxChoice } from '../core/config/schema';
 import { TaskyardError } from '../core/errors';
 import { checkNewAttempts, newAttempts } from '../core/flows/attempts';
 import { checkWorkflows } from '../core/flows/brief';
-import { dropSnapshot } from '../core/flows/consent';
+import { dropSnapshot } from '../core/flows/elsewhere/consent';
 import { openShell } from '../core/flows/enter';
-import { loginWarning } from '../core/flows/login';
+import { loginWarning } from '../core/flows/machine/login';
+import { whileWarm } from '../core/flows/machine/warm';
 import { cleanUpAfter } from '../core/flows/sandbox';
 import { startStandby, type Standby } from '../core/flows/standby';
 import { checkNewTask, followUp, newTask, refuseLanded, startChecks, startTask } from '../core/flows/start';
 import { isAtWork } from '../core/flows/status';
 import { stopTask } from '../core/flows/stop';
 import { supervise } from '../core/flows/supervisor';
-import { whileWarm } from '../core/flows/warm';
 import type { Repository } from '../core/git/repository';
 import { MAX_ATTEMPTS } from '../core/task/attempts';
 import type { NewTask } from '../core/task/commit';
@@ -260,7 +260,10 @@ export function choicesOf(options: RunOptions): Choices {
     throw new TaskyardError('usage', 'A pull request needs a push. Give --pr or --no-push.');
   // Commander's default for --no-verify is true, which would undo an earlier choice.
   return {
-    ...{ launcher, sandbox, devcontainer, download },
+    launcher,
+    sandbox,
+    devcontainer,
+    download,
     host: options.host,
     checks: check,
     verify: verify === false ? false : check && true,

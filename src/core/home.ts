@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import path from 'node:path';
+import { digest } from './text';
 
 /** The folder that holds all of Taskyard's state. */
 export function stateHome(): string {
@@ -11,8 +12,12 @@ export function stateHome(): string {
   return path.join(homedir(), '.local/state/taskyard');
 }
 
+export function configHome(): string {
+  return process.env.XDG_CONFIG_HOME || path.join(homedir(), '.config');
+}
+
 export function userConfigFile(): string {
-  return path.resolve(process.env.XDG_CONFIG_HOME || path.join(homedir(), '.config'), 'taskyard/config.json');
+  return path.resolve(configHome(), 'taskyard/config.json');
 }
 
 /** Where agent-environments keeps its logins, so that those made with it keep working. */
@@ -48,4 +53,12 @@ export const SYSTEM_FOLDERS = [
 
 export function isSystemPath(file: string): boolean {
   return path.isAbsolute(file) && SYSTEM_FOLDERS.some((folder) => isWithin(folder, file));
+}
+
+/** For what Taskyard keeps of `folder`: a name that a person knows again, and that differs with `identity`. */
+export function stateName(folder: string, identity = folder): string {
+  return `${path
+    .basename(folder)
+    .replace(/[^\w.-]+/g, '_')
+    .slice(0, 40)}-${digest(identity, 10)}`;
 }

@@ -1,5 +1,5 @@
-import { parseTree, printParseErrorCode } from 'jsonc-parser';
-import type { Node, ParseError, ParseOptions } from 'jsonc-parser';
+import { parseTree, printParseErrorCode, type Node, type ParseError, type ParseOptions } from 'jsonc-parser';
+import type * as z from 'zod';
 
 export interface JsonReading {
   tree?: Node;
@@ -32,4 +32,13 @@ function findRepeatedKey(node: Node): Node | undefined {
 
 function spaced(name: string): string {
   return name.replace(/(?<=.)[A-Z]/g, ' $&').toLowerCase();
+}
+
+/** Undefined where `text` is no JSON, or none that `schema` accepts. */
+export function tryJson<T>(text: string, schema: z.ZodType<T>): T | undefined {
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
 }

@@ -52,3 +52,10 @@ export function digest(text: string, length: number): string {
 export function compactTime(time: Date): string {
   return time.toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
 }
+
+/** Without the characters that a model reads and a person does not see: tags, and those that reorder a line. */
+export function visible(text: string): string {
+  return plainText(text.replace(/\r\n?|[\u2028\u2029]/g, '\n'))
+    .replace(/[\u{e0000}-\u{e007f}\u202a-\u202e\u2066-\u2069]/gu, '')
+    .trim();
+}

@@ -60,7 +60,10 @@ export function registerBlobs(projects: Projects): vscode.Disposable {
     onDidChangeFile: () => vscode.Disposable.from(),
     watch: () => vscode.Disposable.from(),
     readDirectory: () => [],
-    ...{ createDirectory: refuse, writeFile: refuse, delete: refuse, rename: refuse },
+    createDirectory: refuse,
+    writeFile: refuse,
+    delete: refuse,
+    rename: refuse,
   };
   return vscode.workspace.registerFileSystemProvider(BLOB_SCHEME, provider, {
     isReadonly: true,

@@ -1,4 +1,4 @@
-import { findConflicts } from '../core/flows/conflicts';
+import { findConflicts } from '../core/flows/landing/conflicts';
 import type { Repository } from '../core/git/repository';
 import type { Conflict } from '../core/task/conflicts';
 import type { Contender } from '../core/task/contenders';

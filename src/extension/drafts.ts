@@ -2,7 +2,7 @@ import { appendFile, mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import * as vscode from 'vscode';
 import { TaskyardError } from '../core/errors';
-import { keepWarm } from '../core/flows/warm';
+import { keepWarm } from '../core/flows/machine/warm';
 import type { TaskView } from '../core/task/view';
 import { digest } from '../core/text';
 import { paragraphBreak } from '../core/workflow/quote';

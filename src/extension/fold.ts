@@ -17,3 +17,13 @@ export function folded(action: () => Promise<void>, delayMs = 0): () => Promise<
     return waiting;
   };
 }
+
+/** Drops a call while another with its key is under way, as a double click must not do a thing twice. */
+export function oneAtATime(): (key: string, action: () => Promise<void>) => Promise<void> {
+  const underWay = new Set<string>();
+  return async (key, action) => {
+    if (underWay.has(key)) return;
+    underWay.add(key);
+    await action().finally(() => underWay.delete(key));
+  };
+}

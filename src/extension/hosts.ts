@@ -1,7 +1,7 @@
 import { allowedHosts } from '../core/config/approval';
 import { HOST_PATTERN, matches } from '../core/network/hosts';
 import type { Task } from '../core/task/task';
-import type { Refusal } from '../webview/messages';
+import type { Refusal } from '../webview/protocol/task';
 
 /** The hosts that a task's sandbox refused, and what can be done about each now. */
 export async function refusalsOf({ repository, record }: Task): Promise<Refusal[]> {

@@ -2,7 +2,7 @@ import { loadConfig, type Config } from '../core/config/config';
 import { ConfigError } from '../core/config/parse';
 import { resolveEnvironment } from '../core/environment/environment';
 import { asTaskyardError, type TaskyardError } from '../core/errors';
-import { SCRIPTED_LAUNCHER } from '../core/flows/demo-sample';
+import { SCRIPTED_LAUNCHER } from '../core/flows/machine/demo-sample';
 import type { Repository } from '../core/git/repository';
 import { readKey } from '../core/launcher/keys';
 import { listEveryLauncher, loginState, type Launcher, type LoginState } from '../core/launcher/launcher';
@@ -88,7 +88,10 @@ async function describe(config: Config, launcher: Launcher): Promise<LauncherVie
   // A repository's own program is not run merely because a window is open on it.
   const isForeign = config.sharedLaunchers.includes(name) && launcher.program !== agent.program;
   return {
-    ...{ name, agentName, model, environment },
+    name,
+    agentName,
+    model,
+    environment,
     readiness: !enabled ? 'disabled' : installed ? await loginState(launcher) : 'not_installed',
     version: isForeign || agent.isInCloud ? undefined : versionSoFar(launcher),
     isDefault: name === config.defaultLauncher,

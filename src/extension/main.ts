@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { SCRIPTED_LAUNCHER } from '../core/flows/demo-sample';
+import { SCRIPTED_LAUNCHER } from '../core/flows/machine/demo-sample';
 import { registerCompletion } from './authoring/completion';
 import { registerContextTasks } from './authoring/context';
 import { registerTaskProblems } from './authoring/problems';
@@ -11,7 +11,6 @@ import { registerDiagnostics } from './diagnostics';
 import { registerDraftHelp } from './drafts';
 import { log, logFailure } from './log';
 import { offerMcpServers } from './mcp';
-import { registerPanelCommands } from './panel/commands';
 import { RunPanel } from './panel/panel';
 import { addressOf, Projects } from './projects';
 import { watchPulls } from './pulls';
@@ -31,7 +30,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const setUpTools = async () => installShim(context, await useConfiguredGit()).catch(logFailure);
   await setUpTools();
   const projects = new Projects();
-  const panel = new RunPanel(context.extensionUri, projects);
+  const panel = new RunPanel(context, projects);
   const workbench = { projects, panel, context };
   const greet = (read: Promise<void>) =>
     read.then(() => greetDemo(context, projects, panel)).catch(logFailure);
@@ -54,14 +53,9 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     serveOwnTask(projects, panel),
     offerMcpServers(projects),
     watchPulls(projects),
-    ...[
-      registerCommands,
-      registerPanelCommands,
-      registerReview,
-      registerContextTasks,
-      registerWhy,
-      registerSpecs,
-    ].map((register) => register(workbench)),
+    ...[registerCommands, registerReview, registerContextTasks, registerWhy, registerSpecs].map((register) =>
+      register(workbench),
+    ),
     vscode.workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration('git.path')) void setUpTools().then(projects.refresh);
     }),

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import { allowedHosts } from '../core/config/approval';
 import { REPOSITORY_CONFIG } from '../core/config/config';
-import { catchUp } from '../core/flows/catch-up';
+import { catchUp } from '../core/flows/elsewhere/catch-up';
 import { listTasks } from '../core/flows/status';
 import type { Repository } from '../core/git/repository';
 import { userConfigFile } from '../core/home';

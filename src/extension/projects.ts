@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { TaskyardError } from '../core/errors';
 import type { Repository } from '../core/git/repository';
 import type { TaskView } from '../core/task/view';
-import type { TaskAddress } from '../webview/messages';
+import type { TaskAddress } from '../webview/protocol/address';
 import { folded } from './fold';
 import { examineFolder, type Folder } from './folders';
 import { log } from './log';

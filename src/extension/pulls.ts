@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { lookIfDue, wantsLook } from '../core/flows/feedback';
+import { lookIfDue, wantsLook } from '../core/flows/delivery/feedback';
 import { heldSignIns } from '../core/forge/sign-in';
 import { recordedTask } from '../core/task/locate';
 import { folded } from './fold';

@@ -7,7 +7,7 @@ import { listFolder } from '../core/store/files';
 import { isActive } from '../core/task/record';
 import { clip, oneLine } from '../core/text';
 import { isPassing } from '../core/verdict/verdict';
-import type { Tone } from '../webview/messages';
+import type { Tone } from '../webview/protocol/task';
 import type { RunView } from './project';
 
 const REASONS = {

@@ -5,7 +5,8 @@ import { isActive, type TaskState } from '../core/task/record';
 import type { TaskView } from '../core/task/view';
 import { counted, oneLine } from '../core/text';
 import { describeCall, makesNoChange, outcomeOf } from '../core/tool/outcome';
-import type { Action, Tone } from '../webview/messages';
+import type { Action } from '../webview/protocol/actions';
+import type { Tone } from '../webview/protocol/task';
 import { hasStagesLeft } from './team';
 
 const STATES: Record<TaskState, { label: string; icon: string; tone: Tone; actions: Action[] }> = {

@@ -7,21 +7,16 @@ import { Checks } from './checks';
 import { FollowUp } from './follow-up';
 import { Header, RunPicker } from './header';
 import { send, useSaved } from './host';
-import { subjectKey, TABS, type PanelAddress, type Tab, type TaskSummary, type Work } from './messages';
 import { Pane } from './pane';
 import { Empty, FilesContext, Mark } from './parts';
+import { subjectKey, TABS, type Tab } from './protocol/address';
+import type { TaskSummary, Work } from './protocol/task';
 import { Result } from './result';
 import { Stages } from './stages';
-import type { State } from './state';
+import type { TabProps } from './state';
 import { useStore } from './store';
 import { Timeline } from './timeline';
 import { Transcript } from './transcript';
-
-export interface TabProps {
-  state: State;
-  address: PanelAddress;
-  task: TaskSummary;
-}
 
 const TABS_OF: Record<TaskSummary['kind'], readonly Tab[]> = {
   task: TABS,
@@ -31,7 +26,9 @@ const TABS_OF: Record<TaskSummary['kind'], readonly Tab[]> = {
 
 function tabsOf({ kind, isAttempt, team, result }: TaskSummary): Tab[] {
   const lacks: Partial<Record<Tab, boolean>> = {
-    ...{ Attempts: !isAttempt, Stages: !team, Result: !result },
+    Attempts: !isAttempt,
+    Stages: !team,
+    Result: !result,
     ...(result?.hasChange === false && { Checks: true, Changes: true }),
   };
   return TABS_OF[kind].filter((tab) => !lacks[tab]);
@@ -74,9 +71,9 @@ function Subject(props: TabProps) {
     <FilesContext.Provider value={files}>
       <main>
         <Header task={task} work={work} showResult={tab === 'Result' ? undefined : () => select('Result')} />
-        <Tabs {...{ task, work, select }} current={tab} />
+        <Tabs task={task} work={work} select={select} current={tab} />
         <section key={tab} id="tab" role="tabpanel" aria-labelledby={`tab-${tab}`}>
-          <Content {...props} {...{ tab, select }} />
+          <Content {...props} tab={tab} select={select} />
         </section>
         {tab !== 'Messages' && tab !== 'Timeline' && tab !== 'Attempts' && <FollowUp {...props} />}
       </main>
@@ -94,7 +91,7 @@ function Content({ tab, select, ...props }: TabProps & { tab: Tab; select: (tab:
     <>
       {tab !== 'Changes' && tab !== 'Attempts' && tab !== 'Result' && task.runs.length > 1 && (
         <div class="tools">
-          <RunPicker {...{ address, task }} />
+          <RunPicker address={address} task={task} />
         </div>
       )}
       <Pane label={tab}>

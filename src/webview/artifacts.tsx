@@ -1,5 +1,5 @@
-import type { TaskSummary } from './messages';
 import { Empty, FileLink } from './parts';
+import type { TaskSummary } from './protocol/task';
 
 const PURPOSES: Record<string, string> = {
   'prompt.md': 'What the agent was given',

@@ -2,8 +2,10 @@ import { isPassing, PROOF_LABELS, type Verdict } from '../core/verdict/verdict';
 import { Diffstat } from './changes';
 import { describeCost, describeDuration } from './figures';
 import { send } from './host';
-import { ACTION_TITLES, type Attempts as Comparison, type PanelAddress, type TaskAddress } from './messages';
 import { Empty, LinkButton, Mark } from './parts';
+import { ACTION_TITLES } from './protocol/actions';
+import type { PanelAddress, TaskAddress } from './protocol/address';
+import type { Attempts as Comparison } from './protocol/task';
 
 type Row = Comparison['rows'][number];
 
@@ -26,7 +28,8 @@ export function Attempts({ address, attempts }: { address: PanelAddress; attempt
         {attempts.rows.map((row) => (
           <Attempt
             key={row.taskId}
-            {...{ row, shown }}
+            row={row}
+            shown={shown}
             address={{ root: address.root, taskId: row.taskId }}
           />
         ))}

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { send } from './host';
-import type { ToExtension } from './messages';
+import type { ToExtension } from './protocol/messages';
 import type { State } from './state';
 import { dispatch } from './store';
 

@@ -1,14 +1,15 @@
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { openQuestion, passes, threadsOf, type BusFilter, type Thread } from '../core/bus/threads';
-import type { TabProps } from './app';
 import { Box } from './box';
 import { counted, describeTime } from './figures';
 import { Filters, taskName } from './filters';
 import { send, useSaved, type SavedState } from './host';
-import { draftKey, POST_TYPES, type BusEntry, type Tone } from './messages';
 import { Pane } from './pane';
 import { Empty, FileLink, LinkButton, Text } from './parts';
-import type { State } from './state';
+import { draftKey } from './protocol/address';
+import { POST_TYPES, type BusEntry } from './protocol/messages';
+import type { Tone } from './protocol/task';
+import type { State, TabProps } from './state';
 
 const TONES = new Map<string, Tone>([
   ['COMPLETE', 'busy'],
@@ -37,14 +38,14 @@ export function Bus(props: TabProps) {
     return threadsOf(rows)
       .filter(({ first, replies }) => [first, ...replies].some((entry) => passes(entry, filter)))
       .map((thread) => (
-        <Conversation key={thread.first.key} {...{ thread, answer }} showsTask={!filter.taskId} />
+        <Conversation key={thread.first.key} thread={thread} answer={answer} showsTask={!filter.taskId} />
       ));
   }, [rows, filterKey]);
   const buses = task.buses.filter(({ exists }) => exists);
   return (
     <>
-      <Filters {...{ filter, setFilter, task, rows }} />
-      {state.bus.isCut && <Reach {...{ filter, found }} loaded={state.bus.rows.length} />}
+      <Filters filter={filter} setFilter={setFilter} task={task} rows={rows} />
+      {state.bus.isCut && <Reach filter={filter} found={found} loaded={state.bus.rows.length} />}
       <Pane label="Messages" following={{ isHeld, setHeld }}>
         <p class="note cut">
           {buses.map(({ name, file }) => (
@@ -60,7 +61,12 @@ export function Bus(props: TabProps) {
           {list}
         </div>
       </Pane>
-      <Post {...props} {...{ answering, setAnswering }} taskId={filter.taskId || task.busTaskId} />
+      <Post
+        {...props}
+        answering={answering}
+        setAnswering={setAnswering}
+        taskId={filter.taskId || task.busTaskId}
+      />
     </>
   );
 }
@@ -201,7 +207,8 @@ function Post({ state, address, task: { buses }, taskId, answering, setAnswering
         </p>
       )}
       <Box
-        {...{ state, draft }}
+        state={state}
+        draft={draft}
         label={answering ? `Answer to: ${answering.gist}` : 'Message'}
         placeholder={answering ? 'Your answer' : 'Post to the running agents'}
         verb="Post"

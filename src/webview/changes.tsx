@@ -1,7 +1,7 @@
 import { counted } from './figures';
 import { send } from './host';
-import type { ChangedFile, TaskSummary, Tone, Work } from './messages';
 import { Empty } from './parts';
+import type { ChangedFile, TaskSummary, Tone, Work } from './protocol/task';
 
 const TONES: Record<ChangedFile['status'], Tone> = {
   added: 'good',
@@ -48,7 +48,7 @@ function Row({ file: { status, path, oldPath, added, removed } }: { file: Change
       <span class="path">
         {path.slice(cut + 1)} <span class="note">{place.join(' · ')}</span>
       </span>
-      {added === undefined ? <span class="note">binary</span> : <Diffstat {...{ added, removed }} />}
+      {added === undefined ? <span class="note">binary</span> : <Diffstat added={added} removed={removed} />}
     </button>
   );
 }

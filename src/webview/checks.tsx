@@ -6,8 +6,8 @@ import {
   type CheckResult,
   type Report,
 } from '../core/verdict/verdict';
-import type { TaskSummary } from './messages';
 import { Block, Card, Empty, FileLink, Mark } from './parts';
+import type { TaskSummary } from './protocol/task';
 
 const PROOF_TONES = { fail_without_change: 'good', pass_without_change: 'doubt', inconclusive: 'quiet' };
 

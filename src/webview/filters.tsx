@@ -1,5 +1,6 @@
 import type { BusFilter } from '../core/bus/threads';
-import type { BusEntry, TaskSummary } from './messages';
+import type { BusEntry } from './protocol/messages';
+import type { TaskSummary } from './protocol/task';
 
 /** Offered even where the loaded part of the bus has none, as the rest can be searched. */
 const USUAL_TYPES = ['QUESTION', 'ANSWER', 'DECISION', 'FACT', 'ERROR', 'PROGRESS'];

@@ -1,6 +1,6 @@
-import type { TabProps } from './app';
 import { Box } from './box';
-import { draftKey } from './messages';
+import { draftKey } from './protocol/address';
+import type { TabProps } from './state';
 
 export function FollowUp({ state, address, task }: TabProps) {
   if (!('taskId' in address)) return null;
@@ -24,7 +24,8 @@ export function FollowUp({ state, address, task }: TabProps) {
         )}
       </div>
       <Box
-        {...{ state, draft }}
+        state={state}
+        draft={draft}
         label="Follow-up"
         placeholder={task.questions?.length ? 'Answer the agent' : usual}
         verb={task.isLive ? 'Queue' : 'Send'}

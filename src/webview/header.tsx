@@ -1,8 +1,10 @@
 import { Diffstat } from './changes';
 import { describeDuration, describeTokens, describeUsage } from './figures';
 import { send } from './host';
-import { ACTION_TITLES, type PanelAddress, type TaskSummary, type Work } from './messages';
 import { LinkButton, useNow } from './parts';
+import { ACTION_TITLES } from './protocol/actions';
+import type { PanelAddress } from './protocol/address';
+import type { TaskSummary, Work } from './protocol/task';
 import { Refusals } from './refusals';
 
 interface HeaderProps {

@@ -1,16 +1,8 @@
 /// <reference types="vscode-webview" />
 import { useState } from 'preact/hooks';
 import * as z from 'zod';
-import {
-  busFilter,
-  panelAddress,
-  POST_TYPES,
-  postTarget,
-  subjectKey,
-  TABS,
-  type PanelAddress,
-  type ToExtension,
-} from './messages';
+import { panelAddress, subjectKey, TABS, type PanelAddress } from './protocol/address';
+import { busFilter, POST_TYPES, postTarget, type ToExtension } from './protocol/messages';
 
 /** Kept by the editor across a reload. The extension reads `address` from it to restore the panel. */
 const savedState = z

@@ -1,10 +1,10 @@
 import './jitless';
-import './style.css';
 import { render } from 'preact';
 import { App } from './app';
 import { saveAddress, send } from './host';
-import { toPage } from './messages';
+import { toPage } from './protocol/messages';
 import { dispatch } from './store';
+import './style.css';
 
 const root = document.getElementById('root') ?? document.body;
 

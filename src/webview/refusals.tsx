@@ -1,6 +1,6 @@
 import { send } from './host';
-import type { Refusal } from './messages';
 import { Mark } from './parts';
+import type { Refusal } from './protocol/task';
 
 const REMARKS: Record<Exclude<Refusal['state'], 'refused'>, string> = {
   allowed: 'Allowed',

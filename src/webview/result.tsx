@@ -1,6 +1,6 @@
 import { markdown } from './markdown';
-import type { TaskSummary } from './messages';
 import { Empty, Text } from './parts';
+import type { TaskSummary } from './protocol/task';
 
 /** What a call of spec, issue, fix or impl has come to. */
 export function Result({ task: { result, isLive } }: { task: TaskSummary }) {

@@ -1,9 +1,10 @@
-import type { TabProps } from './app';
 import { counted, describeDuration } from './figures';
 import { send } from './host';
-import type { PanelAddress, Stage, Team, Vote } from './messages';
 import { Pane } from './pane';
 import { LinkButton, Text, useNow } from './parts';
+import type { PanelAddress } from './protocol/address';
+import type { Stage, Team, Vote } from './protocol/task';
+import type { TabProps } from './state';
 
 const STATES: Record<Stage['state'], { label: string; tone: string; shape: string }> = {
   pending: { label: 'to do', tone: 'quiet', shape: 'M8 4a4 4 0 100 8 4 4 0 000-8' },
@@ -31,10 +32,10 @@ export function Stages({ task: { team }, onPick }: TabProps & { onPick: () => vo
       <ol class="stages" aria-label="Stages of the team">
         {team?.stages.map((stage) => (
           <li key={stage.id} aria-current={stage.isCurrent ? 'step' : undefined}>
-            <Heading {...{ stage, now }} />
+            <Heading stage={stage} now={now} />
             {stage.id === 'implement' && <Parts parts={team.parts} />}
-            <Runs {...{ stage, show }} />
-            {stage.id === 'review' && <Votes {...{ team, show }} />}
+            <Runs stage={stage} show={show} />
+            {stage.id === 'review' && <Votes team={team} show={show} />}
           </li>
         ))}
       </ol>
@@ -91,7 +92,7 @@ function Votes({ team: { votes, quorum }, show }: { team: Team; show: Show }) {
       {votes
         .toSorted((a, b) => Number(a.isVoid) - Number(b.isVoid))
         .map((vote, index) => (
-          <Ballot key={index} {...{ vote, show }} />
+          <Ballot key={index} vote={vote} show={show} />
         ))}
     </div>
   );

@@ -1,18 +1,7 @@
 import { openColours } from './ansi';
-import type {
-  Attempts,
-  BusEntry,
-  Mode,
-  PanelAddress,
-  Passage,
-  Spot,
-  Tagged,
-  TaskSummary,
-  TimedRun,
-  ToPage,
-  Work,
-} from './messages';
-import { subjectKey } from './messages';
+import { subjectKey, type PanelAddress } from './protocol/address';
+import type { BusEntry, Mode, Passage, Spot, Tagged, TimedRun, ToPage } from './protocol/messages';
+import type { Attempts, TaskSummary, Work } from './protocol/task';
 
 const MAX_ITEMS = 1500;
 const MAX_WEIGHT = 1024 * 1024;
@@ -149,4 +138,10 @@ function extend<T>(tail: Tail<T>, mode: Mode, items: T[], weigh: (item: T) => nu
   });
   const wasCut = mode === 'more' ? tail.isCut : mode === 'tail';
   return { rows: rows.slice(lastDropped + 1), isCut: wasCut || lastDropped >= 0, isLoaded: true };
+}
+
+export interface TabProps {
+  state: State;
+  address: PanelAddress;
+  task: TaskSummary;
 }

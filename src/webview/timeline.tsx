@@ -1,10 +1,10 @@
-import type { TabProps } from './app';
 import { describeDuration, describeTime } from './figures';
 import { send, useSaved } from './host';
 import { layOut, type Lane } from './lanes';
-import type { TimedRun } from './messages';
 import { Pane } from './pane';
 import { Empty, useNow } from './parts';
+import type { TimedRun } from './protocol/messages';
+import type { TabProps } from './state';
 
 const MAX_INDENT = 4;
 /** In percent. The shortest run is still to be seen. */
@@ -48,7 +48,7 @@ export function Timeline({ state: { timeline }, task, onPick }: TabProps & { onP
                     aria-current={lane.run.id === task.runId}
                     onClick={() => pick(lane.run)}
                   >
-                    <Bar {...{ lane, breaks, now }} />
+                    <Bar lane={lane} breaks={breaks} now={now} />
                   </button>
                 </li>
               ))}

@@ -1,16 +1,16 @@
 import { useMemo } from 'preact/hooks';
 import type { AgentEvent } from '../core/agent/events';
-import type { TabProps } from './app';
 import { Verdict } from './checks';
 import { describeDuration, describeTokens, describeUsage } from './figures';
 import { RunPicker } from './header';
 import { send, useSaved } from './host';
 import { markdown } from './markdown';
-import type { Spot, Tagged, TaskSummary, Work } from './messages';
 import { Pane } from './pane';
 import { Block, Card, Empty, FileLink, LinkButton, Mark, QueryContext, Text } from './parts';
+import type { Spot, Tagged } from './protocol/messages';
+import type { TaskSummary, Work } from './protocol/task';
 import { SearchBox, WholeSearch } from './search';
-import type { Events } from './state';
+import type { Events, TabProps } from './state';
 import { dispatch } from './store';
 
 export function Transcript({ state: { events, work, isHeld }, address, task }: TabProps) {
@@ -22,13 +22,13 @@ export function Transcript({ state: { events, work, isHeld }, address, task }: T
   return (
     <QueryContext.Provider value={query}>
       <div class="tools">
-        <SearchBox {...{ query, setQuery, events }} />
-        <RunPicker {...{ address, task }} />
+        <SearchBox query={query} setQuery={setQuery} events={events} />
+        <RunPicker address={address} task={task} />
       </div>
-      <WholeSearch key={task.runId} {...{ query, events }} />
+      <WholeSearch key={task.runId} query={query} events={events} />
       <Pane label="Requests and transcript" following={{ isHeld, setHeld, isApart: Boolean(events.part) }}>
-        {work && <Requests {...{ work, task }} />}
-        {task.runId ? <Run {...{ task, events }} /> : <NoRun task={task} />}
+        {work && <Requests work={work} task={task} />}
+        {task.runId ? <Run task={task} events={events} /> : <NoRun task={task} />}
       </Pane>
     </QueryContext.Provider>
   );

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import fc from 'fast-check';
 import { newQuestion, withPassingTask, withWorkingCopy } from '../../src/core/flows/ask';
-import { warm } from '../../src/core/flows/warm';
+import { warm } from '../../src/core/flows/machine/warm';
 import { openRepository } from '../../src/core/git/repository';
 import { workspaceOf } from '../../src/core/task/task';
 import { setEnvironment, useDisk } from '../support/disks';

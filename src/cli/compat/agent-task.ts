@@ -3,7 +3,7 @@ import { Option, type Command } from 'commander';
 import { asTaskyardError, TaskyardError } from '../../core/errors';
 import { findProgram } from '../../core/process/host';
 import { checkoutAround } from '../../core/vcs/checkouts';
-import { runProgram } from '../../core/vcs/program';
+import { runAsUser } from '../../core/vcs/program';
 import { checkFollowUp, recordFollowUp, recordTask } from '../../core/vcs/record';
 import { TRUNKS, type NewBranch, type Start, type Vcs } from '../../core/vcs/vcs';
 import { readPromptFile, withPrompt, type Editing, type PromptOptions } from '../prompt';
@@ -58,7 +58,7 @@ async function printVersions(): Promise<void> {
   for (const name of ['codex', 'goose']) {
     const program = await findProgram(name);
     const outcome = program
-      ? await runProgram('.', [program, '--version'], 'pipe').catch(() => undefined)
+      ? await runAsUser('.', [program, '--version'], 'pipe').catch(() => undefined)
       : undefined;
     say(process.stdout, `${name}: ${(outcome?.code === 0 && outcome.stdout.trim()) || 'not found'}`);
   }

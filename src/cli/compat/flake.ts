@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { TaskyardError, unlessMissing } from '../../core/errors';
 import { findProgram } from '../../core/process/host';
-import { runProgram } from '../../core/vcs/program';
+import { runAsUser } from '../../core/vcs/program';
 
 /** A task may run on another kind of machine, so a flake with no shells for this one offers those of all. */
 const NAMES = `shells: builtins.concatStringsSep "\\n" (builtins.concatMap builtins.attrNames
@@ -31,7 +31,7 @@ async function evaluate(root: string): Promise<string[] | undefined> {
     '--impure',
     '--raw',
   ];
-  const { code, stdout } = await runProgram(
+  const { code, stdout } = await runAsUser(
     root,
     [nix, 'eval', ...flags, '.#devShells', '--apply', NAMES],
     'pipe',

@@ -17,6 +17,7 @@ import { TOOL_NAMES, type ToolName } from '../../core/tool/record';
 import { transcriptPages } from '../looking';
 import { Output } from '../output';
 import { renderEvent } from '../render';
+import { stopSignal } from '../signals';
 import { currentRepository, requireReady, showingProgress } from '../tasks';
 import { TOOL_FLAGS, withSharedFlags, type SharedFlags } from './flags';
 
@@ -47,7 +48,8 @@ async function answerCall(name: ToolName, args: string[]): Promise<number> {
     .option('--json', 'has no effect: the answer is always JSON')
     .configureOutput({ outputError: () => {}, writeOut: (text) => writeHuman(text) })
     .exitOverride();
-  const signal = stopSignal();
+  // Unlike `--wait`, a call ends its task with the command: a script that gives up must not have an issue filed later.
+  const signal = stopSignal('The call was stopped before its work began.', 'on');
   let failure: unknown;
   try {
     const argument = await inputOf(command.parse(inOurNotation(command, args), { from: 'user' }));
@@ -64,14 +66,6 @@ async function answerCall(name: ToolName, args: string[]): Promise<number> {
   // A pre-flight that was given up may still wait for stdin or for a forge.
   if (signal.aborted) process.stdout.write('', () => process.exit(code));
   return code;
-}
-
-/** Unlike `--wait`, a call ends its task with the command: a script that gives up must not have an issue filed later. */
-function stopSignal(): AbortSignal {
-  const controller = new AbortController();
-  const reason = new TaskyardError('stopped', 'The call was stopped before its work began.');
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => controller.abort(reason));
-  return controller.signal;
 }
 
 async function untilStopped<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
@@ -128,17 +122,21 @@ async function makeCall(call: Call, argument: string, flags: SharedFlags, termin
   const repository = await currentRepository(path.resolve(flags.dir ?? '.'));
   call.stage = 'preflight';
   const making = newToolTask(repository, {
-    ...{
-      name: call.name,
-      argument,
-      kind,
-      flags,
-      env: process.env,
-      clean,
-      choices: { sandbox, devcontainer },
-    },
-    ...{ launcher, variant, model: flags.model || undefined, vendor: flags.vendor },
-    ...{ maxTurns, budgetUsd: flags.budget, phaseSeconds: flags.phaseTimeout, trustProject },
+    name: call.name,
+    argument,
+    kind,
+    flags,
+    env: process.env,
+    clean,
+    choices: { sandbox, devcontainer },
+    launcher,
+    variant,
+    model: flags.model || undefined,
+    vendor: flags.vendor,
+    maxTurns,
+    budgetUsd: flags.budget,
+    phaseSeconds: flags.phaseTimeout,
+    trustProject,
     warn: (text) => void call.warnings.push(text),
     onInput: (input) => (call.input = input),
   });

@@ -68,10 +68,13 @@ function modelArgs({ model, env }: { model?: string; env?: Record<string, string
 /** Codex gives a server only the variables that are named. */
 function mcpArgs({ command, args, env }: McpServer): string[] {
   const settings = {
-    ...{ command, args, env_vars: [...Object.keys(env), FAMILY_VARIABLE] },
+    command,
+    args,
+    env_vars: [...Object.keys(env), FAMILY_VARIABLE],
     default_tools_approval_mode: 'approve',
     // For any other server it waits only a moment, and then starts without its tools.
-    ...{ required: true, startup_timeout_sec: 120 },
+    required: true,
+    startup_timeout_sec: 120,
   };
   return Object.entries(settings).map(
     ([key, value]) => `--config=mcp_servers.${MCP_NAME}.${key}=${JSON.stringify(value)}`,

@@ -54,6 +54,16 @@ export async function readEntries(
   }
 }
 
+/** Every page from a byte offset on, until the bus has no more. */
+export async function* entryPages(file: string, offset: number, pageBytes?: number) {
+  for (;;) {
+    const page = await readEntries(file, offset, pageBytes);
+    if (page.next <= offset) return;
+    offset = page.next;
+    yield page;
+  }
+}
+
 /** A reader can see the first part of a write. This leaves out an entry of Taskyard's that is there only in part. */
 export function finishedPart(bytes: Buffer): Buffer {
   const from = Math.max(0, bytes.length - LEAD_BYTES);

@@ -76,7 +76,11 @@ export function typeOf(word: string): string {
 export function stampPost({ type, body, relatesTo, files, artifacts }: Post, stamp: Stamp): Entry {
   const now = new Date();
   return {
-    ...{ type, relatesTo, files, artifacts, ...stamp },
+    type,
+    relatesTo,
+    files,
+    artifacts,
+    ...stamp,
     // Many agents have one name, and can post thousands of entries within a second.
     messageId: `MSG-${compactTime(now)}-${stamp.agent}-${randomBytes(6).toString('hex')}`,
     timestamp: `${now.toISOString().slice(0, 19)}Z`,

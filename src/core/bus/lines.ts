@@ -24,9 +24,22 @@ const FIELD_NAMES = new Map<string, keyof Entry>([
 
 /** Those that mean the same everywhere. A time in any other zone is taken as this machine's. */
 const ZONES: Record<string, string> = {
-  ...{ Z: 'Z', UTC: 'Z', GMT: 'Z', CET: '+01:00', CEST: '+02:00', EET: '+02:00', EEST: '+03:00' },
-  ...{ MSK: '+03:00', JST: '+09:00', EST: '-05:00', EDT: '-04:00', CDT: '-05:00' },
-  ...{ MST: '-07:00', MDT: '-06:00', PST: '-08:00', PDT: '-07:00' },
+  Z: 'Z',
+  UTC: 'Z',
+  GMT: 'Z',
+  CET: '+01:00',
+  CEST: '+02:00',
+  EET: '+02:00',
+  EEST: '+03:00',
+  MSK: '+03:00',
+  JST: '+09:00',
+  EST: '-05:00',
+  EDT: '-04:00',
+  CDT: '-05:00',
+  MST: '-07:00',
+  MDT: '-06:00',
+  PST: '-08:00',
+  PDT: '-07:00',
 };
 
 export function fieldOf(name: string): keyof Entry | undefined {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TaskyardError } from '../errors';
 import { oneLine, plainText } from '../text';
-import { busEnd, readEntries } from './bus';
+import { busEnd, entryPages } from './bus';
 import { busTaskId, typeOf } from './entry';
 import type { FoundEntry } from './parse';
 import { passes } from './threads';
@@ -94,12 +94,8 @@ async function* pagesFrom(file: string, { taskId, types }: Query, from: number):
   const isWanted = (entry: FoundEntry) =>
     passes(entry, { taskId, type: '', runId: '', text: '' }) &&
     (types.length === 0 || types.includes(entry.type));
-  for (let cursor = from; ;) {
-    const { entries, next } = await readEntries(file, cursor, PAGE_BYTES);
-    if (next <= cursor) return;
-    cursor = next;
-    yield { entries: entries.filter(isWanted), cursor };
-  }
+  for await (const { entries, next } of entryPages(file, from, PAGE_BYTES))
+    yield { entries: entries.filter(isWanted), cursor: next };
 }
 
 /** With its line break. Only a heading starts at the margin, so no body can pass for an entry. */

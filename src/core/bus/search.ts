@@ -1,4 +1,4 @@
-import { readEntries } from './bus';
+import { entryPages } from './bus';
 import { inTimeOrder, isNewestFirst, type BusEntry } from './tail';
 import { passes, relatedIds, type BusFilter } from './threads';
 
@@ -13,8 +13,8 @@ export async function searchBuses(files: string[], filter: BusFilter, limit: num
     const isReversed = await isNewestFirst(file);
     const questions = new Set<string>();
     let kept: BusEntry[] = [];
-    for (let offset = 0, previous = -1; offset > previous && !signal.aborted;) {
-      const { entries, next } = await readEntries(file, offset, PAGE_BYTES);
+    for await (const { entries } of entryPages(file, 0, PAGE_BYTES)) {
+      if (signal.aborted) break;
       for (const entry of entries) {
         if (!passes(entry, filter) && !relatedIds(entry).some((id) => questions.has(id))) continue;
         if (entry.type === 'QUESTION' && entry.messageId) questions.add(entry.messageId);
@@ -22,7 +22,6 @@ export async function searchBuses(files: string[], filter: BusFilter, limit: num
         total++;
       }
       kept = isReversed ? kept.slice(0, limit) : kept.slice(-limit);
-      [previous, offset] = [offset, next];
     }
     buses.push(isReversed ? kept.reverse() : kept);
   }

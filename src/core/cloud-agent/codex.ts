@@ -60,7 +60,11 @@ async function run({ launcher, signal }: Account, args: string[], input = '') {
   await mkdir(stateDir, { recursive: true, mode: 0o700 });
   const use = await useOutside(name, stateDir);
   const { failed, stdout, stderr } = await execa(program, [...fixed, 'cloud', ...args], {
-    ...{ input, reject: false, stripFinalNewline: false, timeout: PATIENCE_MS, cancelSignal: signal },
+    input,
+    reject: false,
+    stripFinalNewline: false,
+    timeout: PATIENCE_MS,
+    cancelSignal: signal,
     // It writes a log into the folder in which it runs.
     cwd: stateDir,
     env: { ...withoutSecrets(hostEnvironment()), ...launcher.env, ...agent.stateVariables(stateDir) },

@@ -22,8 +22,12 @@ const agentTask = z.object({
 });
 
 const STATES: Record<string, Look['state']> = {
-  ...{ completed: 'done', idle: 'done', waiting_for_user: 'waiting' },
-  ...{ failed: 'failed', timed_out: 'failed', cancelled: 'failed' },
+  completed: 'done',
+  idle: 'done',
+  waiting_for_user: 'waiting',
+  failed: 'failed',
+  timed_out: 'failed',
+  cancelled: 'failed',
 };
 
 export const copilot: CloudService = {

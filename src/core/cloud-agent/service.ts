@@ -1,6 +1,7 @@
 import type { AgentEvent, Problem } from '../agent/events';
 import { TaskyardError } from '../errors';
-import { projectOf, type Project } from '../forge/forges';
+import { projectOf } from '../forge/forges';
+import type { Project } from '../forge/project';
 import { remoteUrl } from '../git/remote';
 import type { Repository } from '../git/repository';
 import type { Launcher } from '../launcher/launcher';

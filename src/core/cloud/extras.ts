@@ -2,6 +2,7 @@ import { appendFile, mkdir, readFile } from 'node:fs/promises';
 import { homedir, userInfo } from 'node:os';
 import path from 'node:path';
 import { asTaskyardError, TaskyardError, unlessMissing } from '../errors';
+import { configHome } from '../home';
 import { addToolFolder, findProgram } from '../process/host';
 import { exists, withScratch } from '../store/files';
 import { asRoot, isRoot, runVisibly } from './system';
@@ -71,7 +72,7 @@ async function installNix(): Promise<void> {
 }
 
 async function configureNix(settings: string[]): Promise<void> {
-  const file = path.resolve(process.env.XDG_CONFIG_HOME || path.join(homedir(), '.config'), 'nix/nix.conf');
+  const file = path.resolve(configHome(), 'nix/nix.conf');
   const present = ((await unlessMissing(readFile(file, 'utf8'))) ?? '').split('\n');
   const added = settings.filter((setting) => !present.includes(setting));
   await mkdir(path.dirname(file), { recursive: true });

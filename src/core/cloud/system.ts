@@ -7,7 +7,9 @@ import { hostEnvironment } from '../process/host';
 export async function runVisibly(argv: string[], env: Record<string, string> = {}): Promise<void> {
   const [program = '', ...args] = argv;
   const { failed, exitCode, signal } = await execa(program, args, {
-    ...{ env: { ...hostEnvironment(), ...env }, extendEnv: false, reject: false },
+    env: { ...hostEnvironment(), ...env },
+    extendEnv: false,
+    reject: false,
     stdio: ['ignore', 'inherit', 'inherit'],
   });
   if (!failed) return;

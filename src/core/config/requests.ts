@@ -1,7 +1,7 @@
 import { AGENTS } from '../agent/agents';
 import { gateRequests } from '../gate/schema';
 import { isSystemPath } from '../home';
-import { baseUrlHosts } from '../launcher/launcher';
+import { baseUrlHosts } from '../network/hosts';
 import { AGENT_NAMES, type ConfigFile, type LauncherConfig } from './schema';
 
 /** What a repository's config asks for beyond the user's own, as sentences that go on from "asks to". */

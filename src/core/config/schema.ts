@@ -1,10 +1,11 @@
 import * as z from 'zod';
 import { delegationConfig } from '../delegation/schema';
-import { environmentConfig, fileName } from '../environment/schema';
+import { environmentConfig } from '../environment/schema';
+import { pullChoice } from '../forge/record';
 import { hostsConfig } from '../host/schema';
 import { HOST_PATTERN } from '../network/hosts';
-import { pullChoice } from '../forge/record';
 import { teamConfig } from './team';
+import { fileName, shellCommand, variableName } from './values';
 
 export const SANDBOX_CHOICES = ['auto', 'devcontainer', 'os', 'none'] as const;
 export const AGENT_NAMES = [
@@ -25,14 +26,10 @@ export const AGENT_NAMES = [
 export const sandboxChoice = z.enum(SANDBOX_CHOICES);
 export type SandboxChoice = z.infer<typeof sandboxChoice>;
 export type AgentName = (typeof AGENT_NAMES)[number];
-
-const shellCommand = z.string().regex(/\S/, 'must not be blank');
 const seconds = z
   .number()
   .positive()
   .max(7 * 24 * 3600);
-
-const variableName = z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of a variable');
 
 const hostPath = z.string().regex(/^(\/|(~|[A-Za-z]:)[\\/])/, 'must be absolute or start with ~/');
 const network = z.union(

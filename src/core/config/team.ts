@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { fileName } from '../environment/schema';
 import { gateSource } from '../gate/schema';
+import { fileName } from './values';
 
 const seconds = z.number().positive().max(86400);
 const ci = z

@@ -99,7 +99,9 @@ export async function stayWith(child: Child, signal: AbortSignal): Promise<Child
 /** These fields are a public contract. */
 export function childJson({ name, run, launcher, isQueued, end }: Child, withAnswer = false) {
   return {
-    ...{ name, run_id: run.id, launcher },
+    name,
+    run_id: run.id,
+    launcher,
     state: end ? stateAfter(end.problem) : isQueued ? ('queued' as const) : ('running' as const),
     exit_code: end?.exitCode,
     problem: end?.problem?.message,

@@ -117,8 +117,11 @@ async function post({ bus }: Access, call: Call): Promise<Answer> {
 
 async function read({ bus }: Access, call: Call): Promise<Answer> {
   const { values } = parse(call, {
-    ...{ task: text, type: text, cursor: text },
-    ...{ last: { ...text, short: 'n' }, follow: { ...flag, short: 'f' } },
+    task: text,
+    type: text,
+    cursor: text,
+    last: { ...text, short: 'n' },
+    follow: { ...flag, short: 'f' },
   });
   if (values.follow)
     throw new TaskyardError(
@@ -135,8 +138,11 @@ async function read({ bus }: Access, call: Call): Promise<Answer> {
 
 async function start(access: ChildAccess, call: Call): Promise<Answer> {
   const { values, positionals } = parse(call, {
-    ...{ prompt: text, 'prompt-file': text, launcher: text },
-    ...{ 'read-only': flag, wait: flag },
+    prompt: text,
+    'prompt-file': text,
+    launcher: text,
+    'read-only': flag,
+    wait: flag,
   });
   const file = values['prompt-file'];
   const typed = positionals.length > 0 ? positionals.join(' ') : undefined;

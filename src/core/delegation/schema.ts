@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { fileName } from '../environment/schema';
+import { fileName } from '../config/values';
 import { IS_WINDOWS } from '../process/windows/tools';
 
 export const delegationConfig = z

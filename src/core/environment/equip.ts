@@ -10,21 +10,6 @@ import { buildEnvironment } from './build';
 import { companionGuide } from './companions';
 import { resolveEnvironment, setting, type Environment } from './environment';
 
-/** What a launcher has from its environment for one start. */
-export interface Equipment {
-  /** The built environment. A sandbox mounts it at `place`, which the links in the login's folder point to. */
-  folder: string;
-  place: string;
-  links: Map<string, string>;
-  /** To put first on PATH. A relative entry is in the repository. */
-  path: string[];
-  /** Folders of this machine that the agent has to see. */
-  shown: string[];
-  /** For its prompt: what it has no file for. */
-  briefing: string;
-  companions: string[];
-}
-
 export interface EquipOptions {
   /** The checkout that the config was read from. */
   root?: string;

@@ -1,12 +1,13 @@
-import { constants } from 'node:fs';
-import { lstat, mkdir, readFile, readlink, rename, symlink, unlink, writeFile } from 'node:fs/promises';
+import { lstat, mkdir, readlink, rename, symlink, unlink, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { hasCode, TaskyardError, unlessMissing } from '../errors';
 import { pathBelow } from '../home';
 import { IS_WINDOWS } from '../process/windows/tools';
+import { readSmall } from '../run/plain';
 
 /** One path a line. The name is that of agent-environments, whose links Taskyard takes over. */
 export const MANIFEST = '.agent-environments-managed';
+const MAX_MANIFEST_BYTES = 1024 * 1024;
 
 /** A path that an environment wants holds something of the user's. */
 export class Occupied extends TaskyardError {
@@ -84,10 +85,7 @@ async function findObstacle(stateDir: string, name: string): Promise<string | un
 }
 
 async function readManifest(stateDir: string): Promise<string[]> {
-  const flag = constants.O_NOFOLLOW | constants.O_NONBLOCK;
-  const text = new TextDecoder().decode(
-    await readFile(path.join(stateDir, MANIFEST), { flag }).catch(() => undefined),
-  );
+  const text = new TextDecoder().decode(await readSmall(path.join(stateDir, MANIFEST), MAX_MANIFEST_BYTES));
   const names = text.split('\n').map((line) => pathBelow(stateDir, path.resolve(stateDir, line.trim())));
   return names.filter((name) => name && name.split('/')[0] !== '..');
 }

@@ -1,7 +1,5 @@
 import * as z from 'zod';
-
-/** Names of launchers, environments and skills become names of files. */
-export const fileName = z.string().regex(/^\w[\w.-]*$/, 'use letters, digits, ".", "_" and "-"');
+import { fileName } from '../config/values';
 
 const place = z.string().min(1);
 const table = z.record(z.string(), z.json());

@@ -5,10 +5,10 @@ import { hostName } from '../host/schema';
 import { requireFreeForSandbox } from '../launcher/guard';
 import { findLauncher, refuseCloud, requireInstalled } from '../launcher/launcher';
 import { updateTask, type Task } from '../task/task';
-import { abandonCloudJob } from './cloud';
-import { requireConsent } from './consent';
+import { abandonCloudJob } from './elsewhere/cloud';
+import { requireConsent } from './elsewhere/consent';
+import { abandonSpell } from './elsewhere/spell';
 import { crewOf, makePlan } from './plan';
-import { abandonSpell } from './spell';
 
 /** Makes a task ready to start where it is to run. To start it elsewhere is to give up its open spell. */
 export async function admit(task: Task, config: Config, options: { refreeze: boolean }): Promise<void> {

@@ -1,8 +1,9 @@
 import path from 'node:path';
 import * as z from 'zod';
 import { TaskyardError } from '../errors';
+import { tryJson } from '../json';
 import { RUN_FILES } from '../run/folder';
-import type { RunOutcome, ToolPolicy } from '../run/run';
+import type { RunOutcome, ToolPolicy } from '../run/stage';
 import { readTail } from '../store/files';
 import { clip } from '../text';
 import { correctionPrompt, questionPrompt } from './prompts';
@@ -88,12 +89,5 @@ function jsonIn(text: string): unknown {
     text.search(/[[{]/),
     Math.max(text.lastIndexOf('}'), text.lastIndexOf(']')) + 1,
   );
-  for (const candidate of [text, fenced ?? '', bracketed]) {
-    try {
-      return JSON.parse(candidate);
-    } catch {
-      continue;
-    }
-  }
-  return undefined;
+  return [text, fenced ?? '', bracketed].map((it) => tryJson(it, z.unknown())).find((it) => it !== undefined);
 }

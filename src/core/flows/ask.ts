@@ -8,7 +8,7 @@ import { requireInstalled, type Launcher } from '../launcher/launcher';
 import { withSlot } from '../run/queue';
 import type { Sandbox } from '../sandbox/sandbox';
 import { removeFolder, withScratch } from '../store/files';
-import { checkPrompt, titleOf } from '../task/format';
+import { checkPrompt, SNAPSHOT_MESSAGE, titleOf } from '../task/format';
 import { taskRecord, type Choices } from '../task/record';
 import { startingPoint } from '../task/start';
 import { beginStep, taskFolder, workspaceOf, type Task } from '../task/task';
@@ -78,5 +78,5 @@ export async function withWorkingCopy<T>(
 async function commitWorkingTree(repository: Repository): Promise<string> {
   const head = await startingPoint(repository);
   const { tree } = await withScratch((scratch) => captureWorkingTree(repository, scratch));
-  return writeCommit(repository, { tree, message: 'Snapshot of uncommitted work' }, [head]);
+  return writeCommit(repository, { tree, message: SNAPSHOT_MESSAGE }, [head]);
 }

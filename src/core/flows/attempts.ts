@@ -14,7 +14,7 @@ import { rankAttempts, type Comparison } from '../task/ranking';
 import { post, reloadTask, updateTask, type Task } from '../task/task';
 import type { TaskView } from '../task/view';
 import { checkWorkflows } from './brief';
-import { deliver } from './deliver';
+import { deliver } from './delivery/deliver';
 import { removeTask } from './remove';
 import { taskChange } from './review';
 import { checkNewTask } from './start';

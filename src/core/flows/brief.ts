@@ -68,7 +68,9 @@ export async function briefingOf(task: Task, requests: string[], resources?: str
   const { checks, scope, boundary } = await planOf(task);
   const { verify, devshell } = task.record.choices;
   return {
-    ...{ requests, scope, checks: verify === false ? [] : checks },
+    requests,
+    scope,
+    checks: verify === false ? [] : checks,
     surroundings: {
       resources,
       isOffline: boundary.network === 'none',

@@ -63,7 +63,7 @@ export async function collect(task: Task, options: CollectOptions = {}): Promise
     since === known ? done : await combine(task, since, known, done),
     options,
   );
-  await catchUp(task, workspace, options.sandbox, { since, work, tip });
+  await bringWorkspace(task, workspace, options.sandbox, { since, work, tip });
   return describe(task, tip, work.uncollected);
 }
 
@@ -76,12 +76,12 @@ export async function collectApart(
   const { since, work } = await readWork(task, options.sandbox, workspace);
   const tip = await writeCommits(task.repository, since, await changesOf(task, since, work, options));
   await moveRef(task.repository, ref, tip);
-  await catchUp(task, workspace, options.sandbox, { since, work, tip });
+  await bringWorkspace(task, workspace, options.sandbox, { since, work, tip });
   return { uncollected: work.uncollected };
 }
 
 /** Brings a workspace whose `work` was collected to `tip`. */
-async function catchUp(
+async function bringWorkspace(
   task: Task,
   workspace: Workspace,
   sandbox: Sandbox,

@@ -6,8 +6,8 @@ import { executeInTerminal } from '../sandbox/execute';
 import { whileOwning } from '../task/owner';
 import { reloadTask, workspaceOf, type Task } from '../task/task';
 import { workspaceExists } from '../workspace/workspace';
+import { refuseOpenSpell } from './elsewhere/spell';
 import { withSandbox } from './sandbox';
-import { refuseOpenSpell } from './spell';
 import { isAtWork } from './status';
 import { withWorkspace } from './work';
 

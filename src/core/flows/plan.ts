@@ -64,7 +64,11 @@ async function currentSettings({ repository, record }: Task, config: Config) {
   const pullRequest = choices.pullRequest ?? delivery.pullRequest;
   const pushTo = pushToOf(config, choices) ?? (team && (await teamPushTo(repository, config)));
   return {
-    ...{ repairs, maxAgents, timeouts, boundary, workspace },
+    repairs,
+    maxAgents,
+    timeouts,
+    boundary,
+    workspace,
     ...(team && { team, timeouts: { ...timeouts, stall: team.stall } }),
     proveTests: config.proveTests,
     setup: config.scopes[choices.scope ?? '']?.setup ?? config.setup,

@@ -11,10 +11,10 @@ import { addNote, branchRef, post, taskFolder, updateTask, workspaceOf, type Tas
 import { compactTime } from '../text';
 import { discardWorkspace, sweepWorkspaces } from '../workspace/discard';
 import { workspaceExists } from '../workspace/workspace';
-import { abandonCloudJob } from './cloud';
 import { collect } from './collect';
-import { refuseUncollected } from './fitness';
-import { abandonSpell, refuseOpenSpell } from './spell';
+import { abandonCloudJob } from './elsewhere/cloud';
+import { abandonSpell, refuseOpenSpell } from './elsewhere/spell';
+import { refuseUncollected } from './landing/fitness';
 import { stopTask } from './stop';
 import { collectPart, partPlaces, partsWithWorkspace } from './team/parts';
 import { withWorkspace } from './work';

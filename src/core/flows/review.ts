@@ -1,8 +1,8 @@
+import { TaskyardError } from '../errors';
 import { mergeIntoFiles } from '../git/checkout';
 import { mergeTrees } from '../git/merge';
 import type { Repository } from '../git/repository';
 import { changedFiles, type FileChange, type Step } from '../git/trees';
-import { TaskyardError } from '../errors';
 import { commentsPrompt, deleteComments, followCode } from '../review/comments';
 import { placeFlags } from '../review/flags';
 import { keepTrees, readReview, reviewFile, updateReview, type PlacedFlag } from '../review/record';
@@ -15,7 +15,7 @@ import { post, reloadTask, workspaceOf, type Task } from '../task/task';
 import { counted } from '../text';
 import { workspaceExists } from '../workspace/workspace';
 import { collect, readWork } from './collect';
-import { refuseUncollected } from './fitness';
+import { refuseUncollected } from './landing/fitness';
 import { withSandbox } from './sandbox';
 import { followUp } from './start';
 

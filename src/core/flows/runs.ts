@@ -5,11 +5,12 @@ import { CLOUD_SERVICES } from '../cloud-agent/services';
 import type { Launcher } from '../launcher/launcher';
 import { launcherSecrets, loginSecrets } from '../launcher/secrets';
 import { createRunFolder, type RunRef } from '../run/folder';
-import { runAgent, type RunOutcome, type RunRequest, type Stage } from '../run/run';
+import { runAgent } from '../run/run';
+import type { RunOutcome, RunRequest, Stage } from '../run/stage';
 import type { Sandbox } from '../sandbox/sandbox';
 import { noteQuestions } from '../task/questions';
 import { beginStep, post, updateTask, workspaceOf, type Task } from '../task/task';
-import { runInCloud } from './cloud';
+import { runInCloud } from './elsewhere/cloud';
 import { planOf } from './plan';
 import { afterRateLimit } from './prompts';
 

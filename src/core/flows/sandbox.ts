@@ -10,8 +10,7 @@ import { spawn } from '../process/spawn';
 import { makeGuest, removeGuest, settleScratch } from '../run/scratch';
 import { appendEvents } from '../run/transcript';
 import { mountedLogin, settleContainer } from '../sandbox/devcontainer/container';
-import type { PlacedRequest } from '../sandbox/in-place';
-import type { Sandbox } from '../sandbox/sandbox';
+import type { PlacedRequest, Sandbox } from '../sandbox/sandbox';
 import { SANDBOXES, type SandboxName } from '../sandbox/sandboxes';
 import { isActive } from '../task/record';
 import { addNote, definitionFolder, post, updateTask, workspaceOf, type Task } from '../task/task';
@@ -37,14 +36,12 @@ export async function withSandbox<T>(
   const { workspace = workspaceOf(task), launcher, signal } = options;
   const plan = await planOf(task);
   const setting: Setting = {
-    ...{
-      name: plan.sandbox,
-      repository: task.repository,
-      workspace,
-      boundary: boundaryOf(plan),
-      launcher,
-      signal,
-    },
+    name: plan.sandbox,
+    repository: task.repository,
+    workspace,
+    boundary: boundaryOf(plan),
+    launcher,
+    signal,
     definition: definitionFolder(task),
     onRefused: (host) => noteRefusal(task, host),
     onStep: (step) => showStep(task, step, launcher !== undefined && !workspace.isGuest),

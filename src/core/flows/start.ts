@@ -20,10 +20,10 @@ import { requireFolders } from '../workspace/scope';
 import { admit, admitThere, notOnHost } from './admit';
 import { checkWorkflows } from './brief';
 import { collect } from './collect';
+import { requireProject } from './delivery/pull';
+import { refuseOpenSpell } from './elsewhere/spell';
 import { makePlan, pushBranch, pushToOf, refreshPlan, sandboxFor, scopeOf } from './plan';
-import { requireProject } from './pull';
 import { addRequest, type Request, type Taken } from './questions';
-import { refuseOpenSpell } from './spell';
 import type { Standby } from './standby';
 import { launchSupervisor } from './supervisor';
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { busEnd, busFile, readEntries } from '../bus/bus';
+import { busEnd, busFile, entryPages } from '../bus/bus';
+import { busTaskId } from '../bus/entry';
 import type { FoundEntry } from '../bus/parse';
 import type { Repository } from '../git/repository';
-import { busTaskId } from '../run/run';
 import { inBatches } from '../store/kept';
 import { readBranches } from '../task/branches';
 import { contendersAmong } from '../task/contenders';
@@ -60,15 +60,17 @@ export async function withProgress<T>(
   for (let isLast = false; !isLast;) {
     await Promise.race([settled, sleep(POLL_MS, undefined, { ref: false })]);
     isLast = isDone;
-    for (const end = await busEnd(file); offset !== end;) {
-      const { entries, next } = await readEntries(file, offset);
+    const end = await busEnd(file);
+    // The user may have cut the bus short.
+    offset = Math.min(offset, end);
+    if (offset === end) continue;
+    for await (const { entries, next } of entryPages(file, offset)) {
       for (const entry of entries) {
         const task = tasks.find(({ record }) => entry.taskId === busTaskId(record.name));
         if (task) onEntry(entry, task);
       }
-      const isDrained = next <= offset || next >= end;
       offset = next;
-      if (isDrained) break;
+      if (next >= end) break;
     }
   }
   return result;

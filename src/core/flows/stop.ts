@@ -3,7 +3,7 @@ import { TaskyardError } from '../errors';
 import { signal } from '../process/family';
 import { liveOwner, requestStop, whileOwning } from '../task/owner';
 import { reloadTask, type Task } from '../task/task';
-import { resumeFollowing } from './catch-up';
+import { resumeFollowing } from './elsewhere/catch-up';
 
 const STOP_PATIENCE_MS = 60_000;
 

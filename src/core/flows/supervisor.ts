@@ -8,21 +8,21 @@ import { hostName } from '../host/schema';
 import { identify } from '../process/identity';
 import { withSlot } from '../run/queue';
 import { readRecord } from '../store/records';
-import { changeOf } from '../task/history';
+import { baselineCommit, changeOf } from '../task/history';
 import { openSpellText, requestStop, withStopSignal } from '../task/owner';
 import { awaitsAnswer, questionMessage } from '../task/questions';
 import { settledState, taskRecord, type Assignment, type TaskRecord, type TaskState } from '../task/record';
 import { beginStep, newLogFolder, post, recordFile, taskFolder, updateTask, type Task } from '../task/task';
 import { makesNoChange } from '../tool/outcome';
 import { collect } from './collect';
-import { deliver } from './deliver';
+import { deliver } from './delivery/deliver';
+import { doSpell } from './elsewhere/spell';
 import { prepareDevShell } from './furnish';
 import { crewOf, planOf } from './plan';
-import { doSpell } from './spell';
 import { readOrder, startStandby, type Standby } from './standby';
 import { doTeamTask } from './team/flow';
 import { doToolTask } from './tools/flow';
-import { baselineCommit, measureBaseline } from './verify';
+import { measureBaseline } from './verify';
 import { checkWork, doTask } from './work';
 
 const ENDINGS: Partial<Record<Category, TaskState>> = {

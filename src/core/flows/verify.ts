@@ -3,7 +3,6 @@ import { allowedHosts } from '../config/approval';
 import { asTaskyardError, TaskyardError } from '../errors';
 import { treeOf } from '../git/repository';
 import { keepBuild } from '../host/copy';
-import type { History } from '../task/history';
 import { definitionFolder, post, workspaceOf, type Task } from '../task/task';
 import { baseline, type BaselineKey } from '../verdict/baseline';
 import { runCheck } from '../verdict/checks';
@@ -93,11 +92,6 @@ export async function measureBaseline(
       await post(task, 'ERROR', `The baseline could not be measured: ${asTaskyardError(error).message}`);
     return [];
   }
-}
-
-/** The commit beneath the task file, so that tasks which start from the same files share a baseline. */
-export function baselineCommit({ start }: History): string {
-  return start.parents[0] ?? start.id;
 }
 
 export async function baselineKey(task: Task, commit: string): Promise<BaselineKey> {

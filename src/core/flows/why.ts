@@ -2,7 +2,7 @@ import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { TaskyardError, unlessMissing } from '../errors';
 import { blameLine } from '../git/blame';
-import type { Commit } from '../git/commits';
+import { subjectOf, type Commit } from '../git/commits';
 import { openRepository, type Repository } from '../git/repository';
 import { readBlob } from '../git/trees';
 import { pathBelow } from '../home';
@@ -47,17 +47,13 @@ export async function explainLine(fullPath: string, line: number, text?: string)
 export function explanationText({ file, line, commit, tasks, isCutOff }: Explanation): string {
   const place = `${file}:${line}`;
   if (!commit) return `${place} is not committed, so no task is on record for it.`;
-  const source = `commit ${commit.id.slice(0, 10)} ("${subjectOf(commit)}")`;
+  const source = `commit ${commit.id.slice(0, 10)} ("${oneLine(subjectOf(commit))}")`;
   const [task, ...others] = tasks;
   if (!task && isCutOff)
     return `${place} is older than this shallow clone. Run "git fetch --unshallow", and ask again.`;
   if (!task) return `${place} comes from ${source} by ${oneLine(commit.author.name)}, which names no task.`;
   if (others.length > 0) return `${place} comes from ${source}, which joins these ${tasks.length} tasks.`;
   return `${place} comes from ${task.request ? `follow-up ${task.request} of ` : ''}this task, in ${source}.`;
-}
-
-export function subjectOf({ message }: Commit): string {
-  return oneLine(message.split('\n', 1)[0] ?? '');
 }
 
 /** Labelled lines on a task, each value on one line. */

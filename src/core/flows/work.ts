@@ -7,22 +7,22 @@ import { readRun, RUN_FILES, updateRun, type RunRef } from '../run/folder';
 import type { Slot } from '../run/queue';
 import type { Sandbox } from '../sandbox/sandbox';
 import { SETUP_MESSAGE, titleOf } from '../task/format';
-import { changeOf, lastRequest, readRequests, type History } from '../task/history';
+import { baselineCommit, changeOf, lastRequest, readRequests, type History } from '../task/history';
 import { isReply } from '../task/questions';
 import { beginStep, post, updateTask, workspaceOf, type Task } from '../task/task';
 import { clip } from '../text';
-import { judge, VERDICT_TEXT, type CheckResult, type Report } from '../verdict/verdict';
+import { isRepairable, judge, VERDICT_TEXT, type CheckResult, type Report } from '../verdict/verdict';
 import { workspaceExists } from '../workspace/workspace';
 import { briefAgent, type Scene } from './brief';
+import { allowDelegation } from './children/delegate';
 import { collect } from './collect';
-import { allowDelegation } from './delegate';
 import { planOf, type Crew } from './plan';
 import { promptFor, type Briefing } from './prompts';
 import { proveTests } from './proof';
 import { runPatiently, stageOf, type Job as AgentJob, type Ran } from './runs';
 import { withSandbox } from './sandbox';
 import { hasSetup, setUp } from './setup';
-import { baselineCommit, measure, measureBaseline } from './verify';
+import { measure, measureBaseline } from './verify';
 import { settleSpace, withNewWorkspace } from './workspace';
 
 /** The agent has the machine for this long, before the baseline is measured beside it. */
@@ -146,7 +146,7 @@ async function runAndRepair(job: Job): Promise<void> {
   for (let repair = 1; task.record.choices.verify !== false && !hasMoreComing(task); repair++) {
     const report = await checkWork(task, history, job.baseline(), run.dir, signal);
     await updateRun(run, { report });
-    if (repair > repairs || (report.verdict !== 'regressed' && report.verdict !== 'still_failing')) return;
+    if (repair > repairs || !isRepairable(report.verdict)) return;
     ({ run, history } = await runRound(job, { report, label: `repair ${repair} of ${repairs}` }));
     if (history.tip.tree === report.tree)
       return post(task, 'DECISION', 'The repair changed nothing, so no other is tried.');

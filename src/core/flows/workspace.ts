@@ -5,9 +5,9 @@ import { clip } from '../text';
 import { sweepWorkspaces } from '../workspace/discard';
 import type { Workspace } from '../workspace/layout';
 import { copyWorkspace, noteGrowth, resetWorkspace } from '../workspace/workspace';
+import { refillSpare } from './machine/warm';
 import { planOf } from './plan';
 import { withSandbox, type SandboxOptions } from './sandbox';
-import { refillSpare } from './warm';
 
 interface NewWorkspace extends SandboxOptions {
   commit: string;
@@ -30,7 +30,10 @@ export async function withNewWorkspace<T>(
   const { scope, workspace: settings } = await planOf(task);
   const copy = () =>
     copyWorkspace(workspace, position, {
-      ...{ repository, settings, from, signal },
+      repository,
+      settings,
+      from,
+      signal,
       scope: scope?.paths,
       kind: (isKept ?? (isOwn && !task.folder)) ? 'task' : 'passing',
       isAwaited: isOwn,

@@ -4,17 +4,10 @@ import * as z from 'zod';
 import { TaskyardError } from '../errors';
 import { isLocalAddress } from '../network/hosts';
 import { tailReader } from '../sandbox/execute';
-import { decodeUserText } from '../store/files';
 import { redact } from '../secrets';
-import {
-  ForgeError,
-  NoAnswer,
-  Outage,
-  refusalOf,
-  type Answer,
-  type Installation,
-  type Topic,
-} from './errors';
+import { decodeUserText } from '../store/files';
+import { ForgeError, NoAnswer, Outage, refusalOf } from './errors';
+import type { Answer, Installation, Topic } from './installation';
 
 const MAX_ANSWER_BYTES = 8 * 1024 * 1024;
 const MAX_REDIRECTS = 3;

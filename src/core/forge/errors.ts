@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { TaskyardError, type Category } from '../errors';
-import { clip, oneLine } from '../text';
-import type { Forge } from './forge';
-import { visible } from './prompt';
+import { tryJson } from '../json';
+import { clip, oneLine, visible } from '../text';
+import type { Answer, Installation, Topic } from './installation';
 
 interface Details extends ErrorOptions {
   status?: number;
@@ -19,6 +19,11 @@ export class ForgeError extends TaskyardError {
     super(category, message, details);
     this.status = details.status;
     this.isAuth = details.isAuth ?? false;
+  }
+
+  /** What is private looks like nothing at all to someone with no token. */
+  get mayNeedToken(): boolean {
+    return this.isAuth || this.status === 404;
   }
 }
 
@@ -38,31 +43,6 @@ export class Outage extends ForgeError {}
 
 /** The forge may still be at work on the request. */
 export class NoAnswer extends Outage {}
-
-/** What is asked for, in the words of a refusal. */
-export interface Topic {
-  noun: string;
-  access: string;
-}
-
-export interface Token {
-  /** Follows "the token", as "in GITHUB_TOKEN" does. */
-  source: string;
-  value: string;
-}
-
-export interface Installation {
-  forge: Forge;
-  /** Of its API. */
-  base: URL;
-  token?: Token;
-}
-
-export interface Answer {
-  status: number;
-  headers: Record<string, string>;
-  text: string;
-}
 
 export function refusalOf(answer: Answer, installation: Installation, { noun, access }: Topic): ForgeError {
   const { status, headers } = answer;
@@ -114,15 +94,11 @@ const complaint = z
 
 /** GitHub lists `errors`. GitLab's `message` is a text, a list, or a list for each field. */
 function complaintIn(text: string): string {
-  try {
-    const { message, error, errors = [] } = complaint.parse(JSON.parse(text));
-    const faults = errors.map((it) =>
-      typeof it === 'string' ? it : (it.message ?? `${it.field ?? 'a field'} is ${it.code ?? 'wrong'}`),
-    );
-    const parts = [message ?? error ?? [], faults].flat();
-    const said = parts.map((part) => (typeof part === 'string' ? part : JSON.stringify(part))).join(': ');
-    return clip(oneLine(visible(said)), 300);
-  } catch {
-    return '';
-  }
+  const { message, error, errors = [] } = tryJson(text, complaint) ?? {};
+  const faults = errors.map((it) =>
+    typeof it === 'string' ? it : (it.message ?? `${it.field ?? 'a field'} is ${it.code ?? 'wrong'}`),
+  );
+  const parts = [message ?? error ?? [], faults].flat();
+  const said = parts.map((part) => (typeof part === 'string' ? part : JSON.stringify(part))).join(': ');
+  return clip(oneLine(visible(said)), 300);
 }

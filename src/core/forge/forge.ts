@@ -1,4 +1,5 @@
 import type { Connection } from './connection';
+import type { Vendor } from './installation';
 
 export interface Post {
   author: string;
@@ -93,13 +94,8 @@ export interface Client {
 }
 
 /** A service that hosts repositories, their issues and their CI. */
-export interface Forge {
-  name: string;
+export interface Forge extends Vendor {
   publicApi: string;
-  /** Names the API of the user's own installation. */
-  apiVariable: string;
-  /** The first that is set counts. */
-  tokenVariables: [string, ...string[]];
   /** Where the pages of the installation with this API are. */
   siteOf(api: URL): URL;
   /** Matches the path of a project. */

@@ -1,15 +1,12 @@
 import { atMost, Connection } from './connection';
-import { ForgeError, type Installation, type Token } from './errors';
+import { ForgeError } from './errors';
 import type { Forge, Post, Text, Thread } from './forge';
 import { github } from './github/github';
 import { gitlab } from './gitlab/gitlab';
+import type { Installation, Token } from './installation';
 import { ISSUES, Project, READ_PATIENCE } from './project';
 import { persist } from './retry';
 import { heldSignIns } from './sign-in';
-
-export { ForgeError } from './errors';
-export { inert } from './markdown';
-export type { Project } from './project';
 
 const FORGES: Forge[] = [github, gitlab];
 export const NAME_THE_FORGE = `If it runs GitHub or GitLab, name its API in ${FORGES.map((it) => it.apiVariable).join(' or ')}.`;
@@ -132,9 +129,9 @@ export function locateIssue(url: URL, env: Environment) {
 }
 
 function withToken(
-  { forge, base, isUsers }: Installation & { isUsers: boolean },
+  { forge, base, isUsers }: Installation<Forge> & { isUsers: boolean },
   env: Environment,
-): Installation {
+): Installation<Forge> {
   const value = heldSignIns()[forge.siteOf(base).origin];
   const signIn = value && forge === github ? { source: 'of the editor’s sign-in', value } : undefined;
   return { forge, base, token: (isUsers ? tokenOf(forge, env) : undefined) ?? signIn };

@@ -1,6 +1,5 @@
-import { digest, oneLine } from '../text';
+import { digest, oneLine, visible } from '../text';
 import { parseLines } from '../workflow/lines';
-import { visible } from './prompt';
 
 /** A space of no width: the text looks the same, and no longer matches. */
 const BREAK = '\u200b';

@@ -1,8 +1,10 @@
-import type * as z from 'zod';
+import * as z from 'zod';
+import { tryJson } from '../json';
 import { clip, oneLine } from '../text';
 import { atMost, Connection } from './connection';
-import { ForgeError, NoAnswer, tokenAdvice, type Installation, type Topic } from './errors';
-import type { CiJob, Client, Link, NewIssue, NewPull, Pull, Remark, Text, Thread } from './forge';
+import { ForgeError, NoAnswer, tokenAdvice } from './errors';
+import type { CiJob, Client, Forge, Link, NewIssue, NewPull, Pull, Remark, Text, Thread } from './forge';
+import type { Installation, Topic } from './installation';
 import { isMarked, markOf } from './markdown';
 import { persist } from './retry';
 
@@ -28,7 +30,7 @@ export class Project {
   readonly url: string;
 
   constructor(
-    private readonly installation: Installation,
+    private readonly installation: Installation<Forge>,
     /** Such as `owner/repository`, or `group/subgroup/project`. */
     readonly path: string,
     private readonly signal?: AbortSignal,
@@ -142,7 +144,7 @@ export class Project {
     const url = new URL(`${this.installation.base.href.replace(/\/$/, '')}/${route}`);
     const headers = { accept: 'application/json', 'content-type': 'application/json' };
     const request = body ? { method: 'POST', body: JSON.stringify(body), headers } : { headers };
-    return connection.parse(schema, jsonIn((await connection.send(url, request)).text));
+    return connection.parse(schema, tryJson((await connection.send(url, request)).text, z.unknown()));
   }
 
   private async read<T>(topic: Topic, ask: (client: Client) => Promise<T>): Promise<T> {
@@ -173,12 +175,4 @@ function fitted({ title, body }: Text, mark?: string): Text {
 
 function bodyOf(body: string, mark?: string): string {
   return clip(body, MAX_BODY) + (mark ? `\n\n${mark}` : '');
-}
-
-function jsonIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -41,8 +41,11 @@ export type PullRecord = z.infer<typeof pullRecord>;
 export type Ci = NonNullable<PullRecord['ci']>;
 
 const CI_TEXT: Record<Ci['state'], string> = {
-  ...{ pending: 'CI running', passed: 'CI passed', failed: 'CI failed' },
-  ...{ halted: 'CI halted', absent: 'no CI' },
+  pending: 'CI running',
+  passed: 'CI passed',
+  failed: 'CI failed',
+  halted: 'CI halted',
+  absent: 'no CI',
 };
 
 /** Such as "CI failed, 2 new comments". */

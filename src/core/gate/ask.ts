@@ -1,20 +1,8 @@
 import { TaskyardError } from '../errors';
 import { execute } from '../sandbox/execute';
-import type { Sandbox } from '../sandbox/sandbox';
 import { callTools } from './mcp';
-import { MAX_OUTPUT_BYTES, tooLarge, type Output } from './read';
+import { MAX_OUTPUT_BYTES, tooLarge, type Output, type Subject } from './read';
 import type { GateSource } from './schema';
-
-/** A copy of one commit, for a source to look at. */
-export interface Subject {
-  sandbox: Sandbox;
-  /** The copy's folder, as the source sees it. */
-  folder: string;
-  /** The changed files that are there, relative to it. */
-  files: string[];
-  timeoutSeconds: number;
-  signal: AbortSignal;
-}
 
 const FILES_IN_COMMAND = /(?<!\$)(["']?)\{files\}\1/g;
 

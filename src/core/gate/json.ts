@@ -50,9 +50,19 @@ const eslintFile = z.object({
 });
 
 const plain = z.object({
-  ...{ file: text, path: text, filePath: text, filename: text, uri: text },
-  ...{ severity: text, level: text, rule: text, ruleId: text, code: text.catch(undefined) },
-  ...{ message: text, description: text, line },
+  file: text,
+  path: text,
+  filePath: text,
+  filename: text,
+  uri: text,
+  severity: text,
+  level: text,
+  rule: text,
+  ruleId: text,
+  code: text.catch(undefined),
+  message: text,
+  description: text,
+  line,
   location: z.object({ row: line }).optional().catch(undefined),
   range: z
     .object({ start: z.object({ line: z.number() }) })
@@ -89,7 +99,9 @@ function readItem(value: unknown, file?: string): Reported[] {
   const linted = eslintFile.safeParse(value).data;
   if (linted)
     return linted.messages.map(({ ruleId, severity, ...rest }) => ({
-      ...{ ...rest, file: linted.filePath, rule: ruleId ?? undefined },
+      ...rest,
+      file: linted.filePath,
+      rule: ruleId ?? undefined,
       severity: severity === 2 ? 'error' : 'warning',
     }));
   const item = plain.safeParse(value).data;
@@ -101,7 +113,9 @@ function readItem(value: unknown, file?: string): Reported[] {
   const severity = item.severity ?? item.level ?? undefined;
   return [
     {
-      ...{ message, file: place, rule: item.rule ?? item.ruleId ?? item.code ?? undefined },
+      message,
+      file: place,
+      rule: item.rule ?? item.ruleId ?? item.code ?? undefined,
       line: item.line ?? item.location?.row ?? (item.range && item.range.start.line + 1),
       severity: (item.range && LSP_SEVERITIES[severity ?? '']) ?? severity,
     },
@@ -123,8 +137,11 @@ function readSarif(value: unknown): Reported[] {
       .map(({ ruleId, level, message, locations }) => {
         const { artifactLocation, region } = locations?.[0]?.physicalLocation ?? {};
         return {
-          ...{ severity: level, rule: ruleId ?? undefined, message: message.text ?? message.id ?? '' },
-          ...{ file: decoded(artifactLocation?.uri ?? ''), line: region?.startLine },
+          severity: level,
+          rule: ruleId ?? undefined,
+          message: message.text ?? message.id ?? '',
+          file: decoded(artifactLocation?.uri ?? ''),
+          line: region?.startLine,
         };
       });
   });

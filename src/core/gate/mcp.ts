@@ -5,8 +5,7 @@ import { TaskyardError } from '../errors';
 import { execute, tailReader } from '../sandbox/execute';
 import { redact } from '../secrets';
 import { clip, lastLines, oneLine } from '../text';
-import type { Subject } from './ask';
-import { MAX_OUTPUT_BYTES, tooLarge, type Output } from './read';
+import { MAX_OUTPUT_BYTES, tooLarge, type Output, type Subject } from './read';
 import type { GateSource } from './schema';
 
 interface Connection {

@@ -1,4 +1,5 @@
 import { TaskyardError } from '../errors';
+import type { Sandbox } from '../sandbox/sandbox';
 import { clip, lastLines, oneLine, plainText } from '../text';
 import type { Diagnostic } from './diagnostic';
 import { readJson, unescapeUri, type Reported } from './json';
@@ -112,4 +113,15 @@ function readLines(lines: string[]): Reported[] {
 
 function relative(file: string, root: string): string {
   return (file.startsWith(`${root}/`) ? file.slice(root.length + 1) : file).replace(/^\.\//, '');
+}
+
+/** A copy of one commit, for a source to look at. */
+export interface Subject {
+  sandbox: Sandbox;
+  /** The copy's folder, as the source sees it. */
+  folder: string;
+  /** The changed files that are there, relative to it. */
+  files: string[];
+  timeoutSeconds: number;
+  signal: AbortSignal;
 }

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-
-const shellCommand = z.string().regex(/\S/, 'must not be blank');
+import { shellCommand, variableName } from '../config/values';
 
 /** One thing that the quality gate asks for diagnostics. */
 export const gateSource = z
@@ -13,10 +12,7 @@ export const gateSource = z
       .url({ protocol: /^https?$/, error: 'must be an http or https URL' })
       .refine((url) => !/^[^/]*\/\/[^/]*@|\?/.test(url), 'must hold no login or query: use "tokenVariable"')
       .describe("An MCP server outside the sandbox, such as an IDE's. It is shown the agents' files."),
-    tokenVariable: z
-      .string()
-      .regex(/^[A-Za-z_]\w*$/, 'must be the name of a variable')
-      .describe('The variable of yours that holds the bearer token for "url".'),
+    tokenVariable: variableName.describe('The variable of yours that holds the bearer token for "url".'),
     tool: z.string().min(1).describe("The server's tool that gives diagnostics."),
     arguments: z
       .record(z.string(), z.unknown())

@@ -1,5 +1,5 @@
 import { TaskyardError } from '../errors';
-import { readCommits, type Commit } from './commits';
+import { readCommit, type Commit } from './commits';
 import { runGit } from './git';
 import { resolveRef, type Repository } from './repository';
 import { readBlob } from './trees';
@@ -30,5 +30,5 @@ export async function blameLine(
   if (result.exitCode !== 0)
     throw new TaskyardError('usage', `git cannot blame line ${line} of ${file}: ${result.stderr}`);
   const id = result.stdout.toString('latin1', 0, 64).split(' ')[0] ?? '';
-  return /^0+$/.test(id) ? undefined : (await readCommits(repository, ['-1', id, '--']))[0];
+  return /^0+$/.test(id) ? undefined : readCommit(repository, id);
 }

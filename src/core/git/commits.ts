@@ -1,6 +1,6 @@
 import { TaskyardError } from '../errors';
 import { oneLine } from '../text';
-import { git, runGit } from './git';
+import { git, gitList, runGit } from './git';
 import type { Repository } from './repository';
 
 export interface Author {
@@ -52,20 +52,17 @@ export async function readCommits(
   input?: string,
 ): Promise<Commit[]> {
   const format = '--format=%H%n%T%n%P%n%an%n%ae%n%ad%n%B';
-  const output = await git(
+  const entries = await gitList(
     root,
     ['log', '-z', '--reverse', '--date=raw', '--no-notes', format, ...selection],
     { input },
   );
-  return output
-    .split('\0')
-    .filter(Boolean)
-    .map((entry) => {
-      const [id = '', tree = '', parents = '', name = '', email = '', date = '', ...message] =
-        entry.split('\n');
-      const author = { name: name || 'unknown', email, date: `@${date || '0 +0000'}` };
-      return { id, tree, parents: parents.split(' ').filter(Boolean), author, message: message.join('\n') };
-    });
+  return entries.map((entry) => {
+    const [id = '', tree = '', parents = '', name = '', email = '', date = '', ...message] =
+      entry.split('\n');
+    const author = { name: name || 'unknown', email, date: `@${date || '0 +0000'}` };
+    return { id, tree, parents: parents.split(' ').filter(Boolean), author, message: message.join('\n') };
+  });
 }
 
 /** The line of commits that leads from `from` (left out) to `to`. */
@@ -108,4 +105,12 @@ export async function requireIdentity({ root }: Pick<Repository, 'root'>): Promi
     'git',
     `git does not know who you are, and every task is a commit. Run: ${commands}`,
   );
+}
+
+export async function readCommit(repository: Repository, revision: string): Promise<Commit | undefined> {
+  return (await readCommits(repository, ['-1', revision, '--']))[0];
+}
+
+export function subjectOf({ message }: Pick<Commit, 'message'>): string {
+  return message.split('\n', 1)[0] ?? '';
 }

@@ -49,7 +49,20 @@ export async function askGit(folder: string, args: string[], options: GitOptions
 
 /** For a command run with `-z`. */
 export async function gitList(folder: string, args: string[], options: GitOptions = {}): Promise<string[]> {
-  return (await git(folder, args, options)).split('\0').filter(Boolean);
+  return fieldsOf(await git(folder, args, options));
+}
+
+/** The same for one that exits with 1 where it finds nothing. */
+export async function askGitList(
+  folder: string,
+  args: string[],
+  options: GitOptions = {},
+): Promise<string[]> {
+  return fieldsOf(await askGit(folder, args, options));
+}
+
+function fieldsOf(output = ''): string[] {
+  return output.split('\0').filter(Boolean);
 }
 
 /** Feeds `items` to a command that reads a NUL-separated list. With no items it does not run. */

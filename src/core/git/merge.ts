@@ -1,5 +1,5 @@
 import { writeCommit, type Change, type Commit } from './commits';
-import { askGit, runGit, succeeded } from './git';
+import { askGitList, runGit, succeeded } from './git';
 import { treeOf, type Repository } from './repository';
 
 export interface Merge {
@@ -18,7 +18,7 @@ interface Merging extends Repository {
  */
 export async function withoutMergeDrivers(repository: Repository): Promise<Merging> {
   const args = ['config', '-z', '--name-only', '--get-regexp', '^merge\\..+\\.driver$'];
-  const keys = ((await askGit(repository.root, args)) ?? '').split('\0').filter(Boolean);
+  const keys = await askGitList(repository.root, args);
   const mergeEnv: Record<string, string> = { GIT_CONFIG_COUNT: String(keys.length) };
   for (const [index, key] of keys.entries()) {
     mergeEnv[`GIT_CONFIG_KEY_${index}`] = key;

@@ -1,9 +1,8 @@
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { TaskyardError } from '../errors';
-import { stateHome } from '../home';
+import { stateHome, stateName } from '../home';
 import { exists } from '../store/files';
-import { digest } from '../text';
 import { askGit, git, gitList, runGit } from './git';
 
 /** A user's checkout, and where Taskyard keeps what belongs to it. Linked worktrees share their state. */
@@ -31,8 +30,7 @@ export async function openRepository(folder: string): Promise<Repository> {
     );
   }
   const shared = await realpath(commonDir);
-  const name = path.basename(path.dirname(shared)).replace(/[^\w.-]+/g, '_');
-  const stateDir = path.join(stateHome(), 'repositories', `${name.slice(0, 40)}-${digest(shared, 10)}`);
+  const stateDir = path.join(stateHome(), 'repositories', stateName(path.dirname(shared), shared));
   const runsDir = path.resolve(process.env.RUNS_DIR || path.join(stateDir, 'runs'));
   return { root: await realpath(root), gitDir, commonDir: shared, stateDir, runsDir };
 }

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { withScratch } from '../store/files';
-import { askGit, feedGit, git, gitList, runGit } from './git';
+import { askGitList, feedGit, git, gitList, runGit } from './git';
 import type { Repository } from './repository';
 
 export const SUBMODULE_MODE = '160000';
@@ -87,13 +87,8 @@ export async function filesMatching(
       '--',
       ...files.slice(start, start + 500),
     ];
-    const listed = (await askGit(root, args, { input: patterns.join('\n') })) ?? '';
-    found.push(
-      ...listed
-        .split('\0')
-        .filter(Boolean)
-        .map((name) => name.slice(revision.length + 1)),
-    );
+    const listed = await askGitList(root, args, { input: patterns.join('\n') });
+    found.push(...listed.map((name) => name.slice(revision.length + 1)));
   }
   return found;
 }

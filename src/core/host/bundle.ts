@@ -16,7 +16,7 @@ const UNUSED_DAYS = 30;
 let hash: Promise<string> | undefined;
 
 /** Runs Taskyard there with the script's arguments. `path` are folders to search first. */
-export async function runScript(path: string[] = []): Promise<string> {
+export async function startScript(path: string[] = []): Promise<string> {
   const folders = path.map((it) => (it.startsWith('~/') ? `"$HOME"/${quote(it.slice(2))}` : quote(it)));
   return [
     `export PATH=${[...folders, '"$PATH"'].join(':')}`,

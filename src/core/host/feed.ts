@@ -1,6 +1,7 @@
 import path from 'node:path';
 import * as z from 'zod';
 import { problem } from '../agent/events';
+import { tryJson } from '../json';
 import { readRun, runRecord, type RunRef } from '../run/folder';
 import { readPlain } from '../run/plain';
 import { entryAt, listFolder } from '../store/files';
@@ -66,11 +67,7 @@ export type Sizes = z.infer<typeof sizes>;
 
 /** Undefined for what is no line of a feed, such as the greeting of a login script. */
 export function parseLine(text: string): Line | undefined {
-  try {
-    return line.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
+  return tryJson(text, line);
 }
 
 /** Reads, on a host, what is new of a task's latest spell. */
@@ -92,8 +89,10 @@ export class Feed {
     yield* this.entries(order);
     const facts = { state, step, notes, refusedHosts, questions };
     yield* this.ifNew('status', {
-      ...{ type: 'status', ...facts },
-      ...{ launcher: choices.launcher, sandbox: plan?.sandbox },
+      type: 'status',
+      ...facts,
+      launcher: choices.launcher,
+      sandbox: plan?.sandbox,
     });
   }
 

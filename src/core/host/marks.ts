@@ -1,4 +1,4 @@
-import { busEnd, busFile, readEntries } from '../bus/bus';
+import { busEnd, busFile, entryPages } from '../bus/bus';
 import { busTaskId } from '../bus/entry';
 import type { RunRef } from '../run/folder';
 import type { OpenSpell } from '../task/record';
@@ -20,10 +20,9 @@ export function runsSince({ record }: Task, marks: Marks): (RunRef & { parent?: 
 /** The task's entries from a byte offset to the present end of the bus, a page at a time. */
 export async function* entriesSince({ repository, record }: Task, offset: number) {
   const file = busFile(repository);
-  for (const last = await busEnd(file); offset < last;) {
-    const { entries, next } = await readEntries(file, offset);
-    if (next <= offset) return;
+  const last = await busEnd(file);
+  for await (const { entries, next } of entryPages(file, offset)) {
     yield { entries: entries.filter(({ taskId }) => taskId === busTaskId(record.name)), next };
-    offset = next;
+    if (next >= last) return;
   }
 }

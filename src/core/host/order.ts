@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { allowedHosts, approvedRequests } from '../config/approval';
 import { TaskyardError } from '../errors';
-import { readCommits, writeCommit } from '../git/commits';
+import { readCommit, writeCommit } from '../git/commits';
 import { git } from '../git/git';
 import { remoteUrl } from '../git/remote';
 import type { Repository } from '../git/repository';
@@ -56,7 +56,7 @@ export async function writeOrder(task: Task, given: Assignment, plan: Plan, { st
 }
 
 export async function readOrder(repository: Repository, commit: string): Promise<Order> {
-  const [found] = await readCommits(repository, ['-1', commit, '--']);
+  const found = await readCommit(repository, commit);
   const fields: unknown = JSON.parse(found?.message ?? '');
   if (z.object({ format: z.int() }).parse(fields).format > FORMAT)
     throw new TaskyardError('host', 'The task comes from a newer Taskyard. Upgrade the one on this host.');

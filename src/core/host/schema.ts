@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { fileName } from '../environment/schema';
+import { fileName, variableName } from '../config/values';
 import { isSecretName } from '../secrets';
 
 /** The name of this machine among the hosts. */
@@ -10,7 +10,7 @@ export function hostName({ host }: { host?: string } = {}): string | undefined {
   return host === LOCAL ? undefined : host;
 }
 
-const variables = z.record(z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of a variable'), z.string());
+const variables = z.record(variableName, z.string());
 const word = z.string().regex(/^[^\s-]\S*$/, 'must be one word that does not start with "-"');
 
 // Others can read a command line or a job spec.

@@ -10,7 +10,7 @@ import { spawn } from '../process/spawn';
 import { tailReader } from '../sandbox/execute';
 import { workRef } from '../task/task';
 import { lastLines } from '../text';
-import { installScript, NO_BUNDLE, NO_NODE, packArguments, runScript } from './bundle';
+import { installScript, NO_BUNDLE, NO_NODE, packArguments, startScript } from './bundle';
 import { parseLine, type Line } from './feed';
 import { LinkLost, type Following, type Host, type Spell } from './host';
 import { copyName } from './memory';
@@ -160,7 +160,7 @@ async function* session(
 
 async function taskyardThere({ path, env = {} }: Machine, args: string[]): Promise<string[]> {
   const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
-  return ['env', ...variables, 'sh', '-c', await runScript(path), 'sh', ...args];
+  return ['env', ...variables, 'sh', '-c', await startScript(path), 'sh', ...args];
 }
 
 function sshArguments({ name, destination, sshOptions = [] }: Machine, command: string[], tty = false) {

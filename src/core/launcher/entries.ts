@@ -2,6 +2,7 @@ import { constants } from 'node:fs';
 import { cp, mkdir, mkdtemp, open, readFile, readlink, rename, type FileHandle } from 'node:fs/promises';
 import path from 'node:path';
 import { unlessMissing } from '../errors';
+import { readSmall } from '../run/plain';
 import { entryAt, exists, listFolder, removeFolder } from '../store/files';
 
 // Reads and replaces what is in a login's folder, where a running agent can turn any name into a link at any time.
@@ -46,7 +47,7 @@ export async function differences(
   if ((now.mode & constants.S_IFMT) !== (then.mode & constants.S_IFMT)) return [name];
   if (then.isSymbolicLink()) return (await readlink(file)) === (await readlink(original)) ? [] : [name];
   const isAlike = now.size === then.size && (now.mode & 0o100) === (then.mode & 0o100);
-  return isAlike && (await readWithoutFollowing(file))?.equals(await readFile(original)) ? [] : [name];
+  return isAlike && (await readSmall(file, then.size))?.equals(await readFile(original)) ? [] : [name];
 }
 
 /** Puts what `write` makes in the place of `name`, by renames alone. What stood there is copied to `keptIn`. */
@@ -91,13 +92,5 @@ async function withinParent(stateDir: string, name: string, action: (target: str
 
 /** Empty for a missing file, and undefined for anything else that is not a file of a sensible size. */
 export async function readPlainFile(file: string): Promise<string | undefined> {
-  const stat = entryAt(file);
-  if (!stat) return '';
-  return stat.isFile() && stat.size <= MAX_SETTINGS_BYTES
-    ? (await readWithoutFollowing(file))?.toString()
-    : undefined;
-}
-
-function readWithoutFollowing(file: string): Promise<Buffer | undefined> {
-  return readFile(file, { flag: constants.O_NOFOLLOW | constants.O_NONBLOCK }).catch(() => undefined);
+  return entryAt(file) ? (await readSmall(file, MAX_SETTINGS_BYTES))?.toString() : '';
 }

@@ -5,14 +5,11 @@ import { agentFor, AGENTS } from '../agent/agents';
 import type { Config } from '../config/config';
 import { AGENT_NAMES, type AgentName, type LauncherConfig } from '../config/schema';
 import { isDefined, layersOf, setting, type Layer } from '../environment/environment';
-import type { Equipment } from '../environment/equip';
 import { TaskyardError } from '../errors';
 import { expandHome, isPath, loginsHome } from '../home';
-import { hostsIn } from '../network/hosts';
 import { findProgram, hostEnvironment, passedVariables } from '../process/host';
 import { isSecretName } from '../secrets';
 import { readKey } from './keys';
-import { providerHosts } from './providers';
 
 /** One agent under one login, ready to start. */
 export interface Launcher {
@@ -116,17 +113,6 @@ export function refuseCloud({ name, agent }: Launcher): void {
   );
 }
 
-/** Where the launcher's agent finds its model. */
-export async function modelHosts(launcher: Launcher): Promise<string[]> {
-  return [...(launcher.agent.hosts ?? []), ...baseUrlHosts(launcher.env), ...(await providerHosts(launcher))];
-}
-
-export function baseUrlHosts(env: Record<string, string>): string[] {
-  return Object.entries(env).flatMap(([name, value]) =>
-    /(^|_)(BASE_URL|API_BASE|ENDPOINT|HOST)$/.test(name) ? hostsIn(value) : [],
-  );
-}
-
 export type LoginState = 'key' | 'login' | 'missing' | 'not_needed';
 
 export async function loginState({ agent, stateDir, env }: Launcher): Promise<LoginState> {
@@ -197,4 +183,19 @@ async function resolve(
     layers,
     env: await variablesOf(name, settings, stateDir),
   };
+}
+
+/** What a launcher has from its environment for one start. */
+export interface Equipment {
+  /** The built environment. A sandbox mounts it at `place`, which the links in the login's folder point to. */
+  folder: string;
+  place: string;
+  links: Map<string, string>;
+  /** To put first on PATH. A relative entry is in the repository. */
+  path: string[];
+  /** Folders of this machine that the agent has to see. */
+  shown: string[];
+  /** For its prompt: what it has no file for. */
+  briefing: string;
+  companions: string[];
 }

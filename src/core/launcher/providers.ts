@@ -2,14 +2,14 @@ import path from 'node:path';
 import { parse as parseJson } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
 import { parse as parseYaml } from 'yaml';
-import { hostsIn } from '../network/hosts';
+import { baseUrlHosts, hostsIn } from '../network/hosts';
 import { readGuardedFile } from './guard';
 import type { Launcher } from './launcher';
 
 const BASE_URL_KEY = /(base_?url|api_base|_host)$/i;
 
 /** The hosts of the base URLs in an agent's own settings. */
-export async function providerHosts({ agent, command, stateDir, env }: Launcher): Promise<string[]> {
+async function providerHosts({ agent, command, stateDir, env }: Launcher): Promise<string[]> {
   const files = agent.providerFiles?.(command) ?? [];
   const settings = await Promise.all(
     files.map(async (name) => parse(name, await readGuardedFile(stateDir, name))),
@@ -39,4 +39,9 @@ function baseUrls(value: unknown): string[] {
   return Object.entries(value).flatMap(([key, inner]: [string, unknown]) =>
     typeof inner === 'string' && BASE_URL_KEY.test(key) ? inner : baseUrls(inner),
   );
+}
+
+/** Where the launcher's agent finds its model. */
+export async function modelHosts(launcher: Launcher): Promise<string[]> {
+  return [...(launcher.agent.hosts ?? []), ...baseUrlHosts(launcher.env), ...(await providerHosts(launcher))];
 }

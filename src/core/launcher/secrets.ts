@@ -1,8 +1,7 @@
-import { constants } from 'node:fs';
-import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { passedVariables } from '../process/host';
 import { secretsIn } from '../secrets';
+import { readPlainFile } from './entries';
 import type { Launcher } from './launcher';
 
 const CREDENTIAL_FILES = [
@@ -18,10 +17,7 @@ const CREDENTIAL_FILES = [
 
 /** The tokens in a login's folder: the long values of fields named like one, in the files in which agents keep them. */
 export async function loginSecrets(stateDir: string): Promise<string[]> {
-  const flag = constants.O_NOFOLLOW | constants.O_NONBLOCK;
-  const texts = await Promise.all(
-    CREDENTIAL_FILES.map((name) => readFile(path.join(stateDir, name), { flag }).catch(() => '')),
-  );
+  const texts = await Promise.all(CREDENTIAL_FILES.map((name) => readPlainFile(path.join(stateDir, name))));
   return [
     ...texts
       .join('\n')

@@ -55,3 +55,9 @@ export function isLocalAddress(host: string): boolean {
 function familyOf(address: string): 'ipv4' | 'ipv6' {
   return isIP(address) === 6 ? 'ipv6' : 'ipv4';
 }
+
+export function baseUrlHosts(env: Record<string, string>): string[] {
+  return Object.entries(env).flatMap(([name, value]) =>
+    /(^|_)(BASE_URL|API_BASE|ENDPOINT|HOST)$/.test(name) ? hostsIn(value) : [],
+  );
+}

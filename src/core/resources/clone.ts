@@ -16,8 +16,13 @@ export async function saveClone(transfer: Transfer): Promise<void> {
   signal.throwIfAborted();
   const args = ['clone', '--quiet', '--depth=1', '--template=', '--config=core.symlinks=false'];
   const git = execa('git', [...args, '--', withoutLogin(url).href, target], {
-    ...{ cwd: path.dirname(target), env: environmentOf(transfer), extendEnv: false },
-    ...{ stdin: 'ignore', detached: true, reject: false, maxBuffer: 2 ** 20 },
+    cwd: path.dirname(target),
+    env: environmentOf(transfer),
+    extendEnv: false,
+    stdin: 'ignore',
+    detached: true,
+    reject: false,
+    maxBuffer: 2 ** 20,
   });
   const end = () => signalProcess(-(git.pid ?? NaN), 'SIGKILL');
   signal.addEventListener('abort', end);
@@ -36,11 +41,18 @@ export async function saveClone(transfer: Transfer): Promise<void> {
 function environmentOf({ url, target, proxy }: Transfer): Record<string, string> {
   return {
     ...passedVariables(PASSED),
-    ...{ HOME: path.dirname(target), GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1', LC_ALL: 'C' },
-    ...{ GIT_ALLOW_PROTOCOL: 'http:https', GIT_TERMINAL_PROMPT: '0', GIT_CONFIG_COUNT: '2' },
-    ...{ GIT_CONFIG_KEY_0: 'http.proxy', GIT_CONFIG_VALUE_0: proxy },
+    HOME: path.dirname(target),
+    GIT_CONFIG_GLOBAL: '/dev/null',
+    GIT_CONFIG_NOSYSTEM: '1',
+    LC_ALL: 'C',
+    GIT_ALLOW_PROTOCOL: 'http:https',
+    GIT_TERMINAL_PROMPT: '0',
+    GIT_CONFIG_COUNT: '2',
+    GIT_CONFIG_KEY_0: 'http.proxy',
+    GIT_CONFIG_VALUE_0: proxy,
     // In this way a login in the URL is used, but is not stored in the clone.
-    ...{ GIT_CONFIG_KEY_1: `url.${url.href}.insteadOf`, GIT_CONFIG_VALUE_1: withoutLogin(url).href },
+    GIT_CONFIG_KEY_1: `url.${url.href}.insteadOf`,
+    GIT_CONFIG_VALUE_1: withoutLogin(url).href,
   };
 }
 

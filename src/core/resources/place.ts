@@ -1,7 +1,6 @@
 import { access, constants, realpath } from 'node:fs/promises';
 import path from 'node:path';
-import { stateHome } from '../home';
-import { digest } from '../text';
+import { stateHome, stateName } from '../home';
 
 export const INDEX_FILE = 'INDEX.md';
 
@@ -12,8 +11,7 @@ export async function resourcesFolder(root: string): Promise<string> {
   if (process.env.TASKYARD_RESOURCES) return path.resolve(process.env.TASKYARD_RESOURCES);
   if (await permits(path.dirname(CLOUD_FOLDER), constants.W_OK)) return CLOUD_FOLDER;
   const real = await realpath(root).catch(() => path.resolve(root));
-  const name = path.basename(real).replace(/[^\w.-]+/g, '_');
-  return path.join(stateHome(), 'resources', `${name.slice(0, 40)}-${digest(real, 10)}`);
+  return path.join(stateHome(), 'resources', stateName(real));
 }
 
 /** The list of what was downloaded for the repository at `root`, if anything was. */

@@ -7,7 +7,7 @@ import type { Piece } from '../agent/pieces';
 import { execute, type Exit } from '../sandbox/execute';
 import type { Command } from '../sandbox/sandbox';
 import type { RunRef } from './folder';
-import type { RunRequest, Stage } from './run';
+import type { RunRequest, Stage } from './stage';
 import { openTranscript } from './transcript';
 
 const MAX_USAGE_BYTES = 1024 * 1024;

@@ -1,9 +1,9 @@
-import { constants } from 'node:fs';
 import { open, rename, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { asTaskyardError, TaskyardError } from '../errors';
 import { listFolder } from '../store/files';
+import { readSmall } from './plain';
 
 // The one way for a sandbox to ask Taskyard for something: files in the run's own folder, which a shell can write.
 // They lie directly in that folder, as the agent could swap any folder below it for a link.
@@ -142,15 +142,7 @@ async function answer(
 }
 
 async function readGuarded(file: string): Promise<Buffer> {
-  const refusal = new TaskyardError('input', 'A request must be a plain file of at most 4 MiB.');
-  const handle = await open(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK).catch(
-    () => undefined,
-  );
-  try {
-    const stat = await handle?.stat();
-    if (!handle || !stat?.isFile() || stat.size > MAX_REQUEST_BYTES) throw refusal;
-    return (await handle.read(Buffer.alloc(stat.size), 0, stat.size, 0)).buffer;
-  } finally {
-    await handle?.close();
-  }
+  const request = await readSmall(file, MAX_REQUEST_BYTES);
+  if (!request) throw new TaskyardError('input', 'A request must be a plain file of at most 4 MiB.');
+  return request;
 }

@@ -42,6 +42,18 @@ export function readPlain(file: string, length: number, start = 0) {
   return withPlain(file, (name) => readSlice(name, start, length));
 }
 
+/** All of `file`, if it is a plain one of at most `limit` bytes. Its folder may be a link, as a user's login can be. */
+export async function readSmall(file: string, limit: number): Promise<Buffer | undefined> {
+  const handle = await open(file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK).catch(() => undefined);
+  try {
+    const stat = await handle?.stat();
+    if (!handle || !stat?.isFile() || stat.size > limit) return undefined;
+    return (await handle.read(Buffer.alloc(stat.size), 0, stat.size, 0)).buffer;
+  } finally {
+    await handle?.close();
+  }
+}
+
 /** Has `read` read `file`, if that is a plain file. */
 export async function withPlain<T>(
   file: string,

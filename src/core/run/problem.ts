@@ -7,7 +7,7 @@ import { readTail } from '../store/files';
 import { lastLines, plainText } from '../text';
 import type { Ending } from './attend';
 import { RUN_FILES, type RunRef } from './folder';
-import type { RunRequest } from './run';
+import type { RunRequest } from './stage';
 
 /** Why a run failed, if it did, in words for the user. */
 export async function problemOf(

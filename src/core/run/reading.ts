@@ -1,6 +1,7 @@
 import path from 'node:path';
 import * as z from 'zod';
 import type { AgentEvent } from '../agent/events';
+import { tryJson } from '../json';
 import { patternOf } from '../pattern';
 import { oneLine, plainText } from '../text';
 import { RUN_FILES, type RunRef } from './folder';
@@ -138,14 +139,12 @@ function colouredText(text: string): string {
 
 /** A call's input is JSON, in which a command or a file's text is hard to read. */
 function describeInput(json: string): string {
-  try {
-    return Object.entries(z.looseObject({}).parse(JSON.parse(json)))
-      .map(([name, value]) => {
-        const text = typeof value === 'string' ? value : JSON.stringify(value, null, 2);
-        return `${name}:${text.includes('\n') ? '\n' : ' '}${text}`;
-      })
-      .join('\n');
-  } catch {
-    return json;
-  }
+  const input = tryJson(json, z.looseObject({}));
+  if (!input) return json;
+  return Object.entries(input)
+    .map(([name, value]) => {
+      const text = typeof value === 'string' ? value : JSON.stringify(value, null, 2);
+      return `${name}:${text.includes('\n') ? '\n' : ' '}${text}`;
+    })
+    .join('\n');
 }

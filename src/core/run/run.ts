@@ -5,70 +5,20 @@ import { option, type Agent, type Call } from '../agent/agent';
 import { usageSince, type AgentEvent } from '../agent/events';
 import { BUS_NAME, busFile } from '../bus/bus';
 import { busTaskId } from '../bus/entry';
-import { Relay, type RelayOptions } from '../bus/relay';
+import { Relay } from '../bus/relay';
 import { asTaskyardError, TaskyardError } from '../errors';
-import type { Repository } from '../git/repository';
 import { refuseCloud, type Launcher } from '../launcher/launcher';
-import type { Sandbox } from '../sandbox/sandbox';
 import { redact } from '../secrets';
 import { emptyFolder } from '../store/files';
 import { clip } from '../text';
-import type { Workspace } from '../workspace/layout';
 import { attend } from './attend';
 import { whileServing } from './channel';
-import {
-  recordEnd,
-  recordStart,
-  RUN_FILES,
-  updateRun,
-  writeRun,
-  type RunRecord,
-  type RunRef,
-} from './folder';
+import { recordEnd, recordStart, RUN_FILES, updateRun, writeRun, type RunRef } from './folder';
 import { problemOf } from './problem';
-import type { Client, Service } from './service';
+import type { RunOutcome, RunRequest, Stage } from './stage';
 import { countTurns } from './turns';
 
 const MAX_SUMMARY_LENGTH = 64 * 1024;
-
-/** Where, and as whom, an agent runs. */
-export interface Stage {
-  repository: Repository;
-  workspace: Workspace;
-  sandbox: Sandbox;
-  launcher: Launcher;
-  /** Values that the agent is given, and that must reach no record. */
-  secrets: string[];
-  /** What the agent may ask of Taskyard from inside the sandbox. */
-  serve?: (client: Client) => Service;
-}
-
-export type ToolPolicy = 'all' | 'read-only';
-
-export interface RunRequest extends Pick<
-  RunRecord,
-  'task' | 'reason' | 'requests' | 'session' | 'parent' | 'role' | 'runner'
-> {
-  prompt: string;
-  /** Default: all. */
-  tools?: ToolPolicy;
-  /** Where the agent starts, as it sees that folder. Default: the workspace's files. */
-  cwd?: string;
-  /** For an agent that can keep to one. */
-  budgetUsd?: number;
-  maxTurns?: number;
-  skipsProjectFiles?: boolean;
-  timeouts: { agent: number; stall: number };
-  signal: AbortSignal;
-  onStart?(): void;
-  onPost?: RelayOptions['onPost'];
-}
-
-export interface RunOutcome extends Pick<RunRecord, 'session' | 'usage' | 'problem' | 'summary'> {
-  /** As the agent reports them, or else one more than its tool calls. */
-  turns?: number;
-  model?: string;
-}
 
 /** Invokes the agent once, resuming `request.session` if there is one, and keeps the evidence in `run`. */
 export async function runAgent(stage: Stage, run: RunRef, request: RunRequest): Promise<RunOutcome> {
@@ -124,7 +74,9 @@ async function invoke(
   };
   const relay = new Relay({
     files: { bus: busFile(repository), run: path.join(workspace.channel, BUS_NAME) },
-    ...{ stamp, secrets, onPost: request.onPost },
+    stamp,
+    secrets,
+    onPost: request.onPost,
   });
   const service = stage.serve?.({ run, request, bus: relay });
   const call = callOf(stage, request, service?.mcpProgram);
@@ -166,8 +118,6 @@ async function invoke(
   }
 }
 
-export { busTaskId };
-
 function callOf(
   { launcher, sandbox }: Stage,
   { session, tools, cwd, skipsProjectFiles }: RunRequest,
@@ -183,9 +133,15 @@ function callOf(
   }
   const { root, channel } = sandbox.places;
   return {
-    ...{ model: launcher.model, env: launcher.env, isReadOnly, skipsProjectFiles },
-    ...{ resume: session?.id, session: session?.id ?? randomUUID() },
-    ...{ root: cwd ?? root, channel, promptFile: `${channel}/${RUN_FILES.prompt}` },
+    model: launcher.model,
+    env: launcher.env,
+    isReadOnly,
+    skipsProjectFiles,
+    resume: session?.id,
+    session: session?.id ?? randomUUID(),
+    root: cwd ?? root,
+    channel,
+    promptFile: `${channel}/${RUN_FILES.prompt}`,
     mcpServer: mcpProgram
       ? { command: mcpProgram, args: ['mcp'], env: { TASKYARD_CHANNEL: channel } }
       : undefined,

@@ -3,6 +3,7 @@ import { StringDecoder } from 'node:string_decoder';
 import type { Parse } from '../agent/agent';
 import { agentEvent, type AgentEvent } from '../agent/events';
 import { Assembler, type Piece } from '../agent/pieces';
+import { tryJson } from '../json';
 import { redact, redactStream } from '../secrets';
 import { clip } from '../text';
 import { RUN_FILES, type RunRef } from './folder';
@@ -144,18 +145,10 @@ export async function readEvents({ dir }: RunRef, offset: number, length = PAGE_
   const events: AgentEvent[] = [];
   const starts: number[] = [];
   for (let from = 0, to = bytes.indexOf(10); to >= 0; from = to + 1, to = bytes.indexOf(10, from)) {
-    const event = eventOf(bytes.toString('utf8', from, to));
+    const event = tryJson(bytes.toString('utf8', from, to), agentEvent);
     if (!event) continue;
     events.push(event);
     starts.push(start + from);
   }
   return { events, starts, size, next: start + end, skipped: offset < 0 && start > 0 };
-}
-
-function eventOf(line: string): AgentEvent | undefined {
-  try {
-    return agentEvent.parse(JSON.parse(line));
-  } catch {
-    return undefined;
-  }
 }

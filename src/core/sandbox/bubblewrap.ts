@@ -1,4 +1,3 @@
-import { execFile } from 'node:child_process';
 import { existsSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
@@ -7,14 +6,16 @@ import { isWithin, SYSTEM_FOLDERS } from '../home';
 import type { Gateway } from '../network/gateway';
 import { endFamily } from '../process/family';
 import { findProgram } from '../process/host';
+import { runProgram } from '../process/program';
 import { entryAt, exists } from '../store/files';
 import type { Workspace } from '../workspace/layout';
 import { cargoHome } from './cargo';
-import type { PlacedRequest } from './in-place';
-import { environmentMounts, listedMounts, LOGIN, placedMounts, workspaceMounts, type Mount } from './mounts';
+import { environmentMounts, listedMounts, LOGIN, placedMounts, workspaceMounts } from './mounts';
 import {
   roleEnvironment,
   type Command,
+  type Mount,
+  type PlacedRequest,
   type Sandbox,
   type SandboxProvider,
   type SandboxRequest,
@@ -59,8 +60,8 @@ async function probe(): Promise<string | undefined> {
   const bwrap = await findProgram('bwrap');
   if (!bwrap)
     return 'bubblewrap is not installed. Install it, for example with "sudo apt install bubblewrap".';
-  const { failed, stderr } = await run(bwrap, [...ISOLATION, ...systemArgs(), '/bin/sh', '-c', ':']);
-  if (!failed) {
+  const { ok, stderr } = await runProgram(bwrap, [...ISOLATION, ...systemArgs(), '/bin/sh', '-c', ':']);
+  if (ok) {
     passedAt = performance.now();
     return undefined;
   }
@@ -218,16 +219,9 @@ let secretsOfRoot: Promise<string[]> | undefined;
 function rootSecrets(): Promise<string[]> {
   if (!IS_ROOT) return Promise.resolve([]);
   const search = ['/etc', '!', '-type', 'l', '!', '-perm', '-o=r', '-prune', '-print'];
-  return (secretsOfRoot ??= run('find', search).then(({ stdout }) => stdout.split('\n').filter(Boolean)));
-}
-
-/** Not through execa, which `taskyard new` would have to load for this alone. */
-function run(program: string, args: string[]): Promise<{ failed: boolean; stdout: string; stderr: string }> {
-  return new Promise((resolve) =>
-    execFile(program, args, { maxBuffer: Infinity }, (error, stdout, stderr) =>
-      resolve({ failed: error !== null, stdout, stderr }),
-    ),
-  );
+  return (secretsOfRoot ??= runProgram('find', search).then(({ stdout }) =>
+    stdout.split('\n').filter(Boolean),
+  ));
 }
 
 async function ownFolders(workspace: Workspace): Promise<Mount[]> {

@@ -11,8 +11,7 @@ import { exists, listFolder, removeFolder } from '../store/files';
 import { inBatches } from '../store/kept';
 import { withLock } from '../store/lock';
 import { readRecordIfWhole, writeRecord } from '../store/records';
-import type { Mount } from './mounts';
-import type { SandboxRequest } from './sandbox';
+import type { Mount, SandboxRequest } from './sandbox';
 
 // cargo recompiles a dependency whose path has changed. So a sandbox gets a cargo home of its own at the path of the
 // user's. In it, each package that the checkout's lock files name is a link to the user's copy, which is read-only.

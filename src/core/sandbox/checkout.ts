@@ -11,10 +11,10 @@ const MAX_POINTER_BYTES = 8 * 1024;
 export type Checkout = Pick<Repository, 'root' | 'gitDir' | 'commonDir'>;
 
 /** The user's own checkout that the real path `root` is, or lies in. */
-export async function checkoutAround(root: string): Promise<Checkout | undefined> {
+export async function ownCheckoutAround(root: string): Promise<Checkout | undefined> {
   const git = path.join(root, '.git');
   const stat = await lstat(git).catch(() => undefined);
-  if (!stat) return root === path.dirname(root) ? undefined : checkoutAround(path.dirname(root));
+  if (!stat) return root === path.dirname(root) ? undefined : ownCheckoutAround(path.dirname(root));
   if (stat.uid !== process.getuid?.()) return undefined;
   return stat.isDirectory() ? { root, gitDir: git, commonDir: git } : linkedWorktree(root, git);
 }

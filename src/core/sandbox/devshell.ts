@@ -60,7 +60,9 @@ export async function buildDevShell(
     profile,
   ];
   const { failed, stdout, stderr } = await execa(nix, ['print-dev-env', ...flags, `.#${name}`], {
-    ...{ cwd: repository.root, env: hostEnvironment(), extendEnv: false },
+    cwd: repository.root,
+    env: hostEnvironment(),
+    extendEnv: false,
     ...({ stdin: 'ignore', reject: false, cancelSignal: signal } as const),
   });
   signal.throwIfAborted();

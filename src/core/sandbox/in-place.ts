@@ -5,22 +5,9 @@ import { TaskyardError, unlessMissing } from '../errors';
 import { isWithin } from '../home';
 import { hostEnvironment } from '../process/host';
 import { withoutSecrets } from '../secrets';
-import { checkoutAround, type Checkout } from './checkout';
-import type { Mount } from './mounts';
-import type { SandboxRequest } from './sandbox';
+import { ownCheckoutAround, type Checkout } from './checkout';
+import type { Mount } from './sandbox';
 import { userSecrets } from './toolchains';
-
-/** A sandbox around folders of the user's, at their own paths, where there is no copy to work in. */
-export interface InPlace {
-  /** Outer ones first. */
-  mounts: Mount[];
-  cwd: string;
-  /** The caller's variables. */
-  env: Record<string, string>;
-}
-
-/** What `os` and `none` take. */
-export type PlacedRequest = SandboxRequest & { inPlace?: InPlace };
 
 const NO_SANDBOX = 'or set RUN_AGENT_SANDBOX=none to run with no sandbox';
 /** What of a repository makes the user's own git run something. */
@@ -58,7 +45,7 @@ export async function requireSafe(folders: string[], prompt: string): Promise<vo
 
 /** The checkout that git needs beyond `cwd`, a real path. Not one that holds the user's keys, as one of dotfiles does. */
 export async function outerCheckout(cwd: string): Promise<Checkout | undefined> {
-  const checkout = await checkoutAround(cwd);
+  const checkout = await ownCheckoutAround(cwd);
   if (!checkout || isWithin(cwd, checkout.commonDir)) return undefined;
   const { root, commonDir } = checkout;
   // A bare repository with its worktrees inside would lay them all open.

@@ -3,14 +3,7 @@ import type { Boundary } from '../config/schema';
 import type { Launcher } from '../launcher/launcher';
 import { exists } from '../store/files';
 import { borrowedObjects, mountedObjects, type Workspace } from '../workspace/layout';
-import type { InPlace } from './in-place';
-import type { Places } from './sandbox';
-
-export interface Mount {
-  source: string;
-  target: string;
-  writable?: boolean;
-}
+import type { InPlace, Mount, Places } from './sandbox';
 
 export const LOGIN = '/taskyard/login';
 const CHANNEL = '/taskyard/run';

@@ -1,9 +1,8 @@
 import { endFamily } from '../process/family';
 import { hostEnvironment } from '../process/host';
 import { withoutSecrets } from '../secrets';
-import type { PlacedRequest } from './in-place';
 import { hostPlaces } from './mounts';
-import { roleEnvironment, type Sandbox, type SandboxProvider } from './sandbox';
+import { roleEnvironment, type PlacedRequest, type Sandbox, type SandboxProvider } from './sandbox';
 
 /** No boundary at all: commands run as the user, in the workspace. */
 export const none: SandboxProvider = { probe: () => Promise.resolve(undefined), open };

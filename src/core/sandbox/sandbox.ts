@@ -129,3 +129,21 @@ export function roleEnvironment(
     ...env,
   };
 }
+
+/** A sandbox around folders of the user's, at their own paths, where there is no copy to work in. */
+export interface InPlace {
+  /** Outer ones first. */
+  mounts: Mount[];
+  cwd: string;
+  /** The caller's variables. */
+  env: Record<string, string>;
+}
+
+/** What `os` and `none` take. */
+export type PlacedRequest = SandboxRequest & { inPlace?: InPlace };
+
+export interface Mount {
+  source: string;
+  target: string;
+  writable?: boolean;
+}

@@ -5,9 +5,8 @@ import { isWithin } from '../home';
 import { proxyVariables } from '../network/gateway';
 import { endFamily } from '../process/family';
 import { exists } from '../store/files';
-import type { PlacedRequest } from './in-place';
 import { environmentMounts, hostPlaces } from './mounts';
-import { roleEnvironment, type Sandbox, type SandboxProvider } from './sandbox';
+import { roleEnvironment, type PlacedRequest, type Sandbox, type SandboxProvider } from './sandbox';
 import { allowedEnvironment, launcherPaths, makeHome, privateFolders, toolchainPaths } from './toolchains';
 
 /** The `os` sandbox on macOS, whose Seatbelt profile sandbox-runtime writes. It has neither mounts nor namespaces. */

@@ -9,8 +9,7 @@ import { hostEnvironment } from '../process/host';
 import { withoutSecrets } from '../secrets';
 import { exists } from '../store/files';
 import type { Workspace } from '../workspace/layout';
-import type { InPlace } from './in-place';
-import { RESTORE_PATH } from './sandbox';
+import { RESTORE_PATH, type InPlace } from './sandbox';
 
 // The `os` sandbox shows the system's folders and, beyond them, only what this file finds the user's tools to need.
 

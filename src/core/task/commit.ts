@@ -1,8 +1,7 @@
 import { cp } from 'node:fs/promises';
 import path from 'node:path';
 import { withTrailers, writeCommit } from '../git/commits';
-import { createRefs, currentBranch, publicRemoteUrl, treeOf } from '../git/repository';
-import type { Repository } from '../git/repository';
+import { createRefs, currentBranch, publicRemoteUrl, treeOf, type Repository } from '../git/repository';
 import {
   changedFiles,
   editIndex,
@@ -16,7 +15,7 @@ import { captureWorkingTree } from '../git/working-tree';
 import { exists, withScratch } from '../store/files';
 import { withLock } from '../store/lock';
 import { attemptLabels } from './attempts';
-import { titleOf, TRAILERS } from './format';
+import { SNAPSHOT_MESSAGE, titleOf, TRAILERS } from './format';
 import { checkGroupName, checkName, freeName } from './names';
 import { taskRecord, type Choices, type TaskRecord } from './record';
 import { freeTaskFile, startingPoint, startMessage } from './start';
@@ -134,7 +133,7 @@ async function writeStart(
       (await exists(taskFolder({ repository, id: taskId(name, it) }))) ||
       (await readBlob(repository, seen, it)) !== undefined,
   );
-  const snapshot = withTrailers('Snapshot of uncommitted work', [[TRAILERS.snapshot, name]]);
+  const snapshot = withTrailers(SNAPSHOT_MESSAGE, [[TRAILERS.snapshot, name]]);
   const parent =
     seen === headTree ? head : await writeCommit(repository, { tree: seen, message: snapshot }, [head]);
   const { devshell, scope } = choices;

@@ -6,6 +6,7 @@ import { clip, oneLine } from '../text';
 export const TASKS_FOLDER = '.agents/tasks';
 export const FOLLOW_UP_DELIMITER = '\n--- FOLLOW UP TASK ---\n';
 export const FOLLOW_UP_MESSAGE = 'Follow-up task';
+export const SNAPSHOT_MESSAGE = 'Snapshot of uncommitted work';
 export const SETUP_MESSAGE = 'Files that the set-up wrote';
 export const EDITS_MESSAGE = 'Edits made in the workspace';
 export const MAX_PROMPT_BYTES = 4 * 1024 * 1024;
@@ -68,4 +69,8 @@ export function taskFileName(name: string): string {
 /** The task, then each of its follow-ups. */
 export function requestsIn(taskFile: Buffer | undefined): string[] {
   return new TextDecoder().decode(taskFile).replaceAll('\r\n', '\n').split(FOLLOW_UP_DELIMITER);
+}
+
+export function isTaskFile(file: string): boolean {
+  return file.startsWith(`${TASKS_FOLDER}/`) && !file.split('/').includes('..');
 }

@@ -1,5 +1,6 @@
+import path from 'node:path';
 import { TaskyardError } from '../errors';
-import { commitsBetween, readCommits, trailerOf, writeCommit, type Commit } from '../git/commits';
+import { commitsBetween, readCommit, readCommits, trailerOf, writeCommit, type Commit } from '../git/commits';
 import { resolveRef } from '../git/repository';
 import { changedFiles, editTree, readBlob, treeWithFile, type Step } from '../git/trees';
 import {
@@ -33,8 +34,8 @@ export async function readHistory(task: Task, tip?: string): Promise<History> {
       `The branch ${record.name} no longer holds the task's start commit. ${advice}`,
     );
   }
-  const [[parent], commits] = await Promise.all([
-    readCommits(repository, ['-1', start.parents[0], '--']),
+  const [parent, commits] = await Promise.all([
+    readCommit(repository, start.parents[0]),
     commitsBetween(repository, start.id, tip),
   ]);
   const isSnapshot = parent && trailerOf(parent.message, TRAILERS.snapshot) === record.name;
@@ -89,4 +90,14 @@ export async function withoutTaskFile({ repository, record }: Task, { from, to }
 /** What was done for the task: neither the user's snapshot nor the task file. */
 export function changeOf(task: Task, { start, tip }: History, tree = tip.tree): Promise<Step> {
   return withoutTaskFile(task, { from: start.tree, to: tree });
+}
+
+/** The commit beneath the task file, so that tasks which start from the same files share a baseline. */
+export function baselineCommit({ start }: History): string {
+  return start.parents[0] ?? start.id;
+}
+
+/** The user's own commit that the task stands on, beneath its snapshot too. */
+export function commitBeneath({ snapshot, start }: History): string {
+  return (snapshot ?? start).parents[0] ?? start.id;
 }

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { TaskyardError } from '../errors';
 import { openRepository } from '../git/repository';
 import { isWithin, stateHome } from '../home';
+import { tryJson } from '../json';
 import { containerName } from '../sandbox/devcontainer/container';
 import { listFolder } from '../store/files';
 import { readRecord, readRecordIfWhole } from '../store/records';
@@ -59,11 +60,7 @@ export async function recordedTask(place: Pick<Task, 'repository' | 'id'>): Prom
 
 function attachedName(authority: string): string | undefined {
   const hex = /^attached-container\+([\da-f]+)$/i.exec(authority)?.[1] ?? '';
-  try {
-    return attachment.parse(JSON.parse(Buffer.from(hex, 'hex').toString())).containerName.replace(/^\//, '');
-  } catch {
-    return undefined;
-  }
+  return tryJson(Buffer.from(hex, 'hex').toString(), attachment)?.containerName.replace(/^\//, '');
 }
 
 function repositoriesFolder(): string {

@@ -7,15 +7,17 @@ export const NEEDS = ['answer', 'review', 'running', 'held', 'done', 'removed'] 
 export type Need = (typeof NEEDS)[number];
 
 const BY_STATE: Record<TaskState, Need> = {
-  ...{
-    needs_input: 'answer',
-    failed: 'answer',
-    interrupted: 'answer',
-    ready: 'review',
-    unverified: 'review',
-  },
-  ...{ queued: 'running', running: 'running', checking: 'running' },
-  ...{ created: 'held', stopped: 'held', landed: 'done' },
+  needs_input: 'answer',
+  failed: 'answer',
+  interrupted: 'answer',
+  ready: 'review',
+  unverified: 'review',
+  queued: 'running',
+  running: 'running',
+  checking: 'running',
+  created: 'held',
+  stopped: 'held',
+  landed: 'done',
 };
 
 export function needOf(view: TaskView): Need {

@@ -3,7 +3,7 @@ import { git } from '../git/git';
 import { currentBranch, type Repository } from '../git/repository';
 import { changedFiles } from '../git/trees';
 import { readBranches, TRUNK } from './branches';
-import { START_COMMITS, TASKS_FOLDER, TRAILERS } from './format';
+import { isTaskFile, START_COMMITS, TRAILERS } from './format';
 
 // From a commit to the tasks that it was made for, by git alone, so that any clone can tell.
 
@@ -16,10 +16,6 @@ export async function taskFilesOf(repository: Repository, commit: Commit): Promi
   if (touched.length > 0) return touched;
   const start = await startBeneath(repository, commit);
   return start ? touchedTaskFiles(repository, start) : [];
-}
-
-function isTaskFile(file: string): boolean {
-  return file.startsWith(`${TASKS_FOLDER}/`) && !file.split('/').includes('..');
 }
 
 export async function touchedTaskFiles(

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { readCommits, trailerOf, trailersOf } from '../git/commits';
-import { askGit, gitList } from '../git/git';
+import { askGit, askGitList, gitList } from '../git/git';
 import { resolveRef, type Repository } from '../git/repository';
 import { readBlob } from '../git/trees';
 import { clip, oneLine } from '../text';
@@ -54,7 +54,9 @@ export async function readPastTask(
       ?.message ?? '';
   const verdict = trailersOf(message, TRAILERS.verdict).at(-1);
   return {
-    ...{ ...listing, requests, author: first?.author.name },
+    ...listing,
+    requests,
+    author: first?.author.name,
     name: trailerOf(first?.message ?? '', TRAILERS.start) ?? listing.name,
     landedOn: trailerOf(first?.message ?? '', TRAILERS.landed),
     verdict: verdict
@@ -81,9 +83,9 @@ export async function searchTasks(repository: Repository, words: string[]): Prom
   const patterns = ['-i', '-F', '--all-match', ...words.flatMap((word) => ['-e', word])];
   const all =
     words.length > 0
-      ? ((await askGit(repository.root, ['grep', '-l', '-z', ...patterns, 'HEAD', '--', TASKS_FOLDER])) ?? '')
-          .split('\0')
-          .flatMap((name) => (name ? name.slice('HEAD:'.length) : []))
+      ? (
+          await askGitList(repository.root, ['grep', '-l', '-z', ...patterns, 'HEAD', '--', TASKS_FOLDER])
+        ).map((name) => name.slice('HEAD:'.length))
       : await gitList(repository.root, ['ls-tree', '-r', '-z', '--name-only', 'HEAD', '--', TASKS_FOLDER]);
   const files = all.sort().reverse().slice(0, MAX_FOUND);
   const [titles, matches] = await Promise.all([

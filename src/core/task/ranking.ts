@@ -1,16 +1,16 @@
 import { counted, duration } from '../text';
-import type { Report } from '../verdict/verdict';
+import { isPassing, isRepairable, type Report } from '../verdict/verdict';
 import { attemptLabel } from './attempts';
 import { isActive } from './record';
 import type { TaskView } from './view';
 
-export interface Contender {
+export interface Rival {
   view: TaskView;
   /** The time of all its runs. Unknown where one has no end. */
   agentMs?: number;
 }
 
-export interface Ranked extends Contender {
+export interface Ranked extends Rival {
   /** From 1, and shared by those that tie. One that is still at work has none. */
   rank?: number;
 }
@@ -37,7 +37,7 @@ const STANDING_TEXT: Record<Standing, string> = {
 
 interface Criterion {
   /** Less is better, and unknown is worst. It is as coarse as what the user is shown. */
-  score(contender: Contender): number | undefined;
+  score(contender: Rival): number | undefined;
   lead: string;
   show(score: number): string;
 }
@@ -70,7 +70,7 @@ const CRITERIA: Criterion[] = [
   },
 ];
 
-export function rankAttempts(group: string, contenders: Contender[]): Comparison {
+export function rankAttempts(group: string, contenders: Rival[]): Comparison {
   // By name first, so that those which tie keep their places from one look to the next.
   const byName = contenders.toSorted((a, b) => a.view.name.localeCompare(b.view.name));
   const running = byName.filter(({ view }) => isActive(view.state));
@@ -95,20 +95,20 @@ export function measuredReport({ state, report }: TaskView): Report | undefined 
 /** A view has no report where the work has changed since the checks ran. */
 function standingOf({ state, verdict }: TaskView): Standing {
   if (state !== 'ready' && state !== 'unverified' && state !== 'landed') return 'unfinished';
-  if (verdict === 'pass' || verdict === 'pass_was_already_failing') return 'passed';
-  return verdict === 'regressed' || verdict === 'still_failing' ? 'failing' : 'unchecked';
+  if (isPassing(verdict)) return 'passed';
+  return isRepairable(verdict) ? 'failing' : 'unchecked';
 }
 
-function deciding(a: Contender, b: Contender): Criterion | undefined {
+function deciding(a: Rival, b: Rival): Criterion | undefined {
   return CRITERIA.find((it) => it.score(a) !== it.score(b));
 }
 
-function order(a: Contender, b: Contender): number {
+function order(a: Rival, b: Rival): number {
   const criterion = deciding(a, b);
   return criterion ? (criterion.score(a) ?? Infinity) - (criterion.score(b) ?? Infinity) : 0;
 }
 
-function whyFirst(first: Contender, second?: Contender): string {
+function whyFirst(first: Rival, second?: Rival): string {
   const name = attemptLabel(first.view);
   const standing = STANDING_TEXT[standingOf(first.view)];
   if (!second) return `${name} ${standing}.`;

@@ -1,8 +1,7 @@
 import path from 'node:path';
 import { appendEntry, busFile } from '../bus/bus';
-import { ORCHESTRATOR, stampPost, type Entry } from '../bus/entry';
+import { busTaskId, ORCHESTRATOR, stampPost, type Entry } from '../bus/entry';
 import type { Repository } from '../git/repository';
-import { busTaskId } from '../run/run';
 import { withLock } from '../store/lock';
 import { readRecordIfWhole, writeRecord } from '../store/records';
 import { compactTime, digest } from '../text';

@@ -159,8 +159,12 @@ function toolOf({ tool, state, landed, pushed, published, pull }: TaskRecord): T
   if (!tool || !(landed ?? isPushed)) return tool;
   const since = isPushed &&
     tool.result.pushed === false && {
-      ...{ stage: 'pushed', pushed: true, branch: pushed.branch, commit: pushed.commit },
-      ...{ pull_request_url: pull?.url, pull_request_number: pull?.number },
+      stage: 'pushed',
+      pushed: true,
+      branch: pushed.branch,
+      commit: pushed.commit,
+      pull_request_url: pull?.url,
+      pull_request_number: pull?.number,
     };
   return { ...tool, problem: undefined, result: { ...tool.result, ...since } };
 }

@@ -1,9 +1,8 @@
-import { readCommits } from '../git/commits';
+import { readCommit, subjectOf } from '../git/commits';
 import { git, runGit } from '../git/git';
 import type { Repository } from '../git/repository';
 import { changedFiles, type Step } from '../git/trees';
 import { clip, counted } from '../text';
-import { subjectOf } from './tidy';
 
 const MAX_FILES = 30;
 const MAX_HUNKS = 100;
@@ -22,7 +21,7 @@ export async function readAuthorship(repository: Repository, commit: string, ste
   const top = [...found].sort(([, a], [, b]) => b.lines - a.lines).slice(0, MAX_COMMITS);
   return Promise.all(
     top.map(async ([id, { lines, files }]) => {
-      const [it] = await readCommits(repository, ['-1', id, '--']);
+      const it = await readCommit(repository, id);
       const source = it && `"${clip(subjectOf(it), 100)}" by ${it.author.name}`;
       return `${id.slice(0, 10)} ${source}: ${counted(lines, 'line')} in ${clip([...files].join(', '), 200)}`;
     }),

@@ -1,4 +1,4 @@
-import { trailerOf, type Change } from '../git/commits';
+import { subjectOf, trailerOf, type Change } from '../git/commits';
 import { SETUP_MESSAGE, TRAILERS, withoutOwnTrailers } from '../task/format';
 import { oneLine } from '../text';
 
@@ -14,10 +14,6 @@ export function isWork(change: Change): boolean {
 /** The subject for the work of a run that was cut short. */
 export function unfinished(subject: string): string {
   return UNFINISHED + subject;
-}
-
-export function subjectOf({ message }: Change): string {
-  return message.split('\n', 1)[0] ?? '';
 }
 
 export function withSubject(change: Change, subject: string | undefined): Change {

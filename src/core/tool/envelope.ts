@@ -5,10 +5,21 @@ import type { Phase, ToolName, ToolRecord } from './record';
 
 /** agent-fox's name for each of ours that it does not have. Scripts switch over them, so no other is given. */
 const CATEGORIES: Partial<Record<Category, string>> = {
-  ...{ not_installed: 'model', answer: 'no_result', config: 'usage', checks_failed: 'unverified' },
-  ...{ rate_limit: 'api', agent: 'api', timeout: 'api', stall: 'api' },
-  ...{ sandbox: 'internal', setup: 'internal', stopped: 'internal', interrupted: 'internal' },
-  ...{ busy: 'internal', state: 'internal', host: 'internal' },
+  not_installed: 'model',
+  answer: 'no_result',
+  config: 'usage',
+  checks_failed: 'unverified',
+  rate_limit: 'api',
+  agent: 'api',
+  timeout: 'api',
+  stall: 'api',
+  sandbox: 'internal',
+  setup: 'internal',
+  stopped: 'internal',
+  interrupted: 'internal',
+  busy: 'internal',
+  state: 'internal',
+  host: 'internal',
 };
 
 /** As much of a call as there was. */
@@ -26,7 +37,13 @@ export function toolEnvelope(call: Call, failure?: unknown): { text: string; cod
   const error = failure === undefined ? undefined : asTaskyardError(failure);
   const code = error?.exitCode ?? 0;
   const text = envelopeText({
-    ...{ tool: name, stage, started, code, input, result, warnings },
+    tool: name,
+    stage,
+    started,
+    code,
+    input,
+    result,
+    warnings,
     model: model && { spec: settings?.spec, ...model },
     usage: phases.length > 0 ? { ...totalOf(phases), phases: phases.map(phaseJson) } : undefined,
     error: error && { category: categoryOf(name, error), message: error.message },

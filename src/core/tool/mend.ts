@@ -1,10 +1,9 @@
 import * as z from 'zod';
 import { closingNothing } from '../forge/markdown';
-import { visible } from '../forge/prompt';
 import { cited, type Exists } from '../team/answers';
-import { bulleted, clip, oneLine } from '../text';
-import { asCode } from '../workflow/quote';
+import { bulleted, clip, oneLine, visible } from '../text';
 import { parseLines } from '../workflow/lines';
+import { asCode } from '../workflow/quote';
 import type { Input } from './input';
 import { line, prose } from './markdown';
 

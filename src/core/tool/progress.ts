@@ -40,7 +40,7 @@ export function gateJson(results: CheckResult[]) {
   return { checks: results.map(checkJson) };
 }
 
-export function isOpen({ state }: SpecTask): boolean {
+export function isOpen({ state }: Pick<SpecTask, 'state'>): boolean {
   return state === 'pending' || state === 'in_progress';
 }
 

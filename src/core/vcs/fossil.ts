@@ -2,7 +2,7 @@ import path from 'node:path';
 import { TaskyardError } from '../errors';
 import { withScratch, writeNewFile } from '../store/files';
 import { TRAILERS } from '../task/format';
-import { attend, outputOf, runProgram } from './program';
+import { attend, outputOf, runAsUser } from './program';
 import { startOf, TRUNKS, type NewBranch, type Start, type Vcs } from './vcs';
 
 const CHECKOUT = `(SELECT CAST(value AS INTEGER) FROM vvar WHERE name = 'checkout')`;
@@ -75,7 +75,7 @@ async function reserveBranch(root: string, name: string): Promise<NewBranch> {
             ...(user ? ['--user', user] : []),
           ]);
         } finally {
-          await runProgram(scratch, ['fossil', 'close', '--force'], 'pipe');
+          await runAsUser(scratch, ['fossil', 'close', '--force'], 'pipe');
         }
       }),
     cancel: async () => {},
@@ -105,7 +105,7 @@ async function commitFile(
       file,
     ]);
   } catch (error) {
-    if (isNew) await runProgram(root, ['fossil', 'forget', file], 'pipe');
+    if (isNew) await runAsUser(root, ['fossil', 'forget', file], 'pipe');
     throw error;
   }
 }

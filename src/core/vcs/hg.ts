@@ -4,7 +4,7 @@ import { quote } from 'shlex';
 import { TaskyardError, unlessMissing } from '../errors';
 import { writeNewFile } from '../store/files';
 import { TRAILERS } from '../task/format';
-import { attend, failure, outputOf, runProgram } from './program';
+import { attend, failure, outputOf, runAsUser } from './program';
 import { startOf, TRUNKS, type NewBranch, type Start, type Vcs } from './vcs';
 
 export function hgVcs(root: string): Vcs {
@@ -13,7 +13,7 @@ export function hgVcs(root: string): Vcs {
     root,
     currentBranch: () => currentBranch(root),
     remoteUrl: async () =>
-      (await runProgram(root, ['hg', 'config', 'paths.default'], 'pipe')).stdout.trim() || undefined,
+      (await runAsUser(root, ['hg', 'config', 'paths.default'], 'pipe')).stdout.trim() || undefined,
     findStart: () => findStart(root),
     reserveBranch: (name) => reserveBranch(root, name),
     commitFile: (file, message) => commitFile(root, file, message),
@@ -90,10 +90,10 @@ async function commitFile(root: string, file: string, message: string): Promise<
 async function push(root: string, branch: string): Promise<void> {
   const revisions = ['--rev', `branch(${literal(branch)})`];
   const argv = ['hg', 'push', '--new-branch', ...revisions];
-  const outcome = await runProgram(root, argv, 'inherit');
+  const outcome = await runAsUser(root, argv, 'inherit');
   if (outcome.code === 0) return;
   // 1 is a refusal by an older server, or nothing to push, as after a hook has done it.
-  const pending = outcome.code === 1 && (await runProgram(root, ['hg', 'outgoing', ...revisions], 'pipe'));
+  const pending = outcome.code === 1 && (await runAsUser(root, ['hg', 'outgoing', ...revisions], 'pipe'));
   if (!pending || pending.code !== 1) throw failure(argv, outcome);
 }
 

@@ -17,18 +17,18 @@ export interface Outcome {
 
 /** Gives the output of a command that must succeed, less the final line break. */
 export async function outputOf(folder: string, argv: string[]): Promise<string> {
-  const outcome = await runProgram(folder, argv, 'pipe');
+  const outcome = await runAsUser(folder, argv, 'pipe');
   if (outcome.code !== 0) throw failure(argv, outcome);
   return outcome.stdout.replace(/\n$/, '');
 }
 
 /** Runs a command that must succeed, on the user's terminal. */
 export async function attend(folder: string, argv: string[]): Promise<void> {
-  const outcome = await runProgram(folder, argv, 'inherit');
+  const outcome = await runAsUser(folder, argv, 'inherit');
   if (outcome.code !== 0) throw failure(argv, outcome);
 }
 
-export async function runProgram(
+export async function runAsUser(
   folder: string,
   [program = '', ...args]: string[],
   output: 'pipe' | 'inherit',

@@ -1,6 +1,8 @@
 import path from 'node:path';
+import * as z from 'zod';
 import type { Repository } from '../git/repository';
 import { readBlob, type FileChange, type Step } from '../git/trees';
+import { tryJson } from '../json';
 
 export interface DefinitionEdit {
   path: string;
@@ -74,11 +76,7 @@ export function scriptsOf(json: string): Record<string, string> {
 }
 
 function manifestOf(json: string): Record<string, unknown> {
-  try {
-    return Object(JSON.parse(json)) as Record<string, unknown>;
-  } catch {
-    return {};
-  }
+  return tryJson(json, z.looseObject({})) ?? {};
 }
 
 /** The scripts that the checks run, directly or through one another, with their `pre` and `post` scripts. */

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { runGit } from '../git/git';
+import { askGitList } from '../git/git';
 import type { Repository } from '../git/repository';
 import { changedFiles, filesGaining, readBlob, type FileChange, type Step } from '../git/trees';
 import { exists } from '../store/files';
@@ -60,12 +60,9 @@ async function ignoredFiles({ root }: Repository, changes: FileChange[]): Promis
     input: present.map((file) => `./${file}\0`).join(''),
     env: { GIT_LITERAL_PATHSPECS: '0' },
   };
-  const { stdout } = await runGit(root, ['check-ignore', '-z', '--stdin'], options);
-  const ignored = stdout
-    .toString()
-    .split('\0')
-    .filter(Boolean)
-    .map((file) => file.slice(2));
+  const ignored = (await askGitList(root, ['check-ignore', '-z', '--stdin'], options)).map((file) =>
+    file.slice(2),
+  );
   return flagOn('ignored_file', ignored, 'would be committed, though ignored in your checkout');
 }
 

@@ -87,6 +87,11 @@ export function isPassing(result: Verdict): boolean {
   return result === 'pass' || result === 'pass_was_already_failing';
 }
 
+/** Whether an agent can be asked to mend it. */
+export function isRepairable(result: Verdict): boolean {
+  return result === 'regressed' || result === 'still_failing';
+}
+
 /** The same check's result in the baseline. */
 export function resultBefore(before: CheckResult[], { command }: CheckResult): CheckResult | undefined {
   return before.find((result) => result.command === command);

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { readCommits, writeCommit } from '../git/commits';
+import { readCommit, writeCommit } from '../git/commits';
 import { git } from '../git/git';
 import { swapRef } from '../git/remote';
 import { moveRef, resolveRef, type Repository } from '../git/repository';
@@ -35,7 +35,7 @@ export function claimsRefspec(remote: string): string {
 export async function readClaim({ repository, remote }: Board, taskId: string): Promise<Claim | undefined> {
   const commit = await resolveRef(repository, seenRef(remote, taskId));
   if (!commit) return undefined;
-  const [found] = await readCommits(repository, ['-1', commit, '--']);
+  const found = await readCommit(repository, commit);
   try {
     return { ...claim.parse(JSON.parse(found?.message ?? '')), commit };
   } catch {

@@ -14,7 +14,7 @@ export function hostWorkflows(root: string, cwd = process.cwd()): Workflows {
   return {
     root,
     run: ({ kind, file }, args) =>
-      kind === 'text' ? readText(path.join(root, file)) : runProgram(path.join(root, file), args, cwd),
+      kind === 'text' ? readText(path.join(root, file)) : runWorkflow(path.join(root, file), args, cwd),
   };
 }
 
@@ -46,11 +46,13 @@ function printed(stdout: Buffer): WorkflowOutput {
   return { code: 0, timedOut: false, stdout, stderr: '' };
 }
 
-async function runProgram(file: string, args: string[], cwd: string): Promise<WorkflowOutput> {
+async function runWorkflow(file: string, args: string[], cwd: string): Promise<WorkflowOutput> {
   await access(file, constants.X_OK).catch(() => chmod(file, 0o755));
   // The shell runs a script that has no #! line. In a group of its own, its children end with it.
   const child = spawn('sh', ['-c', 'exec "$0" "$@"', file, ...args], {
-    ...{ cwd, env: hostEnvironment(), detached: true },
+    cwd,
+    env: hostEnvironment(),
+    detached: true,
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   await once(child, 'spawn');

@@ -1,12 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { cp, mkdir, readFile, rename, stat, utimes, writeFile } from 'node:fs/promises';
-import { homedir } from 'node:os';
 import path from 'node:path';
 import { unlessMissing } from '../errors';
-import { askGit, feedGit, git, gitList } from '../git/git';
+import { askGit, askGitList, feedGit, git, gitList } from '../git/git';
 import { currentBranch, type Repository } from '../git/repository';
 import { SUBMODULE_MODE } from '../git/trees';
-import { expandHome } from '../home';
+import { configHome, expandHome } from '../home';
 import { mountedObjects, type Workspace } from './layout';
 import { Cone } from './scope';
 
@@ -154,14 +153,11 @@ async function carriedRefs(repository: Repository): Promise<string> {
 }
 
 async function carriedSettings({ root }: Repository, commit: string): Promise<Setting[]> {
-  const listed = (await askGit(root, ['config', '-z', '--get-regexp', CARRIED_SETTINGS])) ?? '';
-  const carried = listed
-    .split('\0')
-    .filter(Boolean)
-    .map((entry): Setting => {
-      const [key = '', ...value] = entry.split('\n');
-      return [key, value.length > 0 ? value.join('\n') : 'true'];
-    });
+  const listed = await askGitList(root, ['config', '-z', '--get-regexp', CARRIED_SETTINGS]);
+  const carried = listed.map((entry): Setting => {
+    const [key = '', ...value] = entry.split('\n');
+    return [key, value.length > 0 ? value.join('\n') : 'true'];
+  });
   const format: Setting[] = commit.length > 40 ? [['extensions.objectFormat', 'sha256']] : [];
   return [['core.repositoryFormatVersion', String(format.length)], ...format, ...carried, ...COPY_SETTINGS];
 }
@@ -183,7 +179,7 @@ async function ignoreRules({ commonDir }: Repository, settings: Setting[]): Prom
 
 /** `setting` is the value of core.excludesFile. */
 export function personalIgnoreFile(setting?: string): string {
-  const standard = path.join(process.env.XDG_CONFIG_HOME || path.join(homedir(), '.config'), 'git/ignore');
+  const standard = path.join(configHome(), 'git/ignore');
   return expandHome(setting ?? standard);
 }
 

@@ -6,6 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { TaskyardError } from '../errors';
 import { commitsBetween, type Commit } from '../git/commits';
 import { askGit, git } from '../git/git';
+import { QUIET_FETCH } from '../git/remote';
 import { isAncestor, treeOf, type Repository } from '../git/repository';
 import { changedFiles } from '../git/trees';
 import type { Sandbox } from '../sandbox/sandbox';
@@ -75,13 +76,7 @@ function fetchBundle(
 }
 
 async function fetchObjects({ root }: Repository, source: string, ref: string): Promise<void> {
-  const flags = [
-    '--quiet',
-    '--no-tags',
-    '--no-write-fetch-head',
-    '--no-recurse-submodules',
-    '--no-write-commit-graph',
-  ];
+  const flags = [...QUIET_FETCH, '--no-write-commit-graph'];
   await git(root, ['fetch', ...flags, '--', source, ref]);
 }
 

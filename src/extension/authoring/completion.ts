@@ -42,7 +42,9 @@ async function suggest(
   const items = await Promise.all(workflows.map((workflow) => workflowItem(root, workflow)));
   const setup = {
     label: { label: '@agents-setup', description: 'variables for the set-up scripts' },
-    ...{ insertText: '@agents-setup ', kind: Kind.Keyword, command: SUGGEST_AGAIN },
+    insertText: '@agents-setup ',
+    kind: Kind.Keyword,
+    command: SUGGEST_AGAIN,
   };
   return { typed: line, items: /^(@\S*)?$/.test(line) ? [...items, setup] : items };
 }
@@ -53,7 +55,9 @@ async function suggestVariables(root: string, word: string) {
   if (!name) {
     const items = [...variables].map(([label, values]) => ({
       label: { label, description: plainText(values.join(', ')) },
-      ...{ insertText: `${label}=`, kind: Kind.Variable, command: SUGGEST_AGAIN },
+      insertText: `${label}=`,
+      kind: Kind.Variable,
+      command: SUGGEST_AGAIN,
     }));
     return { typed: word, items };
   }

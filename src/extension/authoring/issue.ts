@@ -1,13 +1,15 @@
 import * as vscode from 'vscode';
-import { ForgeError, parseIssueUrl, readIssue } from '../../core/forge/forges';
+import { ForgeError } from '../../core/forge/errors';
+import { parseIssueUrl, readIssue } from '../../core/forge/forges';
 import { issuePrompt } from '../../core/forge/prompt';
 import { shownUrl } from '../../core/resources/urls';
 import { draftTaskIn } from '../commands/compose';
-import { pickProject, type Workbench } from '../commands/targets';
+import { pickProject } from '../commands/targets';
 import { enter, notify } from '../dialogs';
 import type { Attachment } from '../drafts';
 import { logFailure } from '../log';
 import { signIn } from '../sign-in';
+import type { Workbench } from '../workbench';
 
 export async function draftFromIssue({ projects }: Workbench, argument: unknown): Promise<void> {
   const project = await pickProject(projects, argument);
@@ -39,8 +41,7 @@ async function attachmentFor(url: URL): Promise<Attachment> {
     if (issue.gap) warn(issue.gap);
     return issuePrompt(issue);
   } catch (error) {
-    // A private issue looks like none.
-    const mayBePrivate = error instanceof ForgeError && (error.isAuth || error.status === 404);
+    const mayBePrivate = error instanceof ForgeError && error.mayNeedToken;
     if (mayBePrivate && !isSignedIn && (await signIn(url.href))) return attachmentFor(url);
     if (!stop.signal.aborted) warn(`${logFailure(error).message} The draft has only the URL.`);
     return { text: `Resolve the issue at ${shownUrl(url)}` };

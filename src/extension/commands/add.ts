@@ -2,16 +2,16 @@ import { split } from 'shlex';
 import { AGENTS } from '../../core/agent/agents';
 import type { Config } from '../../core/config/config';
 import { AGENT_NAMES, type AgentName } from '../../core/config/schema';
+import { fileName } from '../../core/config/values';
 import { isDefined } from '../../core/environment/environment';
-import { fileName } from '../../core/environment/schema';
-import { addLauncher } from '../../core/flows/launchers';
+import { addLauncher } from '../../core/flows/machine/launchers';
 import { ANY } from '../../core/launcher/launcher';
 import { findProgram } from '../../core/process/host';
 import { choose, enter, notify } from '../dialogs';
 import { readLaunchers } from '../launchers';
 import { sentence } from '../text';
+import type { Workbench } from '../workbench';
 import { pickScope } from './launcher';
-import type { Workbench } from './targets';
 
 const OWN_PROGRAMS: Partial<Record<AgentName, string>> = {
   acp: 'any program that speaks the Agent Client Protocol',

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { Occupied } from '../../core/environment/links';
-import { adoptFiles } from '../../core/flows/launchers';
+import { adoptFiles } from '../../core/flows/machine/launchers';
 import type { Repository } from '../../core/git/repository';
 import { bulleted } from '../../core/text';
 import { ask } from '../dialogs';

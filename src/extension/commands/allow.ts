@@ -2,7 +2,8 @@ import * as z from 'zod';
 import { allowHosts } from '../../core/config/approval';
 import { TaskyardError } from '../../core/errors';
 import { refusalsOf } from '../hosts';
-import { pickTask, targetOf, type Workbench } from './targets';
+import type { Workbench } from '../workbench';
+import { pickTask, targetOf } from './targets';
 
 const request = z.object({ host: z.string() });
 

@@ -2,9 +2,10 @@ import * as vscode from 'vscode';
 import { followUp } from '../../core/flows/start';
 import { isActive } from '../../core/task/record';
 import { inert } from '../text';
+import type { Workbench } from '../workbench';
 import { actOnFollowUp, draftFollowUp } from './compose';
 import { briefly } from './progress';
-import type { Target, Workbench } from './targets';
+import type { Target } from './targets';
 
 export async function answer(target: Target, workbench: Workbench): Promise<void> {
   const { view, task, address } = target;

@@ -7,9 +7,10 @@ import { isActive } from '../../core/task/record';
 import { bulleted, counted, oneLine } from '../../core/text';
 import { blobUri } from '../blobs';
 import { ask, choose, notify, type Button } from '../dialogs';
+import type { Workbench } from '../workbench';
 import { withApproval } from './approval';
 import { atLength, briefly } from './progress';
-import { pickTask, targetOf, type Target, type Workbench } from './targets';
+import { pickTask, targetOf, type Target } from './targets';
 
 const otherAddress = z.object({ otherId: z.string() });
 

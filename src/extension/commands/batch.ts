@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import * as z from 'zod';
 import type { TaskyardError } from '../../core/errors';
-import { pushTask } from '../../core/flows/deliver';
+import { pushTask } from '../../core/flows/delivery/deliver';
 import { removeTask, restoreTask } from '../../core/flows/remove';
 import { applyTask } from '../../core/flows/review';
 import { startChecks } from '../../core/flows/start';
@@ -10,16 +10,18 @@ import { requestStop } from '../../core/task/owner';
 import type { Task } from '../../core/task/task';
 import type { TaskView } from '../../core/task/view';
 import { bulleted, counted } from '../../core/text';
-import { ACTION_TITLES, taskAddress, type Action } from '../../webview/messages';
+import { ACTION_TITLES, type Action } from '../../webview/protocol/actions';
+import { taskAddress } from '../../webview/protocol/address';
 import { ask, notify, type Button } from '../dialogs';
 import { logFailure } from '../log';
 import { addressOf, type ListedTask, type Projects } from '../projects';
 import { userSetting } from '../settings';
 import { actionsOf, lookOf } from '../states';
 import { inert } from '../text';
+import type { Workbench } from '../workbench';
 import { withApproval } from './approval';
 import { pickLauncher } from './launcher';
-import { targetOf, type Target, type Workbench } from './targets';
+import { targetOf, type Target } from './targets';
 import { landTogether, type Tally } from './together';
 import { askOpenRequests, startAgent } from './work';
 
@@ -171,8 +173,12 @@ async function cancellably(
 }
 
 const REASONS: Partial<Record<TaskyardError['category'], string>> = {
-  ...{ unverified: 'not verified', flagged: 'flagged', conflict: 'conflicts', busy: 'busy' },
-  ...{ checks_failed: 'a check fails', needs_snapshot: 'builds on your uncommitted edits' },
+  unverified: 'not verified',
+  flagged: 'flagged',
+  conflict: 'conflicts',
+  busy: 'busy',
+  checks_failed: 'a check fails',
+  needs_snapshot: 'builds on your uncommitted edits',
 };
 
 function reasonOf({ category, message }: TaskyardError): string {

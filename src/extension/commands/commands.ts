@@ -1,10 +1,13 @@
 import * as vscode from 'vscode';
-import { ACTIONS, type Action } from '../../webview/messages';
+import { ACTIONS, type Action } from '../../webview/protocol/actions';
+import { oneAtATime } from '../fold';
 import { log } from '../log';
+import { addressOf } from '../projects';
+import type { Workbench } from '../workbench';
 import { addNewLauncher } from './add';
 import { allowHost } from './allow';
-import { compare, diffAttempts, pick } from './attempts';
 import { answer } from './answer';
+import { compare, diffAttempts, pick } from './attempts';
 import { runBatch, selectedTasks } from './batch';
 import { draftFollowUp, draftTask, draftTeamTask, submitDraft } from './compose';
 import { showDoctorReport } from './doctor';
@@ -19,24 +22,46 @@ import { registerCommand, type Command } from './register';
 import { apply, review } from './review';
 import { openSession } from './session';
 import { approveConfig, openConfig, runDemo } from './setup';
-import { pickTask, showRun, targetOf, type Target, type Workbench } from './targets';
+import { pickTask, showBus, showRun, targetOf, type Target } from './targets';
 import { draftFor } from './tools';
 import { check, remove, restore, start, stop } from './work';
 
 const TASK_COMMANDS: Record<Action, (target: Target, workbench: Workbench) => Promise<void>> = {
-  ...{ start, stop, check, review, land, apply, push, remove, restore, openWindow, openTerminal },
-  ...{ compare, pick, createPull, showPull, followUpPull },
+  start,
+  stop,
+  check,
+  review,
+  land,
+  apply,
+  push,
+  remove,
+  restore,
+  openWindow,
+  openTerminal,
+  compare,
+  pick,
+  createPull,
+  showPull,
+  followUpPull,
   followUp: draftFollowUp,
   answer,
 };
 
 const OTHER_COMMANDS: Record<string, Command> = {
-  ...{ showRun, logIn, openConfig, allowHost, openSession, setTaskOption },
+  showRun,
+  showBus,
+  logIn,
+  openConfig,
+  allowHost,
+  openSession,
+  setTaskOption,
   addLauncher: addNewLauncher,
   setDefaultLauncher: setDefault,
   newTask: draftTask,
   newTeamTask: draftTeamTask,
-  ...{ newSpec: draftFor('spec'), newIssue: draftFor('issue'), newFix: draftFor('fix') },
+  newSpec: draftFor('spec'),
+  newIssue: draftFor('issue'),
+  newFix: draftFor('fix'),
   submit: (workbench, argument) => submitDraft(workbench, argument, pickLaunchers),
   submitAttempts: (workbench, argument) => submitDraft(workbench, argument, pickSeveral),
   diffAttempts,
@@ -56,20 +81,17 @@ export function registerCommands(workbench: Workbench): vscode.Disposable {
 }
 
 function onTask(action: Action): Command {
-  // A double click must not do a thing twice.
-  const underWay = new Set<string>();
+  const once = oneAtATime();
   return async (workbench, argument, selection) => {
     const selected = selectedTasks(workbench.projects, action, selection);
     if (selected.length > 1) return runBatch(workbench, action, selected);
     const listed = await pickTask(workbench.projects, argument, action);
-    const key = `${listed.project.root} ${listed.view.id}`;
-    if (underWay.has(key)) return;
-    underWay.add(key);
-    try {
-      await TASK_COMMANDS[action](await targetOf(listed), workbench);
-    } finally {
-      underWay.delete(key);
-      await listed.project.refresh();
-    }
+    await once(JSON.stringify(addressOf(listed)), async () => {
+      try {
+        await TASK_COMMANDS[action](await targetOf(listed), workbench);
+      } finally {
+        await listed.project.refresh();
+      }
+    });
   };
 }

@@ -5,26 +5,26 @@ import { checkNewTeamTask, newTeamTask } from '../../core/flows/team/create';
 import type { Repository } from '../../core/git/repository';
 import type { NewTask } from '../../core/task/commit';
 import { checkPrompt } from '../../core/task/format';
-import { isActive } from '../../core/task/record';
 import type { Task } from '../../core/task/task';
-import type { Tab } from '../../webview/messages';
+import type { Tab } from '../../webview/protocol/address';
 import { readChoices } from '../authoring/choices';
 import { notify } from '../dialogs';
 import { attach, discardDraft, openDraft, requireDraft, type Attachment } from '../drafts';
+import { oneAtATime } from '../fold';
 import type { Project } from '../project';
 import { signIn } from '../sign-in';
 import { forEditor } from '../text';
+import type { Workbench } from '../workbench';
 import { withApproval } from './approval';
 import { pickDefinition } from './definition';
 import { pickLauncherFor, pickTeam } from './launcher';
 import { briefly } from './progress';
-import { pickProject, targetOf, type Target, type Workbench } from './targets';
+import { pickProject, targetOf, type Target } from './targets';
 import { submitToolDraft } from './tools';
 import { offerToSave } from './unsaved';
-import { startAgent } from './work';
+import { showNewTask, startAgent } from './work';
 
-/** Drafts on their way into git. A second press of the key must not make a second task. */
-const submitting = new Set<string>();
+const once = oneAtATime();
 
 export async function draftTask({ projects }: Workbench, argument: unknown): Promise<void> {
   await draftTaskIn(await pickProject(projects, argument));
@@ -82,9 +82,7 @@ export async function submitDraft(
   askLaunchers: AskLaunchers,
 ): Promise<void> {
   const { uri, project, view, isForTeam, tool } = requireDraft(workbench.projects, argument);
-  if (submitting.has(uri.fsPath)) return;
-  submitting.add(uri.fsPath);
-  try {
+  await once(uri.fsPath, async () => {
     const document = await vscode.workspace.openTextDocument(uri);
     if (document.isDirty) await document.save();
     checkPrompt(document.getText());
@@ -95,9 +93,7 @@ export async function submitDraft(
     const launchers = await (isForTeam ? pickTeam(project) : askLaunchers(project, host));
     const way = isForTeam ? AS_TEAM : launchers.length > 1 ? AS_ATTEMPTS : ALONE;
     await submitTask(workbench, project, document, { way, launchers });
-  } finally {
-    submitting.delete(uri.fsPath);
-  }
+  });
 }
 
 async function submitTask(
@@ -122,13 +118,8 @@ async function submitTask(
   const [task] = tasks;
   if (!task) return;
   // From here on the text is in git, and a task that fails to start can be started again.
-  const showing = async () => {
-    await Promise.all([discardDraft(document, request.prompt), project.refresh()]);
-    workbench.panel.show({ root: project.root, taskId: task.id }, way.tab);
-  };
-  // Side by side, as closing the draft's tab can wait for the user, and the agent need not.
   await Promise.all([
-    showing(),
+    showNewTask(workbench, project, task, way.tab, discardDraft(document, request.prompt)),
     tasks.length === 1 ? startAgent(workbench, task) : startAttempts(workbench, tasks),
   ]);
 }
@@ -145,7 +136,7 @@ async function startAttempts(workbench: Workbench, tasks: Task[]): Promise<void>
 
 async function submitFollowUp(workbench: Workbench, target: Target, document: vscode.TextDocument) {
   const { project, view, task } = target;
-  const launcher = isActive(view.state) ? undefined : await pickLauncherFor(project, view);
+  const launcher = await pickLauncherFor(project, view);
   const prompt = document.getText();
   const { isQueued } = await briefly('Adding the follow-up', () => followUp(task, prompt, { run: false }));
   await discardDraft(document, prompt);

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { ConsentNeeded, dropSnapshot } from '../../core/flows/consent';
+import { ConsentNeeded, dropSnapshot } from '../../core/flows/elsewhere/consent';
 import type { Choices } from '../../core/task/record';
 import type { Task } from '../../core/task/task';
 import { bulleted } from '../../core/text';

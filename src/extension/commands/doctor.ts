@@ -1,10 +1,11 @@
 import { homedir } from 'node:os';
 import * as vscode from 'vscode';
-import { diagnose, type Finding } from '../../core/flows/doctor';
+import { diagnose, type Finding } from '../../core/flows/machine/doctor';
 import type { Projects } from '../projects';
 import { forEditor } from '../text';
+import type { Workbench } from '../workbench';
 import { briefly } from './progress';
-import { pickProject, type Workbench } from './targets';
+import { pickProject } from './targets';
 
 const SCHEME = 'taskyard-doctor';
 const MARKS: Record<Finding['status'], string> = { ok: 'ok     ', warning: 'WARNING', problem: 'PROBLEM' };

@@ -8,9 +8,10 @@ import type { Projects } from '../projects';
 import { userSetting } from '../settings';
 import { holdContainer } from '../window/container';
 import { callWindow, hasWindow, within } from '../window/presence';
+import type { Workbench } from '../workbench';
 import { reportFailure } from './failures';
 import { briefly } from './progress';
-import type { Target, Workbench } from './targets';
+import type { Target } from './targets';
 import { openHostTerminal } from './terminal';
 
 const DEV_CONTAINERS = 'ms-vscode-remote.remote-containers';

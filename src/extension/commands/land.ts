@@ -1,8 +1,8 @@
 import { TaskyardError } from '../../core/errors';
-import { pushTask } from '../../core/flows/deliver';
-import { SnapshotNeeded } from '../../core/flows/fitness';
-import { handBack, LandRefused } from '../../core/flows/hand-back';
-import { landTask, type LandOptions } from '../../core/flows/land';
+import { pushTask } from '../../core/flows/delivery/deliver';
+import { SnapshotNeeded } from '../../core/flows/landing/fitness';
+import { handBack, LandRefused } from '../../core/flows/landing/hand-back';
+import { landTask, type LandOptions } from '../../core/flows/landing/land';
 import { showTask } from '../../core/flows/status';
 import { currentBranch } from '../../core/git/repository';
 import { listComments, readReview } from '../../core/review/record';
@@ -16,12 +16,13 @@ import { closeDiffs } from '../review/diff';
 import { userSetting } from '../settings';
 import { signIn } from '../sign-in';
 import { forEditor, sentence } from '../text';
+import type { Workbench } from '../workbench';
 import { openWindowIfWanted } from './enter';
 import { reportFailure } from './failures';
 import { enterBranch } from './options';
 import { atLength, briefly } from './progress';
 import { apply, review, sendReview } from './review';
-import type { Target, Workbench } from './targets';
+import type { Target } from './targets';
 import { check, start } from './work';
 
 interface Attempt {
@@ -43,7 +44,7 @@ export async function landAs(target: Target, workbench: Workbench, squash: boole
   const { view, task, address } = target;
   if (!(await mayLeaveComments(target, workbench))) return;
   const onto = await missingBase(target);
-  await withConsent({ target, workbench, verb: 'Land' }, async (allowed) => {
+  await askingOnRefusal({ target, workbench, verb: 'Land' }, async (allowed) => {
     const { branch, report } = await atLength(`Landing ${view.name}`, task, () =>
       landTask(task, { ...allowed, onto, squash }),
     );
@@ -62,7 +63,7 @@ export async function push(target: Target, workbench: Workbench): Promise<void> 
       ? known
       : await enterBranch(task.repository, `The branch to push ${view.name} to.`, known ?? view.name);
   if (view.pull) await signIn(task.repository, 'offer');
-  await withConsent({ target, workbench, verb: 'Push' }, async (allowed) => {
+  await askingOnRefusal({ target, workbench, verb: 'Push' }, async (allowed) => {
     const { remote, branch } = await atLength(`Pushing ${view.name}`, task, () =>
       pushTask(task, { ...allowed, to }),
     );
@@ -72,7 +73,7 @@ export async function push(target: Target, workbench: Workbench): Promise<void> 
   });
 }
 
-export async function withConsent(
+export async function askingOnRefusal(
   attempt: Attempt,
   action: (allowed: Allowed) => Promise<void>,
   allowed: Allowed = {},
@@ -81,7 +82,7 @@ export async function withConsent(
     await action(allowed);
   } catch (error) {
     const consent = await answerRefusal(error, attempt);
-    if (consent) await withConsent(attempt, action, { ...allowed, ...consent });
+    if (consent) await askingOnRefusal(attempt, action, { ...allowed, ...consent });
   }
 }
 

@@ -2,16 +2,18 @@ import * as vscode from 'vscode';
 import * as z from 'zod';
 import { loadConfig, type Config } from '../../core/config/config';
 import { TaskyardError } from '../../core/errors';
-import { setDefaultLauncher } from '../../core/flows/launchers';
+import { setDefaultLauncher } from '../../core/flows/machine/launchers';
 import type { Repository } from '../../core/git/repository';
 import { ANY, findLauncher } from '../../core/launcher/launcher';
 import { MAX_ATTEMPTS } from '../../core/task/attempts';
+import { isActive } from '../../core/task/record';
 import type { TaskView } from '../../core/task/view';
 import { ask, choose, chooseSome, enter, notify } from '../dialogs';
 import { canStart, describeLaunchers, summaryOf, type LauncherView } from '../launchers';
 import type { Project } from '../project';
+import type { Workbench } from '../workbench';
 import { withApproval } from './approval';
-import { pickProject, type Workbench } from './targets';
+import { pickProject } from './targets';
 
 const launcherAddress = z.object({ launcher: z.string() });
 
@@ -53,9 +55,9 @@ export async function pickLauncher(project: Project, known?: string): Promise<st
   return withLogin(project, launchers, label);
 }
 
-/** The same for a task that exists. A host has launchers of its own, and keeps the one that it took. */
+/** The same for a task that exists. One at work keeps its launcher, as does one on a host, which has launchers of its own. */
 export async function pickLauncherFor(project: Project, view: TaskView): Promise<string | undefined> {
-  return view.host ? undefined : pickLauncher(project, view.launcher);
+  return view.host || isActive(view.state) ? undefined : pickLauncher(project, view.launcher);
 }
 
 /** A host's launchers are not known here, so these are offered by name, as the host may have the same. */

@@ -1,11 +1,11 @@
 import { AGENTS } from '../../core/agent/agents';
-import { loginCommand, setKey } from '../../core/flows/login';
+import { loginCommand, setKey } from '../../core/flows/machine/login';
 import type { Repository } from '../../core/git/repository';
 import { choose, enter, notify } from '../dialogs';
 import type { LauncherView } from '../launchers';
 import { forEditor } from '../text';
+import type { Workbench } from '../workbench';
 import { pickFitting, pickScope } from './launcher';
-import type { Workbench } from './targets';
 import { onceClosed, openHostTerminal } from './terminal';
 
 export async function logIn(workbench: Workbench, argument: unknown): Promise<void> {

@@ -8,8 +8,8 @@ import { requireNix } from '../../core/sandbox/devshell';
 import { changeChoices, optionsOf, readChoices, type DraftChoices } from '../authoring/choices';
 import { choose, enter } from '../dialogs';
 import { requireTaskDraft } from '../drafts';
+import type { Workbench } from '../workbench';
 import { withApproval } from './approval';
-import type { Workbench } from './targets';
 
 const optionAddress = z.object({ uri: z.unknown(), key: z.string() });
 

@@ -6,8 +6,9 @@ import { readChoices } from '../authoring/choices';
 import { notify } from '../dialogs';
 import { requireTaskDraft } from '../drafts';
 import { log } from '../log';
+import type { Workbench } from '../workbench';
 import { withApproval } from './approval';
-import { targetOf, type Workbench } from './targets';
+import { targetOf } from './targets';
 
 const SCHEME = 'taskyard-preview';
 

@@ -1,21 +1,21 @@
 import * as vscode from 'vscode';
-import { createPull as create } from '../../core/flows/deliver';
-import { followUpFromPull } from '../../core/flows/feedback';
+import { createPull as create } from '../../core/flows/delivery/deliver';
+import { followUpFromPull } from '../../core/flows/delivery/feedback';
 import { pullName } from '../../core/forge/record';
-import { isActive } from '../../core/task/record';
 import { counted } from '../../core/text';
 import { notify } from '../dialogs';
 import { signIn } from '../sign-in';
+import type { Workbench } from '../workbench';
 import { actOnFollowUp } from './compose';
-import { withConsent } from './land';
+import { askingOnRefusal } from './land';
 import { pickLauncherFor } from './launcher';
 import { atLength, briefly } from './progress';
-import type { Target, Workbench } from './targets';
+import type { Target } from './targets';
 
 export async function createPull(target: Target, workbench: Workbench): Promise<void> {
   const { view, task, address } = target;
   await signIn(task.repository);
-  await withConsent({ target, workbench, verb: 'Push' }, async (allowed) => {
+  await askingOnRefusal({ target, workbench, verb: 'Push' }, async (allowed) => {
     const pull = await atLength(`Pull request for ${view.name}`, task, () => create(task, allowed));
     const message = `${pull.url === view.pull?.url ? 'Updated' : 'Opened'} the pull request ${pullName(pull)} for ${view.name}.`;
     notify('Information', message, ['Show Pull Request', 'taskyard.showPull', address]);
@@ -29,7 +29,7 @@ export async function showPull({ view }: Target): Promise<void> {
 export async function followUpPull(target: Target, workbench: Workbench): Promise<void> {
   const { project, view, task } = target;
   await signIn(task.repository, 'offer');
-  const launcher = isActive(view.state) ? undefined : await pickLauncherFor(project, view);
+  const launcher = await pickLauncherFor(project, view);
   const { isQueued, left } = await briefly('Reading the pull request', () => followUpFromPull(task));
   if (left > 0)
     notify(

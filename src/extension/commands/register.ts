@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import type { Button } from '../dialogs';
 import { log } from '../log';
+import type { Workbench } from '../workbench';
 import { reportFailure } from './failures';
-import type { Workbench } from './targets';
 
 /** From a tree's menu, `selection` is all of its selected rows. */
 export type Command = (workbench: Workbench, argument: unknown, selection?: unknown) => unknown;

@@ -3,10 +3,11 @@ import { showTask } from '../../core/flows/status';
 import { counted } from '../../core/text';
 import { notify, type Button } from '../dialogs';
 import { openDiff } from '../review/diff';
+import type { Workbench } from '../workbench';
 import { withApproval } from './approval';
 import { actOnFollowUp } from './compose';
 import { briefly } from './progress';
-import type { Target, Workbench } from './targets';
+import type { Target } from './targets';
 
 export function review(target: Target, workbench: Workbench): Promise<void> {
   return showDiff(target, workbench, 'all');

@@ -10,10 +10,10 @@ import { notify } from '../dialogs';
 import { canStart } from '../launchers';
 import { logFailure } from '../log';
 import { forEditor } from '../text';
+import type { Workbench } from '../workbench';
 import { withAdoption } from './adoption';
 import { pickFitting, pickScope } from './launcher';
 import { briefly } from './progress';
-import type { Workbench } from './targets';
 import { heldOnFailure, onceClosed, openHostTerminal } from './terminal';
 
 export async function openSession(workbench: Workbench, argument: unknown): Promise<void> {

@@ -2,15 +2,16 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import * as vscode from 'vscode';
 import { openRequests, REPOSITORY_CONFIG } from '../../core/config/config';
-import { createDemo } from '../../core/flows/demo';
-import { SCRIPTED_LAUNCHER } from '../../core/flows/demo-sample';
+import { createDemo } from '../../core/flows/machine/demo';
+import { SCRIPTED_LAUNCHER } from '../../core/flows/machine/demo-sample';
 import { startTask } from '../../core/flows/start';
 import { userConfigFile } from '../../core/home';
 import { exists } from '../../core/store/files';
 import { ask, choose, notify } from '../dialogs';
+import type { Workbench } from '../workbench';
 import { askApproval } from './approval';
 import { briefly } from './progress';
-import { pickProject, type Workbench } from './targets';
+import { pickProject } from './targets';
 
 export async function approveConfig({ projects }: Workbench, argument: unknown): Promise<void> {
   const project = await pickProject(projects, argument);

@@ -1,30 +1,19 @@
-import type * as vscode from 'vscode';
 import * as z from 'zod';
 import { TaskyardError } from '../../core/errors';
 import { findTask } from '../../core/task/find';
 import { isActive } from '../../core/task/record';
 import type { Task } from '../../core/task/task';
 import { outcomeOf } from '../../core/tool/outcome';
-import {
-  ACTION_TITLES,
-  looseAddress,
-  taskAddress,
-  type Action,
-  type TaskAddress,
-} from '../../webview/messages';
+import { ACTION_TITLES, type Action } from '../../webview/protocol/actions';
+import { looseAddress, taskAddress, type TaskAddress } from '../../webview/protocol/address';
 import { choose } from '../dialogs';
-import type { RunPanel } from '../panel/panel';
+import { placesOf } from '../places';
 import type { Project } from '../project';
 import { addressOf, type ListedTask, type Projects } from '../projects';
 import { actionsOf, lookOf, themeIcon } from '../states';
+import type { Workbench } from '../workbench';
 
 // A command finds its target from its argument, else takes the only candidate, else asks.
-
-export interface Workbench {
-  projects: Projects;
-  panel: RunPanel;
-  context: vscode.ExtensionContext;
-}
 
 export interface Target extends ListedTask {
   task: Task;
@@ -81,4 +70,16 @@ export async function showRun({ projects, panel }: Workbench, argument: unknown)
   const { tool, state } = listed.view;
   const hasResult = tool && !runId && !isActive(state) && outcomeOf(tool).rows.length > 0;
   panel.show({ ...addressOf(listed), runId }, hasResult ? 'Result' : undefined);
+}
+
+/** A folder needs no repository to have a bus. */
+export async function showBus({ projects, panel }: Workbench, argument: unknown): Promise<void> {
+  const places = placesOf(projects);
+  if (places.length === 0)
+    throw new TaskyardError('usage', 'A message bus belongs to a folder. Open one first.');
+  const named = projectAddress.safeParse(argument).data?.root;
+  const { root } =
+    places.find((place) => place.root === named) ??
+    (await choose(places, 'Choose a folder', (place) => ({ label: place.name, description: place.root })));
+  panel.show({ root, runDir: null });
 }

@@ -13,7 +13,12 @@ export function openHostTerminal(
   refuseIfRestricted();
   const [shellPath, ...shellArgs] = argv;
   const terminal = vscode.window.createTerminal({
-    ...{ name, shellPath, shellArgs, env, message, isTransient: true },
+    name,
+    shellPath,
+    shellArgs,
+    env,
+    message,
+    isTransient: true,
     // Or the editor would add back the keys that the command leaves out, and the variables of a folder's settings.
     strictEnv: true,
     // In a window that is attached to a container, a plain path would mean one in there.

@@ -1,14 +1,15 @@
 import { ApprovalNeeded } from '../../core/config/approval';
 import { asTaskyardError, TaskyardError } from '../../core/errors';
-import type { Outcome } from '../../core/flows/advance';
-import { LandRefused } from '../../core/flows/hand-back';
-import { landTasks } from '../../core/flows/land';
+import type { Outcome } from '../../core/flows/landing/advance';
+import { LandRefused } from '../../core/flows/landing/hand-back';
+import { landTasks } from '../../core/flows/landing/land';
 import { readReview } from '../../core/review/record';
 import type { ListedTask } from '../projects';
+import type { Workbench } from '../workbench';
 import { askApproval } from './approval';
 import { offerHandBack } from './land';
 import { atLength } from './progress';
-import { targetOf, type Target, type Workbench } from './targets';
+import { targetOf, type Target } from './targets';
 
 /** What became of several tasks. One that is in neither list was cancelled. */
 export interface Tally {

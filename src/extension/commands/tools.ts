@@ -14,15 +14,16 @@ import type { Project } from '../project';
 import { signIn } from '../sign-in';
 import { specsFolderOf, type Shelf } from '../specs/shelf';
 import { forEditor } from '../text';
+import type { Workbench } from '../workbench';
 import { withApproval } from './approval';
 import { pickDefinition } from './definition';
 import { pickLauncher } from './launcher';
 import { briefly } from './progress';
 import { pickPublishing } from './publishing';
 import type { Command } from './register';
-import { pickProject, type Workbench } from './targets';
+import { pickProject } from './targets';
 import { offerToSave } from './unsaved';
-import { startAgent } from './work';
+import { showNewTask, startAgent } from './work';
 
 type Call = Pick<ToolCall, 'name' | 'argument' | 'kind' | 'flags'>;
 
@@ -79,12 +80,12 @@ async function commitCall(project: Project, given: Call): Promise<Task> {
     notify('Warning', forEditor([...warnings].join(' ')), [
       'Show Run',
       'taskyard.showRun',
-      addressOf(project, task),
+      { root: project.root, taskId: task.id },
     ]);
   return task;
 }
 
-/** Asks for a sign-in only once a forge has refused without one. A private issue looks like none. */
+/** Asks for a sign-in only once a forge has refused without one.  */
 async function withSignIn<T>(places: (Repository | string)[], action: () => Promise<T>): Promise<T> {
   const lacking = [];
   for (const place of places) if (!(await signIn(place, 'silent'))) lacking.push(place);
@@ -93,21 +94,15 @@ async function withSignIn<T>(places: (Repository | string)[], action: () => Prom
   } catch (error) {
     const cause = error instanceof Error ? error.cause : undefined;
     const [place, ...others] = lacking;
-    const mayHelp = cause instanceof ForgeError && (cause.isAuth || cause.status === 404);
+    const mayHelp = cause instanceof ForgeError && cause.mayNeedToken;
     if (mayHelp && place && (await signIn(place))) return withSignIn(others, action);
     throw error;
   }
 }
 
-/** Side by side, as closing a draft's tab can wait for the user, and the agent need not. */
 async function setGoing(workbench: Workbench, project: Project, task: Task, tidied?: Promise<void>) {
-  const showing = async () => {
-    await Promise.all([tidied, project.refresh()]);
-    workbench.panel.show(addressOf(project, task), 'Transcript');
-  };
-  await Promise.all([showing(), startAgent(workbench, task)]);
-}
-
-function addressOf({ root }: Project, { id }: Task) {
-  return { root, taskId: id };
+  await Promise.all([
+    showNewTask(workbench, project, task, 'Transcript', tidied),
+    startAgent(workbench, task),
+  ]);
 }

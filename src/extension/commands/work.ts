@@ -4,9 +4,12 @@ import { removeTask, restoreTask } from '../../core/flows/remove';
 import { startChecks, startTask } from '../../core/flows/start';
 import { stopTask } from '../../core/flows/stop';
 import type { Task } from '../../core/task/task';
+import type { Tab } from '../../webview/protocol/address';
 import { ask, notify, type Button } from '../dialogs';
+import type { Project } from '../project';
 import { signIn } from '../sign-in';
 import { needsApproval } from '../states';
+import type { Workbench } from '../workbench';
 import { withAdoption } from './adoption';
 import { askApproval, withApproval } from './approval';
 import { withConsent } from './consent';
@@ -15,7 +18,7 @@ import { openWindowIfWanted } from './enter';
 import { pickLauncherFor } from './launcher';
 import { atLength, briefly } from './progress';
 import { projectsWrittenBy } from './publishing';
-import type { Target, Workbench } from './targets';
+import type { Target } from './targets';
 
 export async function start(target: Target, workbench: Workbench): Promise<void> {
   const { project, view, task, address } = target;
@@ -87,4 +90,16 @@ export async function remove({ project, view, task, address }: Target): Promise<
 
 export async function restore({ view, task }: Target): Promise<void> {
   await atLength(`Restoring ${view.name}`, task, () => restoreTask(task));
+}
+
+/** The agent need not wait for this, which can wait for the user: `tidied` is the closing of a draft's tab. */
+export async function showNewTask(
+  { panel }: Workbench,
+  project: Project,
+  task: Task,
+  tab?: Tab,
+  tidied?: Promise<void>,
+): Promise<void> {
+  await Promise.all([tidied, project.refresh()]);
+  panel.show({ root: project.root, taskId: task.id }, tab);
 }

@@ -3,7 +3,8 @@ import { attemptLabel, attemptsBeside, isOpen } from '../../core/task/attempts';
 import { measuredReport } from '../../core/task/ranking';
 import type { TaskView } from '../../core/task/view';
 import { clip, oneLine } from '../../core/text';
-import type { Action, Attempts } from '../../webview/messages';
+import type { Action } from '../../webview/protocol/actions';
+import type { Attempts } from '../../webview/protocol/task';
 import type { ListedTask } from '../projects';
 import { actionsOf, lookOf } from '../states';
 import { forEditor } from '../text';
@@ -17,7 +18,11 @@ export async function readAttempts({ project, view: own }: ListedTask): Promise<
     const { label, tone } = lookOf(view);
     const report = measuredReport(view);
     return {
-      ...{ taskId: view.id, rank, agentMs, diffstat: view.diffstat, costUsd: view.usage?.costUsd },
+      taskId: view.id,
+      rank,
+      agentMs,
+      diffstat: view.diffstat,
+      costUsd: view.usage?.costUsd,
       label: oneLine(attemptLabel(view)),
       status: { label, tone },
       isBest: view === best,

@@ -5,14 +5,15 @@ import { TaskyardError } from '../../core/errors';
 import { findAsker } from '../../core/flows/questions';
 import { followUp } from '../../core/flows/start';
 import { checkPrompt } from '../../core/task/format';
-import { isActive } from '../../core/task/record';
-import { draftKey, type Tagged, type ToExtension, type ToPage } from '../../webview/messages';
+import { draftKey } from '../../webview/protocol/address';
+import type { Tagged, ToExtension, ToPage } from '../../webview/protocol/messages';
 import { actOnFollowUp } from '../commands/compose';
 import { pickLauncherFor } from '../commands/launcher';
 import { briefly } from '../commands/progress';
-import { pickTask, targetOf, type Workbench } from '../commands/targets';
+import { pickTask, targetOf } from '../commands/targets';
 import { startAgent } from '../commands/work';
 import { placesOf } from '../places';
+import type { Workbench } from '../workbench';
 
 const STATE_KEY = 'panelDrafts';
 
@@ -45,7 +46,7 @@ export class Boxes {
       checkPrompt(text);
       const target = await targetOf(await pickTask(this.workbench.projects, address));
       const { project, view, task } = target;
-      const launcher = isActive(view.state) ? undefined : await pickLauncherFor(project, view);
+      const launcher = await pickLauncherFor(project, view);
       const { isQueued } = await briefly('Adding the follow-up', () => followUp(task, text, { run: false }));
       await onTaken();
       // The page lists what is queued, and a notification of that would cover its box.

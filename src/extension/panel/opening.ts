@@ -7,7 +7,7 @@ import { isWithin } from '../../core/home';
 import type { CollectedWork } from '../../core/task/collected';
 import { oneLine } from '../../core/text';
 import { resultsIn } from '../../core/verdict/verdict';
-import type { Tagged, ToExtension } from '../../webview/messages';
+import type { Tagged, ToExtension } from '../../webview/protocol/messages';
 import { blobUri } from '../blobs';
 import type { Shown } from './feed';
 import type { Subject } from './subject';

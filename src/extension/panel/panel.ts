@@ -1,18 +1,12 @@
 import * as vscode from 'vscode';
 import * as z from 'zod';
 import { clip, oneLine } from '../../core/text';
-import {
-  panelAddress,
-  toExtension,
-  type PanelAddress,
-  type Tab,
-  type TaskAddress,
-  type ToExtension,
-} from '../../webview/messages';
+import { panelAddress, type PanelAddress, type Tab, type TaskAddress } from '../../webview/protocol/address';
+import { toExtension, type ToExtension, type ToPage } from '../../webview/protocol/messages';
 import { reportFailure } from '../commands/failures';
-import type { Workbench } from '../commands/targets';
 import { log } from '../log';
 import type { Projects } from '../projects';
+import type { Panel } from '../workbench';
 import { Boxes } from './boxes';
 import { Feed } from './feed';
 import { openingOf } from './opening';
@@ -22,9 +16,9 @@ const VIEW_TYPE = 'taskyard.run';
 const savedState = z.object({ address: panelAddress });
 
 /** The window's one run panel. It shows whichever task was asked for last. */
-export class RunPanel implements vscode.Disposable {
+export class RunPanel implements Panel, vscode.Disposable {
   private open?: { panel: vscode.WebviewPanel; feed: Feed };
-  private boxes?: Boxes;
+  private readonly boxes: Boxes;
   private readonly serializer = vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
     deserializeWebviewPanel: async (panel, state) => {
       await this.projects.ready;
@@ -36,13 +30,11 @@ export class RunPanel implements vscode.Disposable {
   });
 
   constructor(
-    private readonly extensionUri: vscode.Uri,
+    private readonly context: vscode.ExtensionContext,
     private readonly projects: Projects,
-  ) {}
-
-  /** Gives the page's boxes what they need to act as commands do. That is made after the panel, which is part of it. */
-  connect(workbench: Workbench): void {
-    this.boxes = new Boxes(workbench, (message) => void this.open?.panel.webview.postMessage(message));
+  ) {
+    const tell = (message: ToPage) => void this.open?.panel.webview.postMessage(message);
+    this.boxes = new Boxes({ projects, panel: this, context }, tell);
   }
 
   isShowing(address: TaskAddress): boolean {
@@ -62,7 +54,6 @@ export class RunPanel implements vscode.Disposable {
     this.adopt(panel, address).turnTo(address, tab);
   }
 
-  /** Makes the first editor group the active one, and a new one if what opens there would cover the panel. */
   async makeRoom(): Promise<void> {
     const isInTheWay = this.open?.panel.visible && this.open.panel.viewColumn === vscode.ViewColumn.One;
     await vscode.commands.executeCommand('workbench.action.focusFirstEditorGroup');
@@ -78,7 +69,7 @@ export class RunPanel implements vscode.Disposable {
     switch (message.type) {
       // The editor drops a hidden page, so this comes each time that it is shown again.
       case 'ready':
-        this.boxes?.restore();
+        this.boxes.restore();
         return feed.startOver();
       case 'watch':
         return feed.watch(message.tab);
@@ -106,18 +97,18 @@ export class RunPanel implements vscode.Disposable {
         return vscode.commands.executeCommand(...command);
       }
       case 'draft':
-        return this.boxes?.keep(message.key, message.text);
+        return this.boxes.keep(message.key, message.text);
       case 'followUp':
-        return this.boxes?.followUp(message);
+        return this.boxes.followUp(message);
       case 'post':
-        await this.boxes?.post(message);
+        await this.boxes.post(message);
         return feed.update(true);
     }
   }
 
   private adopt(panel: vscode.WebviewPanel, address: PanelAddress): Feed {
     const { webview } = panel;
-    const dist = vscode.Uri.joinPath(this.extensionUri, 'dist');
+    const dist = vscode.Uri.joinPath(this.context.extensionUri, 'dist');
     const feed = new Feed(this.projects, address, {
       isVisible: () => panel.visible,
 
@@ -127,7 +118,8 @@ export class RunPanel implements vscode.Disposable {
       },
     });
     this.open = { panel, feed };
-    const icon = (theme: string) => vscode.Uri.joinPath(this.extensionUri, 'media', `tab-${theme}.svg`);
+    const icon = (theme: string) =>
+      vscode.Uri.joinPath(this.context.extensionUri, 'media', `tab-${theme}.svg`);
     panel.iconPath = { light: icon('light'), dark: icon('dark') };
     webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [dist] };
     webview.html = page(webview, dist);

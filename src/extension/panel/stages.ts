@@ -1,7 +1,8 @@
 import { describeFinding } from '../../core/team/quorum';
 import type { TeamView } from '../../core/team/view';
 import { clip, oneLine } from '../../core/text';
-import type { TaskAddress, Team } from '../../webview/messages';
+import type { TaskAddress } from '../../webview/protocol/address';
+import type { Team } from '../../webview/protocol/task';
 import type { RunView } from '../project';
 import { lookOfRun } from '../runs';
 import { currentStage } from '../team';
@@ -16,7 +17,12 @@ export function stagesOf(team: TeamView, runs: RunView[], address: TaskAddress):
   const current = currentStage(team);
   return {
     stages: team.stages.map(({ id, number, title, state, note, startedAt, endedAt, runs: own }) => ({
-      ...{ id, number, title, state, isCurrent: id === current?.id, note: note && forEditor(note) },
+      id,
+      number,
+      title,
+      state,
+      isCurrent: id === current?.id,
+      note: note && forEditor(note),
       start: Date.parse(startedAt ?? '') || undefined,
       end: Date.parse(endedAt ?? '') || undefined,
       // A reviewer's run is shown with its vote.
@@ -30,7 +36,9 @@ export function stagesOf(team: TeamView, runs: RunView[], address: TaskAddress):
     quorum: team.quorum,
     votes: team.reviews.map(({ reviewer, launcher, vendor, outcome, isVoid, run, ...said }) => ({
       reviewer: oneLine(`${reviewer}, ${launcher}${vendor === launcher ? '' : ` (${vendor})`}`),
-      ...{ outcome, isVoid, address: run ? { ...address, runId: run } : undefined },
+      outcome,
+      isVoid,
+      address: run ? { ...address, runId: run } : undefined,
       summary: oneLine(said.summary),
       findings: said.findings.map(describeFinding),
       reply: said.reply && clip(oneLine(said.reply), MAX_REPLY_LENGTH),

@@ -6,12 +6,13 @@ import type { RunRef } from '../../core/run/folder';
 import { readLooseRun, type LooseRun } from '../../core/run/loose';
 import type { Task } from '../../core/task/task';
 import { oneLine } from '../../core/text';
-import type { PanelAddress, TaskSummary } from '../../webview/messages';
+import type { PanelAddress } from '../../webview/protocol/address';
+import type { TaskSummary } from '../../webview/protocol/task';
 import { placesOf, type Place } from '../places';
 import type { ListedTask, Projects } from '../projects';
 import { outcomeOfLooseRun } from '../runs';
 import { sentence } from '../text';
-import { durationOf, filesOf, summarize, type Summary } from './summary';
+import { durationOf, runFilesOf, summarize, type Summary } from './summary';
 
 /** What an address stands for now. */
 export interface Subject {
@@ -25,8 +26,17 @@ export interface Subject {
 type Found = Omit<Subject, 'task' | 'place'> & { task: Summary };
 
 const BLANK = {
-  ...{ actions: [], needsApproval: false, flags: [], notes: [], refusals: [], isLive: false },
-  ...{ runs: [], prompt: '', artifacts: [], facts: [], failingLines: {} },
+  actions: [],
+  needsApproval: false,
+  flags: [],
+  notes: [],
+  refusals: [],
+  isLive: false,
+  runs: [],
+  prompt: '',
+  artifacts: [],
+  facts: [],
+  failingLines: {},
 };
 
 /** Undefined if the window has no such thing. */
@@ -80,7 +90,12 @@ async function summarizeLoose(run: LooseRun): Promise<Summary> {
     cwd && `in ${cwd}`,
   ];
   return {
-    ...{ ...BLANK, ...(await filesOf(run)), title, kind: 'run', name: oneLine(id), runId: id },
+    ...BLANK,
+    ...(await runFilesOf(run)),
+    title,
+    kind: 'run',
+    name: oneLine(id),
+    runId: id,
     status: { label: sentence(outcome).slice(0, -1), tone },
     launcher: oneLine(record?.launcher ?? agent ?? ''),
     usage: record?.usage,

@@ -1,17 +1,17 @@
 import path from 'node:path';
+import { busTaskId } from '../../core/bus/entry';
 import { RUN_FILES, type RunRecord, type RunRef } from '../../core/run/folder';
 import { readPlain } from '../../core/run/plain';
-import { busTaskId } from '../../core/run/run';
 import { readSlice } from '../../core/store/files';
-import { recordedTask } from '../../core/task/locate';
 import { shownTitle } from '../../core/task/attempts';
+import { recordedTask } from '../../core/task/locate';
 import { isActive } from '../../core/task/record';
 import { definitionFolder, type Task } from '../../core/task/task';
 import { oneLine, plainText } from '../../core/text';
 import { makesNoChange, outcomeOf, shownNotes } from '../../core/tool/outcome';
 import { readFailingLines } from '../../core/verdict/failing';
 import { resultsIn, type Report } from '../../core/verdict/verdict';
-import type { TaskSummary } from '../../webview/messages';
+import type { TaskSummary } from '../../webview/protocol/task';
 import { refusalsOf } from '../hosts';
 import { launcherLabel } from '../launchers';
 import { viewRun, type RunView } from '../project';
@@ -38,7 +38,7 @@ export async function summarize(
   const run = runs.find(({ id }) => id === runId) ?? runs.at(-1);
   const { label, tone } = lookOf(view);
   const recorded = await recordedTask({ repository: project.repository, id: view.id });
-  const { prompt, artifacts } = run ? await filesOf(run) : { prompt: '', artifacts: [] };
+  const { prompt, artifacts } = run ? await runFilesOf(run) : { prompt: '', artifacts: [] };
   // The task's own report is for its work as it is now, which hand edits may have changed since the last run.
   const report = run === runs.at(-1) ? view.report : run?.record?.report;
   const problem =
@@ -49,7 +49,10 @@ export async function summarize(
   const task: Summary = {
     kind: 'task',
     facts: factsOf(view),
-    ...{ name: view.name, base, sandbox: view.sandbox, usage: view.usage },
+    name: view.name,
+    base,
+    sandbox: view.sandbox,
+    usage: view.usage,
     title: oneLine(shownTitle(view)),
     status: { label, tone },
     step: view.step && oneLine(view.step),
@@ -113,7 +116,7 @@ async function containerLog(task: Task) {
   return size > 0 ? [{ name, file, size }] : [];
 }
 
-export async function filesOf(run: RunRef) {
+export async function runFilesOf(run: RunRef) {
   const { bytes = Buffer.alloc(0), size = 0 } =
     (await readPlain(path.join(run.dir, RUN_FILES.prompt), PROMPT_BYTES)) ?? {};
   return {

@@ -6,7 +6,7 @@ import { OutputTail } from '../../core/run/output';
 import { shownEvent, type Passage } from '../../core/run/reading';
 import { readEvents } from '../../core/run/transcript';
 import { clip, oneLine, plainText } from '../../core/text';
-import type { BusEntry, ToPage } from '../../webview/messages';
+import type { BusEntry, ToPage } from '../../webview/protocol/messages';
 
 // However long a file is, and however fast it grows, one read takes no more than this from its end.
 const EVENTS_BYTES = 768 * 1024;
@@ -68,8 +68,15 @@ export function shownEntry({
 }: FoundEntry): BusEntry {
   const named = (id?: string) => (id && id !== 'N/A' ? id : undefined);
   return {
-    ...{ file, timestamp, messageId, relatesTo, taskId: named(taskId), runId: named(runId) },
-    ...{ type: oneLine(type), agent: oneLine(agent), body: plainText(clip(body, MAX_BODY_LENGTH)) },
+    file,
+    timestamp,
+    messageId,
+    relatesTo,
+    taskId: named(taskId),
+    runId: named(runId),
+    type: oneLine(type),
+    agent: oneLine(agent),
+    body: plainText(clip(body, MAX_BODY_LENGTH)),
   };
 }
 

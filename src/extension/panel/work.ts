@@ -2,7 +2,7 @@ import { asTaskyardError } from '../../core/errors';
 import { listFolder } from '../../core/store/files';
 import { readCollected, type CollectedWork } from '../../core/task/collected';
 import { clip, plainText } from '../../core/text';
-import type { Work } from '../../webview/messages';
+import type { Work } from '../../webview/protocol/task';
 import { targetOf } from '../commands/targets';
 import { forEditor } from '../text';
 import type { Subject } from './subject';

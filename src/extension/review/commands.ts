@@ -2,13 +2,16 @@ import * as vscode from 'vscode';
 import * as z from 'zod';
 import { TaskyardError } from '../../core/errors';
 import { taskChange } from '../../core/flows/review';
-import type { Action, TaskAddress } from '../../webview/messages';
+import type { Action } from '../../webview/protocol/actions';
+import type { TaskAddress } from '../../webview/protocol/address';
 import { withApproval } from '../commands/approval';
 import { land, landAs } from '../commands/land';
 import type { Command } from '../commands/register';
 import { review, reviewSinceLast, sendReview } from '../commands/review';
-import { pickTask, targetOf, type Target, type Workbench } from '../commands/targets';
+import { pickTask, targetOf, type Target } from '../commands/targets';
 import { ask } from '../dialogs';
+import { oneAtATime } from '../fold';
+import type { Workbench } from '../workbench';
 import { diffAt, placeAt, taskInFront } from './diff';
 
 type TaskCommand = (target: Target, workbench: Workbench) => Promise<void>;
@@ -32,21 +35,19 @@ export function reviewCommands(isEditing: (address: TaskAddress) => boolean): Re
 }
 
 function onReviewed(action: Action, command: TaskCommand): Command {
-  const underWay = new Set<string>();
+  const once = oneAtATime();
   return async (workbench, argument) => {
     const diff = diffAt(argument);
     const named = diff ?? placeAt(fromThread.safeParse(argument).data?.uri)?.address ?? argument;
     const target = await targetOf(await pickTask(workbench.projects, named ?? taskInFront(), action));
-    const key = JSON.stringify(target.address);
-    if (underWay.has(key)) return;
-    underWay.add(key);
-    try {
-      if (action !== 'land' || !diff || (await mayLandUnseen(target, workbench, diff.to)))
-        await command(target, workbench);
-    } finally {
-      underWay.delete(key);
-      await target.project.refresh();
-    }
+    await once(JSON.stringify(target.address), async () => {
+      try {
+        if (action !== 'land' || !diff || (await mayLandUnseen(target, workbench, diff.to)))
+          await command(target, workbench);
+      } finally {
+        await target.project.refresh();
+      }
+    });
   };
 }
 

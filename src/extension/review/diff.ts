@@ -3,7 +3,7 @@ import * as z from 'zod';
 import type { Diff, Extent } from '../../core/flows/review';
 import type { Place } from '../../core/review/record';
 import { oneLine } from '../../core/text';
-import type { TaskAddress } from '../../webview/messages';
+import type { TaskAddress } from '../../webview/protocol/address';
 import { blobAt, blobUri } from '../blobs';
 import type { Target } from '../commands/targets';
 

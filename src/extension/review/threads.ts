@@ -9,7 +9,7 @@ import {
 } from '../../core/review/record';
 import { clip, oneLine, plainText } from '../../core/text';
 import { linesOf } from '../../core/workflow/quote';
-import type { TaskAddress } from '../../webview/messages';
+import type { TaskAddress } from '../../webview/protocol/address';
 import { folded } from '../fold';
 import { logFailure } from '../log';
 import { watchFile } from '../watch';

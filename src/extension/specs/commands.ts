@@ -4,10 +4,12 @@ import * as z from 'zod';
 import { TaskyardError } from '../../core/errors';
 import { TASKS } from '../../core/spec/schema';
 import { registerCommand } from '../commands/register';
-import { pickProject, type Workbench } from '../commands/targets';
+import { pickProject } from '../commands/targets';
 import { callImpl } from '../commands/tools';
 import { choose } from '../dialogs';
+import { oneAtATime } from '../fold';
 import { createSpecsTree } from '../views/specs';
+import type { Workbench } from '../workbench';
 import { progressOf, rangeOfTask } from './overview';
 import { registerSpecProblems } from './problems';
 import { canImplement, FOLDER_SETTING, type Shelf } from './shelf';
@@ -18,6 +20,7 @@ const specAddress = z.object({ spec: z.string(), specTask: z.int().optional() })
 /** The Specs view, its commands, and the diagnostics of packages. */
 export function registerSpecs(workbench: Workbench): vscode.Disposable {
   const shelves = new Shelves(workbench.projects);
+  const once = oneAtATime();
   const register = (name: string, command: typeof implement) =>
     registerCommand(workbench, name, async (_workbench, argument) =>
       command(await pickShelf(workbench, shelves, argument), argument, workbench),
@@ -26,17 +29,9 @@ export function registerSpecs(workbench: Workbench): vscode.Disposable {
     shelves,
     createSpecsTree(workbench.projects, shelves),
     registerSpecProblems(shelves),
-    register('implement', oneAtATime(implement)),
+    register('implement', (...args) => once('implement', () => implement(...args))),
     register('openSpecTask', openTask),
   );
-}
-
-/** A double click must not make two tasks. */
-function oneAtATime(command: typeof implement): typeof implement {
-  let underWay: Promise<void> | undefined;
-  return async (...args) => {
-    if (!underWay) await (underWay = command(...args).finally(() => (underWay = undefined)));
-  };
 }
 
 async function pickShelf({ projects }: Workbench, shelves: Shelves, argument: unknown): Promise<Shelf> {

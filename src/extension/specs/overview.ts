@@ -2,10 +2,19 @@ import { describeFinding, rangesIn } from '../../core/spec/finding';
 import { identityOf } from '../../core/spec/names';
 import type { SpecFiles } from '../../core/spec/package';
 import { parseArtifact } from '../../core/spec/parse';
-import { PRD, REQUIRED_ARTIFACTS, TASKS, tasksFile } from '../../core/spec/schema';
-import type { Artifact, FrontMatter, SpecTask, TaskState } from '../../core/spec/schema';
+import {
+  PRD,
+  REQUIRED_ARTIFACTS,
+  TASKS,
+  tasksFile,
+  type Artifact,
+  type FrontMatter,
+  type SpecTask,
+  type TaskState,
+} from '../../core/spec/schema';
 import { validateSpec } from '../../core/spec/validate';
 import { clip, oneLine } from '../../core/text';
+import { isOpen } from '../../core/tool/progress';
 
 const LISTED_ERRORS = 5;
 const LISTED_TASKS = 200;
@@ -45,10 +54,6 @@ export function overviewOf(files: SpecFiles): Overview {
 export function statesIn(text: string): Map<number, TaskState> {
   const tasks = parseArtifact(TASKS, text, tasksFile).value?.tasks ?? [];
   return new Map(tasks.map(({ id, state }) => [id, state]));
-}
-
-export function isOpen({ state }: { state: TaskState }): boolean {
-  return state === 'pending' || state === 'in_progress';
 }
 
 /** What the checkout has as done or dropped stays so: the branch is then the older of the two. */

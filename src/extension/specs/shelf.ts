@@ -10,12 +10,13 @@ import { entryAt } from '../../core/store/files';
 import { isActive } from '../../core/task/record';
 import type { TaskView } from '../../core/task/view';
 import { begunTaskOf, specDirOf } from '../../core/tool/outcome';
+import { isOpen } from '../../core/tool/progress';
 import { hasOnlyUsersFolders } from '../folders';
 import { logFailure } from '../log';
 import type { Project } from '../project';
 import { userSetting } from '../settings';
 import { watchSpecs } from '../watch';
-import { isOpen, overviewOf, statesIn, withStates, type Overview } from './overview';
+import { overviewOf, statesIn, withStates, type Overview } from './overview';
 
 export const FOLDER_SETTING = 'taskyard.specsFolder';
 

@@ -1,5 +1,5 @@
 import { oneLine } from '../../core/text';
-import type { Tone } from '../../webview/messages';
+import type { Tone } from '../../webview/protocol/task';
 import { canStart, READINESS_TEXT, summaryOf, type LauncherView } from '../launchers';
 import type { Project } from '../project';
 import { themeIcon } from '../states';

@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import type { RunRef } from '../../core/run/folder';
 import { nest, type Nested } from '../../core/run/nest';
 import { oneLine } from '../../core/text';
-import type { PanelAddress } from '../../webview/messages';
+import type { PanelAddress } from '../../webview/protocol/address';
 import { Places, type Findings, type Place } from '../places';
 import { LISTED_RUNS } from '../project';
 import type { Projects } from '../projects';
@@ -30,7 +30,10 @@ export function createRunsTree(projects: Projects): vscode.Disposable {
 
 function runNodes({ root, project }: Place, { runs, hasBus }: Findings): TreeNode[] {
   const ofTasks = (project?.contents.runs ?? []).map((run) => ({
-    ...{ id: run.id, dir: run.dir, title: run.task.title, startedAt: run.record?.startedAt },
+    id: run.id,
+    dir: run.dir,
+    title: run.task.title,
+    startedAt: run.record?.startedAt,
     look: lookOfRun(run),
     parent: run.record?.parent,
     address: { root, taskId: run.task.id, runId: run.id },

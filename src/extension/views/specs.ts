@@ -3,11 +3,12 @@ import * as vscode from 'vscode';
 import type { TaskState } from '../../core/spec/schema';
 import { isActive } from '../../core/task/record';
 import { clip, counted } from '../../core/text';
-import type { Tone } from '../../webview/messages';
+import { isOpen } from '../../core/tool/progress';
+import type { Tone } from '../../webview/protocol/task';
 import { folded } from '../fold';
 import { logFailure } from '../log';
 import type { Projects } from '../projects';
-import { isOpen, progressOf } from '../specs/overview';
+import { progressOf } from '../specs/overview';
 import { canImplement, type ListedSpec, type Shelf } from '../specs/shelf';
 import type { Shelves } from '../specs/shelves';
 import { lookOf, themeIcon } from '../states';
@@ -67,7 +68,9 @@ function specNode(shelf: Shelf, spec: ListedSpec, isUnfolded: boolean): TreeNode
   ].filter(Boolean);
   const uri = file && vscode.Uri.file(path.join(shelf.folder, folder, file));
   return {
-    ...{ root, spec: folder, taskId: impl?.id },
+    root,
+    spec: folder,
+    taskId: impl?.id,
     // The editor keeps a row folded for as long as its id stays.
     id: `${root}:${folder}:${impl?.id}`,
     label: clip(title, TITLE_LENGTH),

@@ -52,7 +52,10 @@ function itemsOf({ tasks, total }: FoundTasks, isFiltered: boolean): Item[] {
     ];
   // git has done the matching, on more than the labels show.
   const items = tasks.map(({ title, createdAt = '', file, match }) => ({
-    ...{ file, alwaysShow: true, label: inert(title), description: createdAt.slice(0, 10) },
+    file,
+    alwaysShow: true,
+    label: inert(title),
+    description: createdAt.slice(0, 10),
     detail: match && !match.includes(title) ? inert(match) : undefined,
   }));
   return total > tasks.length

@@ -7,9 +7,10 @@ import { readPastTask } from '../../core/task/past';
 import { clip, oneLine } from '../../core/text';
 import { briefly } from '../commands/progress';
 import { registerCommand } from '../commands/register';
-import { pickProject, type Workbench } from '../commands/targets';
+import { pickProject } from '../commands/targets';
 import { notify } from '../dialogs';
 import type { Projects } from '../projects';
+import type { Workbench } from '../workbench';
 import { TaskPages } from './page';
 import { pickPastTask } from './search';
 

@@ -6,7 +6,7 @@ import { folded } from '../fold';
 import type { RunPanel } from '../panel/panel';
 import { addressOf, type Projects } from '../projects';
 import { holdContainer } from './container';
-import { signIn } from './presence';
+import { takeWindow } from './presence';
 
 /** In a task's window: shows its run, keeps an attached container running, and answers other windows' calls. */
 export function serveOwnTask(projects: Projects, panel: RunPanel): vscode.Disposable {
@@ -28,7 +28,7 @@ export function serveOwnTask(projects: Projects, panel: RunPanel): vscode.Dispos
     showRun();
     // Before signing in, at which the window that opened this one lets the container go.
     if (own.isAttached) held.push(await holdContainer(own.task));
-    held.push(await signIn(own.task, showRun));
+    held.push(await takeWindow(own.task, showRun));
   }
 
   const update = folded(() => follow().catch(reportFailure));

@@ -15,7 +15,7 @@ const ANSWER_MS = 4000;
 const POLL_MS = 200;
 
 /** Makes this the task's window, which comes to the front when it is called. */
-export async function signIn(task: Task, onCall: () => void): Promise<vscode.Disposable> {
+export async function takeWindow(task: Task, onCall: () => void): Promise<vscode.Disposable> {
   async function answer(): Promise<void> {
     if (!(await exists(callFile(task)))) return;
     if (await canFocus()) await vscode.commands.executeCommand(FOCUS_COMMAND);

@@ -2,7 +2,9 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import http from 'node:http';
 import net from 'node:net';
-import { ForgeError, inert, projectNamed, projectOfIssue, readIssue } from '../../../src/core/forge/forges';
+import { ForgeError } from '../../../src/core/forge/errors';
+import { projectNamed, projectOfIssue, readIssue } from '../../../src/core/forge/forges';
+import { inert } from '../../../src/core/forge/markdown';
 import { ACCOUNT, startForge } from '../../support/forge';
 import { PROJECT } from '../../support/forge-ci';
 

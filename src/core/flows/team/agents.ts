@@ -4,7 +4,7 @@ import { TaskyardError } from '../../errors';
 import type { Launcher } from '../../launcher/launcher';
 import type { RunRef } from '../../run/folder';
 import type { Slot } from '../../run/queue';
-import type { ToolPolicy } from '../../run/run';
+import type { ToolPolicy } from '../../run/stage';
 import type { Sandbox } from '../../sandbox/sandbox';
 import { newLogFolder, post, workspaceOf } from '../../task/task';
 import { readNotes } from '../../team/notes';
@@ -15,7 +15,7 @@ import { discardWorkspace } from '../../workspace/discard';
 import { copyKit, kitPath } from '../../workspace/kit';
 import type { Workspace } from '../../workspace/layout';
 import { askFor } from '../answer';
-import { allowDelegation } from '../delegate';
+import { allowDelegation } from '../children/delegate';
 import { stageOf, type Job } from '../runs';
 import { withReadOnlyGuest } from '../sandbox';
 import { runSetup } from '../setup';
@@ -67,7 +67,13 @@ export async function takeSeat(
   await allowDelegation(task, team.config, stage, slot);
   await sandbox.prepare?.();
   const seat: Seat = {
-    ...{ task, stage, signal, team, member, slot, workspace },
+    task,
+    stage,
+    signal,
+    team,
+    member,
+    slot,
+    workspace,
     role: seatName(member),
     onRun: (run) => void (seat.run = run),
   };

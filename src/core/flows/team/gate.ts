@@ -1,7 +1,7 @@
 import { TaskyardError } from '../../errors';
-import { askSource, takesFiles, type Subject } from '../../gate/ask';
+import { askSource, takesFiles } from '../../gate/ask';
 import { countNew, describeGrowth, newDiagnostics, type Diagnostic } from '../../gate/diagnostic';
-import { readDiagnostics } from '../../gate/read';
+import { readDiagnostics, type Subject } from '../../gate/read';
 import { nameOfSource, type GateSource } from '../../gate/schema';
 import { changedFiles, type FileChange } from '../../git/trees';
 import { changeOf } from '../../task/history';

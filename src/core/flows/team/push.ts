@@ -1,8 +1,8 @@
 import { projectOf } from '../../forge/forges';
 import { remoteUrl } from '../../git/remote';
-import { pushOrRecord } from '../deliver';
+import { pushOrRecord } from '../delivery/deliver';
+import { pullOrRecord } from '../delivery/pull';
 import { planOf } from '../plan';
-import { pullOrRecord } from '../pull';
 import { done, halt, notApplicable, type TeamStage } from './stage';
 
 /** As a green task is delivered, so with the same checks, and with none of the user's uncommitted work. */

@@ -1,4 +1,4 @@
-import { writeCommits, type Change } from '../../git/commits';
+import { subjectOf, writeCommits, type Change } from '../../git/commits';
 import { mergeTrees } from '../../git/merge';
 import { isAncestor, resolveRef, treeOf } from '../../git/repository';
 import { readHistory, type History } from '../../task/history';
@@ -6,10 +6,10 @@ import type { Task } from '../../task/task';
 import { subjectsAnswer } from '../../team/answers';
 import { readNotes, updateNotes } from '../../team/notes';
 import { subjectsRequest } from '../../team/prompts';
-import { fitsPattern, foldUnfinished, isWork, subjectOf, withSubject } from '../../team/tidy';
+import { fitsPattern, foldUnfinished, isWork, withSubject } from '../../team/tidy';
 import { counted } from '../../text';
-import { replayTask } from '../candidate';
 import { collect } from '../collect';
+import { replayTask } from '../landing/candidate';
 import { conflictFollowUp } from '../prompts';
 import { memberOf, withReadingCopy } from './agents';
 import { consultReader } from './monitor';

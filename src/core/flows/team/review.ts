@@ -1,7 +1,7 @@
 import { asTaskyardError, TaskyardError } from '../../errors';
 import { readDiffstat } from '../../git/diffstat';
 import type { Step } from '../../git/trees';
-import { changeOf } from '../../task/history';
+import { baselineCommit, changeOf } from '../../task/history';
 import { post, type Task } from '../../task/task';
 import { reviewAnswer } from '../../team/answers';
 import { readAuthorship } from '../../team/authorship';
@@ -12,7 +12,6 @@ import { describeFinding, nextReviewer, reviewEntry, standingReviews, vendorOf }
 import type { Review } from '../../team/record';
 import { clip, counted } from '../../text';
 import type { Workspace } from '../../workspace/layout';
-import { baselineCommit } from '../verify';
 import { allOf, seatName, withReadingCopy, type Member } from './agents';
 import { consultReader } from './monitor';
 import { done, notApplicable, sendBack, teamOf, updateTeam, type Team, type TeamStage } from './stage';
@@ -44,7 +43,8 @@ export const review: TeamStage = async (team, history) => {
   const change = await changeId(task.repository, step, teamOf(task).requests);
   const quorum = settings.quorum ?? (isTrivial(await readDiffstat(task.repository, step)) ? 1 : 2);
   await updateTeam(task, ({ reviews }) => ({
-    ...{ quorum, approved: undefined },
+    quorum,
+    approved: undefined,
     reviews: reviews.map((it) => (it.change === change ? { ...it, tree } : it)),
   }));
   const failure = await fillSeats(team, history.tip.id, { step, change, tree }, quorum);

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { gitList } from '../../git/git';
-import { changeOf, readHistory } from '../../task/history';
+import { baselineCommit, changeOf, readHistory } from '../../task/history';
 import { putQuestion } from '../../task/questions';
 import { post, reloadTask } from '../../task/task';
 import { planAnswer, researchAnswer, surveyAnswer } from '../../team/answers';
@@ -11,7 +11,7 @@ import type { Part } from '../../team/record';
 import { bulleted, counted } from '../../text';
 import { kitPath } from '../../workspace/kit';
 import { planOf } from '../plan';
-import { baselineCommit, measureBaseline } from '../verify';
+import { measureBaseline } from '../verify';
 import { prepareWork, withWorkspace } from '../work';
 import { allOf, memberOf, seatName, withReadingCopy } from './agents';
 import { mergeParts } from './implement';

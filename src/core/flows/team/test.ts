@@ -1,6 +1,6 @@
 import { trailerOf } from '../../git/commits';
 import { TRAILERS } from '../../task/format';
-import { changeOf, type History } from '../../task/history';
+import { baselineCommit, changeOf, type History } from '../../task/history';
 import { newLogFolder, type Task } from '../../task/task';
 import { coverageAnswer, diagnosisAnswer } from '../../team/answers';
 import { existsIn, showChange } from '../../team/change';
@@ -10,7 +10,7 @@ import { counted } from '../../text';
 import { describeProof, isPassing, VERDICT_TEXT, type Report } from '../../verdict/verdict';
 import { planOf } from '../plan';
 import { failureText } from '../prompts';
-import { baselineCommit, measureBaseline } from '../verify';
+import { measureBaseline } from '../verify';
 import { checkWork } from '../work';
 import { inTrialCopy, memberOf } from './agents';
 import { consult, ifAnswered } from './monitor';

@@ -3,27 +3,45 @@ import { TaskyardError } from '../../errors';
 import { closingNothing, codeSpan } from '../../forge/markdown';
 import { describeDiffstat } from '../../git/diffstat';
 import { changedFiles } from '../../git/trees';
-import { changeOf, lastRequest, readHistory, type History } from '../../task/history';
+import { baselineCommit, changeOf, lastRequest, readHistory, type History } from '../../task/history';
 import { reloadTask } from '../../task/task';
 import { existsIn } from '../../team/change';
 import { clip } from '../../text';
 import { checksAsOne } from '../../tool/checks';
-import { ANALYSE, analysisSchema, branchOf, criteriaOf, criterion } from '../../tool/mend';
-import { implementationSchema, implementPrompt, subjectOf, type Analysis } from '../../tool/mend';
+import {
+  ANALYSE,
+  analysisSchema,
+  branchOf,
+  criteriaOf,
+  criterion,
+  implementationSchema,
+  implementPrompt,
+  subjectOf,
+  type Analysis,
+} from '../../tool/mend';
 import { analysisReport, changeReport, type Done } from '../../tool/reports';
 import { detectChecks } from '../../verdict/detect';
-import { isPassing, type CheckResult, type Report } from '../../verdict/verdict';
+import { isPassing, isRepairable, type CheckResult, type Report } from '../../verdict/verdict';
 import { planOf } from '../plan';
 import { failureText } from '../prompts';
-import { baselineCommit, measureBaseline } from '../verify';
+import { measureBaseline } from '../verify';
 import { commitWork, isUnfinished, UNFINISHED, verifyWork } from './commit';
 import { landing, landingFlags, prepareLanding, pushes } from './landing';
 import { askUser, read, theRequest, write } from './phase';
 import { comment, isSamePlace, source, sourceOf } from './project';
 import { publish } from './publish';
 import { claimBranch, keepOnBranch } from './result-branch';
-import { enter, notesOf, toolOf, updateNotes, updateResult, warn } from './tool';
-import type { Preflight, Tool, ToolJob } from './tool';
+import {
+  enter,
+  notesOf,
+  toolOf,
+  updateNotes,
+  updateResult,
+  warn,
+  type Preflight,
+  type Tool,
+  type ToolJob,
+} from './tool';
 import { unfinishedPart, withoutUnfinished } from './unfinished';
 
 const NO_CHECK = 'No check was found, so nothing can be published. Give --verify COMMAND, or --no-verify.';
@@ -44,13 +62,19 @@ const notes = z.object({
 
 /** So that `result` does not say of a follow-up what was true of the work before it. */
 const UNANSWERED = {
-  ...{ stage: 'preflight', ambiguity: undefined, implementation: undefined, criteria_outcome: undefined },
-  ...{ verification: undefined, verdict: undefined },
+  stage: 'preflight',
+  ambiguity: undefined,
+  implementation: undefined,
+  criteria_outcome: undefined,
+  verification: undefined,
+  verdict: undefined,
 };
 
 /** Baseline, analysis, implementation, verification, landing. */
 export const fix: Tool<Flags, FixJob['options']> = {
-  ...{ flags: landingFlags, options, limits: { maxTurns: 150, budgetUsd: 5 } },
+  flags: landingFlags,
+  options,
+  limits: { maxTurns: 150, budgetUsd: 5 },
   needsSetup: true,
 
   async preflight(call) {
@@ -146,7 +170,7 @@ async function mend(job: FixJob, analysis: Analysis, baseline: CheckResult[]) {
   } = job;
   const { repairs } = await planOf(task);
   const { report: last, tree } = task.record;
-  let failure = last && last.tree === tree && isRepairable(last) ? last : undefined;
+  let failure = last && last.tree === tree && isRepairable(last.verdict) ? last : undefined;
   let implementation = failure ? undefined : notesOf(task, notes).implementation;
   for (let repair = 0; ; repair++, implementation = undefined) {
     implementation ??= await implement(job, analysis, failure);
@@ -155,14 +179,10 @@ async function mend(job: FixJob, analysis: Analysis, baseline: CheckResult[]) {
     const report = history.tip.tree === failure?.tree ? failure : await verifyWork(job, baseline);
     const verdict = report?.verdict ?? 'unverified';
     await updateResult(task, { verification: checksAsOne(report?.after ?? []), verdict });
-    if (!report || !isRepairable(report) || report === failure || repair >= repairs)
+    if (!report || !isRepairable(report.verdict) || report === failure || repair >= repairs)
       return { history, implementation, criteria, files, report };
     failure = report;
   }
-}
-
-function isRepairable({ verdict }: Report): boolean {
-  return verdict === 'regressed' || verdict === 'still_failing';
 }
 
 async function implement(job: FixJob, analysis: Analysis, failure?: Report) {

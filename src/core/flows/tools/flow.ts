@@ -2,7 +2,7 @@ import { readHistory, readRequests } from '../../task/history';
 import type { Task } from '../../task/task';
 import { vendorOf } from '../../team/quorum';
 import { briefAgent } from '../brief';
-import { allowDelegation } from '../delegate';
+import { allowDelegation } from '../children/delegate';
 import type { Crew } from '../plan';
 import { stageOf } from '../runs';
 import { prepareWork, withWorkspace, type Shift } from '../work';

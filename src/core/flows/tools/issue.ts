@@ -38,7 +38,9 @@ const notes = z.object({
 
 /** A read-only diagnosis, filed as an issue. A follow-up diagnoses again, and rewrites that issue. */
 export const issue: Tool<z.infer<typeof flags>, Options> = {
-  ...{ flags, options, limits: { maxTurns: 100, budgetUsd: 2 } },
+  flags,
+  options,
+  limits: { maxTurns: 100, budgetUsd: 2 },
   needsSetup: false,
 
   checkUsage({ overwrite, repo, label }, kind) {

@@ -62,8 +62,11 @@ export async function prepareLanding(
   return {
     from: pull && commit ? { commit, branch: target.branch } : undefined,
     choices: {
-      ...{ verify, checks: check ? [check] : undefined, checkSeconds: verifyTimeout },
-      ...{ pushTo: pushes(flags) && UNCLAIMED, pullRequest: forge ? undefined : false },
+      verify,
+      checks: check ? [check] : undefined,
+      checkSeconds: verifyTimeout,
+      pushTo: pushes(flags) && UNCLAIMED,
+      pullRequest: forge ? undefined : false,
     },
     options: { ...shared.parse(flags), project, base },
     result: { stage: 'preflight', repo: project?.path, base_branch: base, pushed: false, dry_run: dryRun },

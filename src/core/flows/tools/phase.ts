@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import { addUsage } from '../../agent/events';
 import { asTaskyardError, TaskyardError } from '../../errors';
 import { readBlob } from '../../git/trees';
-import type { ToolPolicy } from '../../run/run';
+import type { ToolPolicy } from '../../run/stage';
 import { readHistory } from '../../task/history';
 import { awaitsAnswer, putQuestion, questionMessage } from '../../task/questions';
 import { workspaceOf } from '../../task/task';

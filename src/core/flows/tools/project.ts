@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { TaskyardError } from '../../errors';
-import { NAME_THE_FORGE, projectNamed, projectOf, projectOfIssue, type Project } from '../../forge/forges';
+import { NAME_THE_FORGE, projectNamed, projectOf, projectOfIssue } from '../../forge/forges';
+import type { Project } from '../../forge/project';
 import { remoteUrl } from '../../git/remote';
 import type { Job } from '../runs';
 import { orWarn, type Preflight } from './tool';

@@ -2,10 +2,10 @@ import * as z from 'zod';
 import { writeCommits } from '../../git/commits';
 import { fetchBranch } from '../../git/remote';
 import { checkoutOf, moveRef, resolveRef } from '../../git/repository';
-import { readHistory, type History } from '../../task/history';
+import { commitBeneath, readHistory, type History } from '../../task/history';
 import { freeNameIn } from '../../task/names';
 import { updateTask, type Task } from '../../task/task';
-import { replayTask } from '../candidate';
+import { replayTask } from '../landing/candidate';
 import { planOf, refreshPlan } from '../plan';
 import { pushes, UNCLAIMED, type Landing } from './landing';
 import { notesOf, updateNotes, updateResult, warn, type ToolJob } from './tool';
@@ -33,7 +33,7 @@ export async function claimBranch(job: ToolJob<Landing>, folder: string, name: s
 /** Git makes a ref for one caller only, so two calls at once get two names. */
 async function reserve(task: Task, branch: string): Promise<boolean> {
   const { repository } = task;
-  const at = beneath(await readHistory(task));
+  const at = commitBeneath(await readHistory(task));
   try {
     await moveRef(repository, `refs/heads/${branch}`, at, '');
   } catch (error) {
@@ -60,7 +60,7 @@ export async function keepOnBranch(job: ToolJob<Landing>, history: History): Pro
   const { pushed } = task.record;
   await updateResult(task, { pushed: pushed?.tip === history.tip.id });
   if (pushed?.tip === history.tip.id) return moveBranch(job, pushed.commit);
-  const onto = beneath(history);
+  const onto = commitBeneath(history);
   const replayed = history.snapshot && (await replayTask(task, history, onto, options.withSnapshot));
   if (!replayed) return moveBranch(job, history.tip.id);
   if (replayed.conflicts.length === 0)
@@ -80,8 +80,4 @@ export async function moveBranch({ task }: ToolJob, commit: string): Promise<voi
     return warn(task, `${branch} is in your use, so it was left as it is. The work is on ${record.name}.`);
   await moveRef(repository, `refs/heads/${branch}`, commit, now ?? '');
   await updateNotes(task, { branchAt: commit });
-}
-
-function beneath({ snapshot, start }: History): string {
-  return (snapshot ?? start).parents[0] ?? start.id;
 }

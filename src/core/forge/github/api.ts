@@ -17,7 +17,9 @@ export function apiOf(connection: Connection, project: string) {
       async fetch(url: string, { method, body, headers: own }: Request) {
         const isLog = url.endsWith('/logs');
         const { text, status, headers } = await connection.send(new URL(url), {
-          ...{ method, body, isLog },
+          method,
+          body,
+          isLog,
           headers: { ...own, accept: 'application/vnd.github+json', 'x-github-api-version': '2022-11-28' },
         });
         const kept = { 'content-type': isLog ? 'text/plain' : 'application/json', link: headers.link ?? '' };

@@ -6,7 +6,11 @@ import type { Api } from './api';
 
 const words = z.string().nullish();
 const checkRun = z.object({
-  ...{ id: z.number(), name: z.string(), status: z.string(), conclusion: words, html_url: words },
+  id: z.number(),
+  name: z.string(),
+  status: z.string(),
+  conclusion: words,
+  html_url: words,
   app: z.object({ slug: words }).nullish(),
   output: z.object({ title: words, summary: words, text: words }),
 });
@@ -15,8 +19,13 @@ const annotation = z.object({ path: z.string(), start_line: z.number(), message:
 
 /** By a check run's conclusion, or a status's state. All others, such as `cancelled` and `action_required`, are halted. */
 const STATES: Record<string, CiJob['state']> = {
-  ...{ pending: 'pending', success: 'passed', neutral: 'skipped', skipped: 'skipped' },
-  ...{ failure: 'failed', error: 'failed', timed_out: 'failed' },
+  pending: 'pending',
+  success: 'passed',
+  neutral: 'skipped',
+  skipped: 'skipped',
+  failure: 'failed',
+  error: 'failed',
+  timed_out: 'failed',
 } as const;
 
 /** Actions and other apps report check runs, and older services report statuses. Both give the latest of each. */

@@ -16,16 +16,24 @@ const link = numbered.transform(({ number, html_url }) => ({ number, url: html_u
 const issue = numbered.transform((it) => ({ number: it.number, url: it.html_url, body: it.body ?? '' }));
 const pull = numbered
   .extend({
-    ...{ state: z.enum(['open', 'closed']), merged_at: z.string().nullish() },
-    ...{ head: z.object({ sha: z.string() }), base: z.object({ ref: z.string() }) },
+    state: z.enum(['open', 'closed']),
+    merged_at: z.string().nullish(),
+    head: z.object({ sha: z.string() }),
+    base: z.object({ ref: z.string() }),
   })
   .transform((it): Pull => ({
-    ...{ number: it.number, url: it.html_url, body: it.body ?? '', commit: it.head.sha, base: it.base.ref },
+    number: it.number,
+    url: it.html_url,
+    body: it.body ?? '',
+    commit: it.head.sha,
+    base: it.base.ref,
     state: it.merged_at ? 'merged' : it.state,
   }));
 const review = post.extend({ id: z.number(), state: z.string() });
 const lineComment = post.extend({
-  ...{ id: z.number(), path: z.string(), line: z.number().nullish() },
+  id: z.number(),
+  path: z.string(),
+  line: z.number().nullish(),
   side: z.string().nullish(),
 });
 const repository = z.object({ default_branch: z.string(), archived: z.boolean(), has_issues: z.boolean() });

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { tryJson } from '../../json';
 import { PAGE_SIZE, type Connection, type Request } from '../connection';
 import { createRequesterFn, Gitlab } from './gitlab-library';
 
@@ -19,7 +20,11 @@ export function apiOf(connection: Connection, project: string) {
       const isLog = endpoint.endsWith('/trace');
       const { text, ...answer } = await connection.send(url, { method, headers, body, isLog });
       // Without the link, Gitbeaker asks for no page on its own.
-      return { ...answer, headers: { ...answer.headers, link: '' }, body: isLog ? text : jsonIn(text) };
+      return {
+        ...answer,
+        headers: { ...answer.headers, link: '' }, // What is no JSON stays text, which no schema accepts.
+        body: isLog ? text : (tryJson(text, z.custom<Record<string, unknown>>()) ?? text),
+      };
     },
   );
   return {
@@ -36,13 +41,4 @@ export function apiOf(connection: Connection, project: string) {
         return { data, hasNext: paginationInfo.next !== null };
       }),
   };
-}
-
-/** What is no JSON stays text, which no schema accepts. */
-function jsonIn(text: string) {
-  try {
-    return JSON.parse(text) as Record<string, unknown>;
-  } catch {
-    return text;
-  }
 }

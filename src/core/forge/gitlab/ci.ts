@@ -5,19 +5,26 @@ import type { CiJob } from '../forge';
 import type { Api } from './api';
 
 const pipeline = z.object({
-  ...{ id: z.number(), status: z.string(), ref: z.string() },
-  ...{ web_url: z.string().optional() },
+  id: z.number(),
+  status: z.string(),
+  ref: z.string(),
+  web_url: z.string().optional(),
 });
 const request = z.object({ head_pipeline: pipeline.extend({ sha: z.string() }).nullish() });
 const job = z.object({
-  ...{ id: z.number(), name: z.string(), allow_failure: z.boolean() },
+  id: z.number(),
+  name: z.string(),
+  allow_failure: z.boolean(),
   failure_reason: z.string().nullish(),
 });
 
 /** All others, such as `created` and `waiting_for_resource`, are pending. */
 const STATES: Record<string, CiJob['state']> = {
-  ...{ success: 'passed', failed: 'failed', skipped: 'skipped' },
-  ...{ canceled: 'halted', manual: 'halted' },
+  success: 'passed',
+  failed: 'failed',
+  skipped: 'skipped',
+  canceled: 'halted',
+  manual: 'halted',
 } as const;
 const MAX_LOGS = 3;
 

@@ -11,18 +11,28 @@ const numbered = z.object({ iid: z.number(), web_url: pageUrl, description: word
 const link = numbered.transform(({ iid, web_url }) => ({ number: iid, url: web_url }));
 const issue = numbered.transform((it) => ({ number: it.iid, url: it.web_url, body: it.description ?? '' }));
 const request = numbered.extend({
-  ...{ state: z.string(), sha: words, target_branch: z.string() },
-  ...{ source_project_id: z.number().nullable(), target_project_id: z.number() },
+  state: z.string(),
+  sha: words,
+  target_branch: z.string(),
+  source_project_id: z.number().nullable(),
+  target_project_id: z.number(),
 });
 const pull = request.transform(pullOf);
 const note = z.object({
-  ...{ id: z.number(), body: z.string(), author, system: z.boolean(), internal: z.boolean().optional() },
+  id: z.number(),
+  body: z.string(),
+  author,
+  system: z.boolean(),
+  internal: z.boolean().optional(),
   resolved: z.boolean().nullish(),
   position: z.object({ new_path: words, new_line: z.number().nullish() }).nullish(),
 });
 const details = z.object({
-  ...{ id: z.number(), default_branch: words, archived: z.boolean().optional() },
-  ...{ issues_access_level: words, merge_requests_access_level: words },
+  id: z.number(),
+  default_branch: words,
+  archived: z.boolean().optional(),
+  issues_access_level: words,
+  merge_requests_access_level: words,
 });
 
 type Note = z.infer<typeof note>;
@@ -41,7 +51,9 @@ export const gitlab: Forge = {
     const { rest, one } = api;
     const site = this.siteOf(connection.installation.base);
     const commentOf = ({ kind, number }: Thread, { id, author, body }: Note): Comment => ({
-      ...{ id, author, body },
+      id,
+      author,
+      body,
       url: `${site.href}${project}/-/${kind === 'pull' ? 'merge_requests' : 'issues'}/${number}#note_${id}`,
     });
     return {
@@ -133,7 +145,11 @@ function pullOf({
   target_branch: base,
 }: z.infer<typeof request>): Pull {
   return {
-    ...{ number: iid, url: web_url, body: description ?? '', commit: sha ?? '', base },
+    number: iid,
+    url: web_url,
+    body: description ?? '',
+    commit: sha ?? '',
+    base,
     state: state === 'merged' || state === 'closed' ? state : 'open',
   };
 }

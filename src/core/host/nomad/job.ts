@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { readCommits, writeCommit } from '../../git/commits';
+import { readCommit, writeCommit } from '../../git/commits';
 import { treeOf, type Repository } from '../../git/repository';
 import { line } from '../feed';
 import type { Spell } from '../host';
@@ -84,6 +84,6 @@ export async function writeResult(repository: Repository, tip: string, given: Re
 }
 
 export async function readResult(repository: Repository, commit: string): Promise<Result> {
-  const [found] = await readCommits(repository, ['-1', commit, '--']);
+  const found = await readCommit(repository, commit);
   return result.parse(JSON.parse(found?.message ?? ''));
 }

@@ -11,7 +11,7 @@ import { withLock } from '../../store/lock';
 import { digest } from '../../text';
 import type { SandboxRequest } from '../sandbox';
 import { startBridge } from './bridge';
-import { runScript, type Container } from './container';
+import { runInContainer, type Container } from './container';
 import { runEngine, tryEngine } from './engine';
 import type { Frozen } from './frozen';
 import { pullIfMissing } from './image';
@@ -55,7 +55,7 @@ export async function cachedAgent(target: Target, launcher: Launcher): Promise<s
 async function cached({ container, request }: Target, name: string, source: Source): Promise<string> {
   const folder = `${name}-${digest(source.key, 12)}`;
   const fill = async () => {
-    if (!(await runScript(container, '0', 'test -e "$1"', [`${TOOLS.target}/${folder}.whole`])).failed)
+    if (!(await runInContainer(container, '0', 'test -e "$1"', [`${TOOLS.target}/${folder}.whole`])).failed)
       return;
     await request.onStep(`Putting ${name} into the containers' cache`);
     await source.install(`/tools/${folder}`);

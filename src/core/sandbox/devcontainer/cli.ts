@@ -4,6 +4,7 @@ import { execa } from 'execa';
 import * as z from 'zod';
 import { TaskyardError, type Category } from '../../errors';
 import { stateHome } from '../../home';
+import { tryJson } from '../../json';
 import { endFamily, FAMILY_VARIABLE, newFamily } from '../../process/family';
 import { ownCommand, passedVariables } from '../../process/host';
 import { redact, secretsIn } from '../../secrets';
@@ -50,8 +51,12 @@ export async function runCli(
   const child = execa(process.execPath, argv.slice(1), {
     cwd: request.definition,
     env: { ...variables, ...engineEnvironment(), ELECTRON_RUN_AS_NODE: '1', [FAMILY_VARIABLE]: family },
-    ...{ extendEnv: false, stdin: 'ignore', reject: false, buffer: { stderr: false } },
-    ...{ timeout: TIMEOUT_MS, cancelSignal: request.signal },
+    extendEnv: false,
+    stdin: 'ignore',
+    reject: false,
+    buffer: { stderr: false },
+    timeout: TIMEOUT_MS,
+    cancelSignal: request.signal,
   });
   // Its children, such as a build, would keep its output open.
   child.once('exit', () => void endFamily(family));
@@ -76,9 +81,5 @@ export async function runCli(
 }
 
 export function outcomeOf(stdout: string): z.infer<typeof outcome> {
-  try {
-    return outcome.parse(JSON.parse(lastLines(stdout, 1)));
-  } catch {
-    return {};
-  }
+  return tryJson(lastLines(stdout, 1), outcome) ?? {};
 }

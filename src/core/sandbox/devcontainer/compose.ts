@@ -7,7 +7,7 @@ import { readUserText } from '../../store/files';
 import { lastLines } from '../../text';
 import type { Definition } from './definition';
 import { engineEnvironment, tryEngine, type Engine } from './engine';
-import type { Service } from './frozen';
+import type { Service } from './service';
 import { examineFile, examineMount, examineNetwork, type Examination } from './wishes';
 
 const MAX_FILE_BYTES = 1024 * 1024;

@@ -95,7 +95,7 @@ export async function isRunning({ engine, name }: Container): Promise<boolean | 
   return state === undefined ? undefined : state === 'true';
 }
 
-export function runScript({ engine, name }: Container, user: string, script: string, args: string[]) {
+export function runInContainer({ engine, name }: Container, user: string, script: string, args: string[]) {
   return tryEngine(engine, [
     'exec',
     '--user',
@@ -113,13 +113,13 @@ export function runScript({ engine, name }: Container, user: string, script: str
 
 export async function endFamilyInside(container: Container, family: string): Promise<void> {
   // As the same user, for without a capability not even root reads another's variables.
-  await runScript(container, container.user, END_FAMILY, [family]);
+  await runInContainer(container, container.user, END_FAMILY, [family]);
 }
 
 /** Lets a user other than the files' owner work on them. Only root on the host still can, meanwhile. */
 export async function lendFiles(container: Container): Promise<void> {
   if (!isLent(container)) return;
-  await runScript(container, '0', GIVE, [
+  await runInContainer(container, '0', GIVE, [
     container.userIds,
     [...container.foreign, ...container.serviceData].join('\n'),
     ...container.own,
@@ -203,7 +203,7 @@ async function returnFiles(container: Container, except: string[]): Promise<void
   // On other systems the engine's file sharing makes every file the user's.
   if (process.platform !== 'linux' || container.own.length === 0) return;
   const folders = [...container.own, ...(container.login && !isLent(container) ? [LOGIN] : [])];
-  await runScript(container, '0', GIVE, [
+  await runInContainer(container, '0', GIVE, [
     container.owner,
     [...container.foreign, ...except].join('\n'),
     ...folders,
@@ -212,7 +212,10 @@ async function returnFiles(container: Container, except: string[]): Promise<void
 
 async function shareLogin(container: Container): Promise<void> {
   if (container.login)
-    await runScript(container, '0', SHARE_LOGIN, [container.owner, container.userIds.replace(/.*:/, '')]);
+    await runInContainer(container, '0', SHARE_LOGIN, [
+      container.owner,
+      container.userIds.replace(/.*:/, ''),
+    ]);
 }
 
 function isLent({ userIds, owner }: Container): boolean {

@@ -14,7 +14,6 @@ import { digest } from '../../text';
 import { examineCompose } from './compose';
 import {
   BUILT_IN,
-  buildSettings,
   chooseDefinition,
   isInFolder,
   readDefinition,
@@ -25,26 +24,8 @@ import {
 } from './definition';
 import { findEngine } from './engine';
 import { examineBuildOptions, examineRunArgs } from './run-args';
-import {
-  containerMount,
-  examineFile,
-  examineMount,
-  examinePrivileges,
-  parseMount,
-  type Examination,
-} from './wishes';
-
-const table = z.record(z.string(), z.unknown());
-
-const service = z.object({
-  image: z.string().optional(),
-  /** With absolute paths. */
-  build: buildSettings.optional(),
-  mounts: z.array(containerMount),
-  /** Its other Compose settings. */
-  settings: table,
-});
-export type Service = z.infer<typeof service>;
+import { service, table, type Service } from './service';
+import { examineFile, examineMount, examinePrivileges, parseMount, type Examination } from './wishes';
 
 /** A definition as it was when the task started: examined, approved, and with nothing left to look up. */
 const frozenRecord = z.object({
@@ -126,18 +107,16 @@ export async function examineDefinition(
   const pick = (keys: string[]) =>
     Object.fromEntries(Object.entries(definition).filter(([key]) => keys.includes(key)));
   return {
-    ...{
-      source: source ?? 'built-in',
-      key: '',
-      filesKey: '',
-      engine,
-      root: inside,
-      main,
-      services,
-      compose,
-      runArgs,
-      variables,
-    },
+    source: source ?? 'built-in',
+    key: '',
+    filesKey: '',
+    engine,
+    root: inside,
+    main,
+    services,
+    compose,
+    runArgs,
+    variables,
     nodeImage: config.devcontainer.nodeImage ?? 'node:22-slim',
     cacheSetup: config.devcontainer.cacheSetup ?? true,
     imageSettings: pick(IMAGE_SETTINGS),

@@ -13,7 +13,8 @@ import type { SandboxRequest } from '../sandbox';
 import { runCli } from './cli';
 import { containerWishes, variablesIn } from './definition';
 import { inspect, runEngine } from './engine';
-import { LIFECYCLE, type Frozen, type Service } from './frozen';
+import { LIFECYCLE, type Frozen } from './frozen';
+import type { Service } from './service';
 import { examinePrivileges, parseMount, type Examination } from './wishes';
 
 const pinned = z.object({

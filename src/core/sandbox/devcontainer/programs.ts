@@ -5,7 +5,7 @@ import type { Launcher } from '../../launcher/launcher';
 import { emptyFolder } from '../../store/files';
 import { digest } from '../../text';
 import { cachedAgent, type Target } from './cache';
-import { runScript } from './container';
+import { runInContainer } from './container';
 import { PROGRAMS } from './layout';
 
 /** The launcher's command line in the container: with the image's own program, else with one that is brought in. */
@@ -17,7 +17,7 @@ export async function commandInside(target: Target, launcher: Launcher, searchPa
   // By its path, as a companion's command of the same name comes first on the agent's PATH.
   const there = isRelative
     ? launcher.program
-    : (await runScript(container, container.user, lookUp, [launcher.program, searchPath])).stdout;
+    : (await runInContainer(container, container.user, lookUp, [launcher.program, searchPath])).stdout;
   const folder = path.join(request.workspace.dir, 'programs');
   await emptyFolder(folder);
   const bring = async (word: string) => {

@@ -1,8 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { TaskyardError } from '../../errors';
-import { isWithin } from '../../home';
-import { stateHome } from '../../home';
+import { isWithin, stateHome } from '../../home';
 import { liveHolders } from '../../process/holders';
 import { digest } from '../../text';
 import { readWorkspaceState, writeWorkspaceState } from '../../workspace/layout';
@@ -16,7 +15,7 @@ import {
   labelsOf,
   readContainer,
   removeContainer,
-  runScript,
+  runInContainer,
   stopAll,
   uidOf,
   writeContainer,
@@ -124,7 +123,7 @@ async function create(
 }
 
 async function survey(request: SandboxRequest, container: Container, remoteUser: string) {
-  const { failed, stdout, stderr } = await runScript(container, '0', SURVEY, [uidOf(remoteUser)]);
+  const { failed, stdout, stderr } = await runInContainer(container, '0', SURVEY, [uidOf(remoteUser)]);
   if (failed)
     throw new TaskyardError(
       'sandbox',

@@ -2,7 +2,7 @@ import { TaskyardError } from '../../../errors';
 import { trailerOf } from '../../../git/commits';
 import type { Spec } from '../../../spec/package';
 import type { SpecTask } from '../../../spec/schema';
-import { changeOf, lastRequest, readHistory, type History } from '../../../task/history';
+import { baselineCommit, changeOf, lastRequest, readHistory, type History } from '../../../task/history';
 import { updateTask } from '../../../task/task';
 import { existsIn } from '../../../team/change';
 import {
@@ -11,8 +11,8 @@ import {
   surveyPrompt,
   surveySchema,
   taskPrompt,
+  type Setting,
 } from '../../../tool/implement';
-import type { Setting } from '../../../tool/implement';
 import { typedSubject } from '../../../tool/mend';
 import { modelFor } from '../../../tool/model';
 import { entriesOf, gateJson, labelOf, specReport, tasksToDo, type Entry } from '../../../tool/progress';
@@ -21,7 +21,7 @@ import { collect } from '../../collect';
 import { planOf } from '../../plan';
 import { failureText } from '../../prompts';
 import { proveTests } from '../../proof';
-import { baselineCommit, measureBaseline } from '../../verify';
+import { measureBaseline } from '../../verify';
 import { measureWork } from '../../work';
 import { verifyWork } from '../commit';
 import { read, theRequest } from '../phase';
@@ -38,7 +38,11 @@ import { SPEC_TRAILER, takeStep, type Goal } from './steps';
 
 /** Baseline, survey, then each task of a spec as one measured commit, and landing. */
 export const impl: Tool<Flags, Options> = {
-  ...{ flags, options, checkUsage, preflight, limits: { maxTurns: 150, budgetUsd: 5 } },
+  flags,
+  options,
+  checkUsage,
+  preflight,
+  limits: { maxTurns: 150, budgetUsd: 5 },
   needsSetup: true,
 
   async work(job) {
@@ -153,7 +157,9 @@ async function settingOf(job: ImplJob): Promise<Setting> {
   const { task, options: given } = job;
   const { survey: found, finished } = notesOf(task, notes);
   return {
-    ...{ request: theRequest(job), spec: await specNow(job), dir: dirOf(given.home) },
+    request: theRequest(job),
+    spec: await specNow(job),
+    dir: dirOf(given.home),
     checks: isChecked(job) ? (await planOf(task)).checks : [],
     survey: given.survey ? found : undefined,
     gotchas: finished.flatMap(({ gotchas }) => gotchas).slice(-40),

@@ -4,7 +4,7 @@ import { TaskyardError } from '../../../errors';
 import { resolveRef, treeOf } from '../../../git/repository';
 import { editTree } from '../../../git/trees';
 import { captureWorkingTree } from '../../../git/working-tree';
-import { pathBelow } from '../../../home';
+import { isWithin, pathBelow } from '../../../home';
 import { findSpec, packageAt, specRootOf } from '../../../spec/names';
 import { rootInTree, rootOnDisk } from '../../../spec/root';
 import { withScratch } from '../../../store/files';
@@ -50,8 +50,7 @@ async function homeOf(call: Preflight<Flags>, pulled: string | undefined): Promi
 }
 
 function inRepository({ repository }: Preflight<Flags>, folder: string): string {
-  const relative = pathBelow(repository.root, folder);
-  if (relative.split(path.sep)[0] !== '..') return relative;
+  if (isWithin(repository.root, folder)) return pathBelow(repository.root, folder);
   const advice = 'Move the spec there, or name its repository with --dir.';
   throw new TaskyardError('usage', `${folder} is outside ${repository.root}. ${advice}`);
 }

@@ -61,7 +61,10 @@ export async function preflight(call: Preflight<Flags>): Promise<Prepared<Option
   const repair = flags.repair || Boolean(flags.repairModel);
   const seen = isOnBranch ? undefined : located.seen;
   return {
-    ...{ ...prepared, name, resume, carried },
+    ...prepared,
+    name,
+    resume,
+    carried,
     prompt: `Implement spec ${spec.prd.spec_id}: ${clip(oneLine(spec.prd.title), 100)}\n\nIts package is ${oneLine(dirOf(home))}.\n`,
     choices: { ...prepared.choices, checks },
     options: { ...prepared.options, ...ownFlags.parse(flags), ...located, repair, seen },
@@ -101,10 +104,19 @@ async function refuseForeignTooling(
 function firstResult({ prd, tasks }: Spec, home: Home, gate: string[]) {
   const { spec_id, spec_name, title, status } = prd;
   return {
-    ...{ stage: 'preflight', spec_dir: dirOf(home), spec_id, spec_name, title, status },
+    stage: 'preflight',
+    spec_dir: dirOf(home),
+    spec_id,
+    spec_name,
+    title,
+    status,
     ...tallyOf(entriesOf(tasks)),
-    ...{ gate, baseline: gateJson([]), verification: gateJson([]), verdict: 'unverified' },
-    ...{ pushed: false, cost_usd: 0 },
+    gate,
+    baseline: gateJson([]),
+    verification: gateJson([]),
+    verdict: 'unverified',
+    pushed: false,
+    cost_usd: 0,
   };
 }
 

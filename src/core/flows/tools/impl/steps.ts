@@ -10,7 +10,7 @@ import { bulleted, clip, oneLine } from '../../../text';
 import { retryPrompt, submissionSchema, unmetIn, type Submission } from '../../../tool/implement';
 import { typedSubject } from '../../../tool/mend';
 import { gateJson, type Entry } from '../../../tool/progress';
-import { isPassing, VERDICT_TEXT, type Report } from '../../../verdict/verdict';
+import { isPassing, isRepairable, VERDICT_TEXT, type Report } from '../../../verdict/verdict';
 import { failureText } from '../../prompts';
 import { measureWork } from '../../work';
 import { commitWork, UNFINISHED, verifyWork } from '../commit';
@@ -88,7 +88,7 @@ export async function takeStep(course: Course, step: Step): Promise<void> {
 }
 
 function needsRescue(step: Step, { verdict }: Report): step is Step & Required<Pick<Step, 'rescue'>> {
-  return step.rescue !== undefined && (verdict === 'regressed' || verdict === 'still_failing');
+  return step.rescue !== undefined && isRepairable(verdict);
 }
 
 /** Each attempt starts from the same files, and is told why the last one failed. */

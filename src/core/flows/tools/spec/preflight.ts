@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { TaskyardError } from '../../../errors';
 import { askGit } from '../../../git/git';
 import type { Repository } from '../../../git/repository';
-import { pathBelow } from '../../../home';
+import { isWithin, pathBelow } from '../../../home';
 import { specName, specRootOf } from '../../../spec/names';
 import { findPlan } from '../../../spec/split';
 import { entryAt, exists } from '../../../store/files';
@@ -66,7 +66,7 @@ async function requireRoot(repository: Repository, given: string, isDryRun: bool
   if (!(await exists(existing)) || !(await stat(existing)).isDirectory()) throw refuse('is not a folder');
   const real = await realpath(existing);
   const root = pathBelow(repository.root, path.join(real, path.relative(existing, given)));
-  const steps = root.split(path.sep);
+  const steps = root.split('/');
   const isNested = (_: string, index: number) =>
     entryAt(path.join(repository.root, ...steps.slice(0, index + 1), '.git'));
   if (
@@ -89,6 +89,6 @@ async function isIgnored({ root }: Repository, specRoot: string): Promise<boolea
 /** It is committed, so it names no path of this machine. */
 function sourceName({ root }: Repository, { kind, origin }: Input): string | undefined {
   if (kind !== 'file') return kind === 'issue' ? origin : undefined;
-  const relative = pathBelow(root, origin);
-  return relative.startsWith(`..${path.sep}`) ? path.basename(origin) : relative;
+
+  return isWithin(root, origin) ? pathBelow(root, origin) : path.basename(origin);
 }

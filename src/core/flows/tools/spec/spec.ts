@@ -19,7 +19,11 @@ import { inRoot, options, specNotes, updateWork, workOn, type Options, type Spec
 
 /** An idea becomes one package, or several. A follow-up revises them. */
 export const spec: Tool<Flags, Options> = {
-  ...{ flags, options, checkUsage, preflight, limits: { maxTurns: 60, budgetUsd: 5 } },
+  flags,
+  options,
+  checkUsage,
+  preflight,
+  limits: { maxTurns: 60, budgetUsd: 5 },
   needsSetup: false,
 
   async work(job) {

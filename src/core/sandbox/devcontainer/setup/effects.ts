@@ -1,7 +1,8 @@
 import path from 'node:path';
 import * as z from 'zod';
+import { isTaskFile } from '../../../task/format';
 import { digest } from '../../../text';
-import { isManifest, isTaskFile, type Inputs } from './inputs';
+import { isManifest, type Inputs } from './inputs';
 import type { Item, Listing } from './listing';
 
 // What a set-up did, as two listings show it, and where doing the same again gives what it would give.

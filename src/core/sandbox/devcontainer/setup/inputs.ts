@@ -2,7 +2,7 @@ import path from 'node:path';
 import { askGit, gitList } from '../../../git/git';
 import type { Repository } from '../../../git/repository';
 import { SUBMODULE_MODE } from '../../../git/trees';
-import { TASKS_FOLDER } from '../../../task/format';
+import { isTaskFile } from '../../../task/format';
 import { digest } from '../../../text';
 
 /** What a commit holds for a set-up. Paths are relative to the repository. */
@@ -41,10 +41,6 @@ const BUILD_FILE = /makefile|\.(mk|ninja)$/i;
 
 export function isManifest(file: string): boolean {
   return MANIFEST_NAME.test(path.posix.basename(file)) || MANIFEST_FOLDER.test(file);
-}
-
-export function isTaskFile(file: string): boolean {
-  return file.startsWith(`${TASKS_FOLDER}/`);
 }
 
 /** Undefined if the commands, or a script that they name, ask for the task's text. */

@@ -84,7 +84,9 @@ export async function list(inside: Inside, start: string): Promise<Listing> {
     await asRoot(inside, LIST, [root, start, ...skipped])
   ).split('\n');
   const listing: Listing = {
-    ...{ workspace: new Map(), outside: new Map(), gitConfig },
+    workspace: new Map(),
+    outside: new Map(),
+    gitConfig,
     processes: names.split('|').filter((name) => !IDLE.test(name)),
   };
   for (const line of lines) {
@@ -128,8 +130,13 @@ async function asRoot({ container, signal }: Inside, script: string, args: strin
     container.engine,
     ['exec', ...flags, container.name, 'sh', '-c', script, 'sh', ...args],
     {
-      ...{ input: '', ...streams, maxBuffer: MAX_LISTING_BYTES },
-      ...{ env: engineEnvironment(), extendEnv: false, reject: false, cancelSignal: signal },
+      input: '',
+      ...streams,
+      maxBuffer: MAX_LISTING_BYTES,
+      env: engineEnvironment(),
+      extendEnv: false,
+      reject: false,
+      cancelSignal: signal,
     },
   );
   signal?.throwIfAborted();

@@ -1,0 +1,195 @@
+import path from 'node:path';
+import { asTaskyardError, TaskyardError } from '../../errors';
+import type { PullRecord } from '../../forge/record';
+import { writeCommits } from '../../git/commits';
+import { fetchBranch, pushCommit, requireRemoteBranch, type RemoteBranch } from '../../git/remote';
+import { isAncestor, treeOf } from '../../git/repository';
+import { withLock } from '../../store/lock';
+import { awaitsPick } from '../../task/attempts';
+import { commitBeneath, type History } from '../../task/history';
+import { whileOwning } from '../../task/owner';
+import { beginStep, post, updateTask, type Task } from '../../task/task';
+import { bulleted } from '../../text';
+import { refuseSnapshot } from '../../vcs/git-snapshot';
+import { isPassing, judge, type Report } from '../../verdict/verdict';
+import { collect, type Collected } from '../collect';
+import { replayTask, withVerdict, type Candidate } from '../landing/candidate';
+import {
+  ATTEMPTS,
+  isChecked,
+  judgeTrial,
+  measureTrial,
+  redMessage,
+  refuseUnfit,
+  requireSnapshotConsent,
+  type FitOptions,
+  type Trial,
+} from '../landing/fitness';
+import { planOf, pushBranch, refreshPlan } from '../plan';
+import { destinationOf, openPull, pullOrRecord, sameBranch, type PullOptions } from './pull';
+
+export interface PushOptions extends FitOptions {
+  /** In place of the task's designated branch, or its own name. */
+  to?: string;
+}
+
+export interface Push extends RemoteBranch {
+  commit: string;
+}
+
+/** Publishes the task without the user's uncommitted work. What the remote gets has passed the checks, as for Land. */
+export function pushTask(task: Task, options: PushOptions = {}): Promise<Push> {
+  return whileOwning(task, async (signal) => {
+    await refreshPlan(task);
+    const done = await pushCollected(task, await collect(task), options, signal);
+    const { branch, pullRequest } = (await planOf(task)).delivery;
+    await pullOrRecord(task, done.branch === branch && pullRequest, signal);
+    return done;
+  });
+}
+
+/** Pushes the task, unless all of its work is there, and opens or updates its pull request. */
+export function createPull(task: Task, options: PushOptions & PullOptions = {}): Promise<PullRecord> {
+  return whileOwning(task, async (signal) => {
+    await refreshPlan(task);
+    const { base, from } = await destinationOf(task, options, signal);
+    const { name, pull, pushed, plan } = task.record;
+    const usual = [pull?.head, pushed?.branch, plan?.delivery.branch].find((it) => it && it !== base);
+    const to = pushBranch(options.to ?? usual ?? name, name);
+    if (to === base && !from) throw sameBranch(to);
+    const history = await collect(task);
+    if (pushed?.tip !== history.tip.id || pushed.branch !== to)
+      await pushCollected(task, history, { ...options, to }, signal);
+    const isDraft = options.isDraft ?? plan?.delivery.pullRequest === 'draft';
+    return openPull(task, { ...options, base, isDraft }, signal);
+  });
+}
+
+/** The supervisor's last step. A push that fails leaves the task as ready as it was, and says why. */
+export async function deliver(task: Task, signal: AbortSignal): Promise<void> {
+  const { plan, report, tree, followUps } = task.record;
+  const isGreen = report !== undefined && report.tree === tree && isPassing(report.verdict);
+  if (!plan?.delivery.branch || !isGreen || followUps.length > 0 || awaitsPick(task.record)) return;
+  // A team has a stage for it, after its review, and a tool a step of its own.
+  if (task.record.team ?? task.record.tool) return;
+  await pushOrRecord(task, plan.delivery.branch, signal);
+  if (!task.record.pushProblem) await pullOrRecord(task, plan.delivery.pullRequest, signal);
+}
+
+export async function pushOrRecord(task: Task, branch: string, signal: AbortSignal): Promise<void> {
+  try {
+    await pushCollected(task, await collect(task, { holdFollowUps: true }), {}, signal);
+  } catch (error) {
+    signal.throwIfAborted();
+    const { category, message } = asTaskyardError(error);
+    const text = `Not pushed to ${branch}. ${message}\nTo try again: taskyard push ${task.record.name}`;
+    await updateTask(task, { pushProblem: { category, message: text } });
+    await post(task, 'ERROR', text);
+  }
+}
+
+export async function pushCollected(
+  task: Task,
+  history: Collected,
+  options: PushOptions,
+  signal: AbortSignal,
+): Promise<Push> {
+  const { repository, record } = task;
+  const { remote, branch: designated } = (await planOf(task)).delivery;
+  const branch = options.to ? pushBranch(options.to, record.name) : (designated ?? record.name);
+  const target = { remote, branch };
+  await requireRemoteBranch(repository, target);
+  await refuseUnfit(task, history, options, 'push');
+  const reports: Report[] = record.pushed?.report ? [record.pushed.report] : [];
+  const attempt = async (left: number): Promise<string> => {
+    await beginStep(task, `Pushing to ${remote}/${branch}`);
+    const there = await fetchBranch(repository, target, signal);
+    const commit = await commitToPush(task, history, there, { ...options, ...target, signal, reports });
+    if (await pushCommit(repository, target, commit, signal)) return commit;
+    if (left > 1) return attempt(left - 1);
+    throw new TaskyardError('git', `${remote}/${branch} moved ${ATTEMPTS} times while the checks ran.`);
+  };
+  // In turn, or each of two tasks for one branch would void the other's checks.
+  const lock = path.join(repository.stateDir, 'pushing', encodeURIComponent(branch).slice(0, 200));
+  const commit = await withLock(lock, () => attempt(ATTEMPTS), signal);
+  const tree = await treeOf(repository, commit);
+  const report = reports.findLast((it) => it.tree === tree);
+  await updateTask(task, {
+    pushed: { branch, commit, tip: history.tip.id, report },
+    pushProblem: undefined,
+    pullProblem: undefined,
+  });
+  await post(task, 'FACT', `Pushed to ${remote}/${branch} as ${commit.slice(0, 10)}.`);
+  return { ...target, commit };
+}
+
+/** `reports` gets each that was measured. */
+type Request = PushOptions & RemoteBranch & { signal: AbortSignal; reports?: Report[]; place?: string };
+
+/** What a first push would publish, without the push. */
+export async function checkedCommit(task: Task, history: History, options: FitOptions, signal: AbortSignal) {
+  const target = { remote: (await planOf(task)).delivery.remote, branch: task.record.name };
+  return commitToPush(task, history, undefined, { ...options, ...target, signal, place: 'your last commit' });
+}
+
+/** `there` is where the remote's branch is. */
+async function commitToPush(
+  task: Task,
+  history: History,
+  there: string | undefined,
+  request: Request,
+): Promise<string> {
+  const { repository, record } = task;
+  const { snapshot, tip } = history;
+  const beneath = commitBeneath(history);
+  const onto = there ?? beneath;
+  // A new branch takes along what lies beneath the task, which can be another task's snapshot.
+  if (!there) await refuseSnapshot(repository.root, beneath);
+  const isBase = request.branch === record.base;
+  const isAhead =
+    (await isAncestor(repository, beneath, onto)) && (await isAncestor(repository, onto, tip.id));
+  if (isAhead && !snapshot && !isBase) {
+    if (onto !== tip.id) await requireGreen(task, history, { onto, tree: tip.tree, commit: tip.id }, request);
+    return tip.id;
+  }
+  const candidate = await cleanCandidate(task, history, onto, request);
+  if (candidate.changes.length === 0) return onto;
+  const commit = await writeCommits(repository, onto, candidate.changes);
+  const report = await requireGreen(task, history, { ...candidate, commit }, request);
+  return writeCommits(
+    repository,
+    onto,
+    withVerdict(task, candidate.changes, isBase ? request.branch : undefined, report),
+  );
+}
+
+async function cleanCandidate(
+  task: Task,
+  history: History,
+  onto: string,
+  request: Request,
+): Promise<Candidate> {
+  const { remote, branch, withSnapshot = false } = request;
+  const { name, pushed } = task.record;
+  // After a follow-up, the whole task would conflict with its own earlier push.
+  const since = pushed && (await isAncestor(task.repository, pushed.commit, onto)) ? pushed.tip : undefined;
+  const candidate = await replayTask(task, history, onto, withSnapshot, since);
+  if (candidate.conflicts.length === 0) return candidate;
+  if (!withSnapshot) await requireSnapshotConsent(task, history, { onto, since }, 'push');
+  throw new TaskyardError(
+    'conflict',
+    `${name} conflicts with ${remote}/${branch} in:\n${bulleted(candidate.conflicts)}\nPush it to another branch with --to.`,
+  );
+}
+
+async function requireGreen(task: Task, history: History, trial: Trial, request: Request): Promise<Report> {
+  if (!isChecked(task, request)) return judge(trial.tree, [], []);
+  const { place = `${request.remote}/${request.branch}` } = request;
+  await beginStep(task, `Checking the result on ${place}`);
+  const after = await measureTrial(task, trial.commit, request.signal);
+  const report = await judgeTrial(task, trial, after, request.signal);
+  request.reports?.push(report);
+  if (isPassing(report.verdict)) return report;
+  const advice = 'Follow up, or push it to another branch with --to.';
+  throw new TaskyardError('checks_failed', redMessage(task, history, report, { place, advice }));
+}

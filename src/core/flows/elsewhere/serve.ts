@@ -1,0 +1,162 @@
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { adoptApprovals } from '../../config/approval';
+import { loadConfig, openRequests } from '../../config/config';
+import { asTaskyardError } from '../../errors';
+import { moveRef, resolveRef, type Repository } from '../../git/repository';
+import { atBaseline } from '../../host/copy';
+import { Feed, type End, type Line, type Sizes } from '../../host/feed';
+import { marksOf } from '../../host/marks';
+import { readOrder, type Order } from '../../host/order';
+import { withLock } from '../../store/lock';
+import { requestStop, whileOwning } from '../../task/owner';
+import { taskRecord } from '../../task/record';
+import {
+  addNote,
+  reloadTask,
+  taskFolder,
+  updateTask,
+  workRef,
+  workspaceOf,
+  type Task,
+} from '../../task/task';
+import { admitHere } from '../admit';
+import { collect } from '../collect';
+import { makePlan } from '../plan';
+import { removeTask } from '../remove';
+import { isAtWork } from '../status';
+import { stopTask } from '../stop';
+import { launchSupervisor } from '../supervisor';
+
+// A host's side of a spell. The order becomes a task of the host's copy, which an ordinary supervisor does.
+
+const POLL_MS = 150;
+
+export interface Service {
+  sizes?: Sizes;
+  maxBytes?: number;
+  /** Stops the task. The feed goes on to its end. */
+  stop?: AbortSignal;
+}
+
+/** Begins the order unless that was done, and tells of it up to its end. Several can do so at once. */
+export async function* serve(
+  copy: Repository,
+  commit: string,
+  service: Service,
+): AsyncGenerator<Line, void, void> {
+  if (!(await resolveRef(copy, `${commit}^{commit}`))) return yield lost('The task never arrived.');
+  const order = await readOrder(copy, commit);
+  const task = await taskOf(copy, order);
+  // Also if it is to be stopped, or a connection that is late could still begin it.
+  await inTurn(task, async () => {
+    if (task.record.order?.commit !== commit) await begin(task, order);
+  });
+  const feed = new Feed(task, service.sizes, service.maxBytes);
+  for (let isOver = false; !isOver; await sleep(isOver ? 0 : POLL_MS)) {
+    isOver = !(await isAtWork(task));
+    if (task.record.order?.commit !== commit) return yield lost('The task was called off.');
+    if (isOver) await inTurn(task, () => close(task));
+    else if (service.stop?.aborted) await requestStop(task);
+    yield* feed.news();
+  }
+  yield* feed.logs(task.record.report);
+  yield await endOf(task);
+}
+
+/** For a spell that was given up. */
+export async function callOff(copy: Repository, commit: string): Promise<void> {
+  const task = await taskOf(copy, await readOrder(copy, commit));
+  await inTurn(task, async () => {
+    if (task.record.order?.commit !== commit) return;
+    await stopTask(task);
+    await close(task);
+  });
+}
+
+async function taskOf(repository: Repository, { id, task: facts }: Order): Promise<Task> {
+  const task = {
+    repository,
+    id,
+    record: taskRecord.parse({ ...facts, checkout: repository.root, state: 'created' }),
+  };
+  await reloadTask(task);
+  return task;
+}
+
+/** A connection that is half dead can still have a process here. */
+function inTurn(task: Task, action: () => Promise<void>): Promise<void> {
+  return withLock(path.join(taskFolder(task), 'order'), async () => {
+    await reloadTask(task);
+    await action();
+  });
+}
+
+async function begin(task: Task, order: Order): Promise<void> {
+  await stopTask(task);
+  await whileOwning(task, async () => {
+    const marks = await marksOf(task);
+    await updateTask(task, ({ runs }) => ({
+      choices: order.task.choices,
+      isFetched: order.isFetched && runs.length === 0,
+      state: 'queued',
+      removed: false,
+      questions: [],
+      report: undefined,
+      problem: undefined,
+      order: { commit: order.commit, plan: order.plan, ...marks },
+    }));
+    try {
+      await prepare(task, order);
+      await launchSupervisor(task, order.assignment);
+    } catch (error) {
+      const { category, message } = asTaskyardError(error);
+      await updateTask(task, { state: 'failed', problem: { category, message } });
+    }
+  });
+}
+
+async function prepare(task: Task, order: Order): Promise<void> {
+  const { repository } = task;
+  await moveRef(repository, workRef(task), order.tip);
+  await adoptApprovals(repository, order.approved, order.allowedHosts);
+  await atBaseline(repository, order, async () => {
+    if (order.assignment === 'check') await makePlan(task, { refreeze: true });
+    else await admitHere(task, await loadConfig(repository), { refreeze: true });
+  });
+  // A workspace that an earlier spell left goes on from the order too.
+  await collect(task, { rewrite: () => Promise.resolve(order.tip) });
+}
+
+/** Collects the work, also that of a supervisor that died, and frees the disk. The runs stay, for a follow-up. */
+async function close(task: Task): Promise<void> {
+  const { order, removed } = task.record;
+  if (!order || removed) return;
+  try {
+    await removeTask(task, { isQuiet: true });
+  } catch (error) {
+    const [cause] = asTaskyardError(error).message.split('\n');
+    await addNote(
+      task,
+      `Not all came back from the host, whose files stay in ${workspaceOf(task).files}. ${cause}`,
+    );
+  }
+}
+
+async function endOf(task: Task): Promise<End> {
+  const { repository, record } = task;
+  const { report, problem } = record;
+  const needsApproval = problem?.category === 'approval';
+  return {
+    type: 'end',
+    report,
+    tip: await resolveRef(repository, workRef(task)),
+    // Whether a question is still open is known only where it can be answered.
+    problem: problem?.category === 'question' ? undefined : problem,
+    requests: needsApproval ? await openRequests(repository).catch(() => []) : undefined,
+  };
+}
+
+function lost(cause: string): End {
+  return { type: 'end', problem: { category: 'interrupted', message: `${cause} Start it again.` } };
+}

@@ -1,0 +1,180 @@
+import { randomUUID } from 'node:crypto';
+import path from 'node:path';
+import { loadConfig } from '../../config/config';
+import { asTaskyardError, TaskyardError } from '../../errors';
+import { withTrailers, writeCommit } from '../../git/commits';
+import { fetchBranch, pushCommit } from '../../git/remote';
+import { isAncestor, moveRef, resolveRef, treeOf } from '../../git/repository';
+import { removeFolder } from '../../store/files';
+import { withLock } from '../../store/lock';
+import { findTasks } from '../../task/find';
+import { TRAILERS, withoutOwnTrailers } from '../../task/format';
+import { tipOf } from '../../task/history';
+import { whileOwning } from '../../task/owner';
+import { isActive, type Choices } from '../../task/record';
+import { reloadTask, taskFolder, updateTask, workRef, type Task } from '../../task/task';
+import type { TaskView } from '../../task/view';
+import { bulleted, clip, plainText } from '../../text';
+import { VERDICT_TEXT } from '../../verdict/verdict';
+import { readClaim, swapClaim, type Board, type Claim } from '../../watch/claims';
+import { fetchPushed, isHeld, openRequest, type Pushed } from '../../watch/requests';
+import { collect, combine } from '../collect';
+import { removeTask } from '../remove';
+import { startTask } from '../start';
+import { showTask } from '../status';
+import { resumeFollowing } from './catch-up';
+
+// One round of `taskyard watch`. What a watcher owes the remote is in each task's record, so one that is started
+// again goes on where it was.
+
+const CLAIM_MS = 30 * 60_000;
+const PUSH_TRIES = 5;
+
+export interface Watch extends Board {
+  patterns: string[];
+  choices: Choices;
+  /** Gets each task that was started, or whose result was pushed. */
+  onNews(event: 'started' | 'pushed', view: TaskView): void;
+  /** One task's trouble does not hold up the others. */
+  onTrouble(name: string, error: TaskyardError): void;
+  /** Branches at which nothing was to be done, as `NAME COMMIT`. */
+  settled: Set<string>;
+}
+
+/** Pushes the results that are ready, and starts what is new. Gives how many tasks are still owed a result. */
+export function watchOnce(watch: Watch): Promise<number> {
+  const { repository, remote } = watch;
+  const attempt = (task: Task, step: Promise<void>) =>
+    step.catch((error: unknown) => watch.onTrouble(task.record.name, asTaskyardError(error)));
+  const owed = async () =>
+    (await findTasks(repository)).tasks.filter(({ record }) => record.watched?.remote === remote);
+  return withLock(path.join(repository.stateDir, 'watch'), async () => {
+    const { maxAgents } = await loadConfig(repository);
+    let branches = await fetchPushed(watch, watch.patterns);
+    const tended = await owed();
+    for (const task of tended) await attempt(task, tend(watch, task));
+    let count = (await owed()).length;
+    if (count < tended.length) branches = await fetchPushed(watch, watch.patterns);
+    for (const pushed of branches) {
+      // What this machine has no place for is left to the other watchers.
+      if (count >= maxAgents) break;
+      await attempt(pushed.task, take(watch, pushed));
+      if (pushed.task.record.watched) count++;
+    }
+    return (await owed()).length;
+  });
+}
+
+async function take(watch: Watch, pushed: Pushed): Promise<void> {
+  const { task, tip } = pushed;
+  const mark = `${task.record.name} ${tip}`;
+  if (watch.settled.has(mark)) return;
+  const claim = await readClaim(watch, task.id);
+  const request = await openRequest(pushed, claim);
+  const { watched, isFetched, state, landed } = await reloadTask(task);
+  if (!request && !isHeld(claim)) watch.settled.add(mark);
+  if (!request || watched || landed || isActive(state)) return;
+  // A task that was written here may have work that is nowhere else.
+  if (!isFetched && !(await isAncestor(task.repository, await tipOf(task), tip))) return;
+  const key = randomUUID();
+  // First, so that a claim is never left with no watcher that knows it.
+  await updateTask(task, { watched: { remote: watch.remote, key, tip, hasStarted: false } });
+  await swapClaim(watch, task.id, claim, { request, key, until: lapse() });
+  await tend(watch, task);
+}
+
+async function tend(watch: Watch, task: Task): Promise<void> {
+  const { watched } = task.record;
+  const claim = await readClaim(watch, task.id);
+  if (!watched || claim?.key !== watched.key) return letGo(task);
+  const view = await showTask(task);
+  // One that is still only created lost its watcher half-way through the start.
+  if (!watched.hasStarted || (view.state === 'created' && !view.step)) return begin(watch, task, watched.tip);
+  if (view.host?.isUnfollowed) await resumeFollowing(task);
+  else if (!isActive(view.state) && !view.step) return pushBack(watch, task, view, claim);
+  if (Date.parse(claim.until ?? '') - Date.now() < CLAIM_MS / 2)
+    await swapClaim(watch, task.id, claim, { ...claim, until: lapse() });
+}
+
+/** Another watcher won, or took over after this one was long away. */
+async function letGo(task: Task): Promise<void> {
+  const isUntouched = task.record.isFetched && !(await resolveRef(task.repository, workRef(task)));
+  await updateTask(task, { watched: undefined });
+  // With no record, it is listed as the remote has it.
+  if (isUntouched) await removeFolder(taskFolder(task));
+}
+
+async function begin(watch: Watch, task: Task, tip: string): Promise<void> {
+  await updateTask(task, ({ watched }) => ({
+    watched: watched && { ...watched, hasStarted: true },
+    state: 'created',
+    removed: false,
+    questions: [],
+    problem: undefined,
+  }));
+  try {
+    await whileOwning(task, async () => {
+      await moveRef(task.repository, workRef(task), tip);
+      await collect(task, { rewrite: () => Promise.resolve(tip) });
+    });
+    // The result goes back to the branch, and all that the task holds is on the remote already.
+    await startTask(task, { ...watch.choices, pushTo: false, sendsSnapshot: true });
+    watch.onNews('started', await showTask(task));
+  } catch (error) {
+    const { category, message } = asTaskyardError(error);
+    await updateTask(task, { state: 'failed', problem: { category, message } });
+  }
+}
+
+async function pushBack(watch: Watch, task: Task, view: TaskView, claim: Claim): Promise<void> {
+  const result = await whileOwning(task, async () =>
+    pushResult(watch, task, view, (await collect(task)).tip.id),
+  );
+  await swapClaim(watch, task.id, claim, { ...claim, until: undefined, result });
+  await updateTask(task, { watched: undefined });
+  if (result) watch.onNews('pushed', view);
+  if (result && task.record.isFetched) await removeTask(task, { isQuiet: true });
+}
+
+/** Never by force, and not to a branch that was deleted. */
+async function pushResult(watch: Watch, task: Task, view: TaskView, work: string) {
+  const { remote, signal } = watch;
+  const { repository, record } = task;
+  const target = { remote, branch: record.name };
+  const sent = record.watched?.tip ?? work;
+  for (let tries = 0; tries < PUSH_TRIES; tries++) {
+    const there = await fetchBranch(repository, target, signal);
+    if (!there) {
+      watch.onTrouble(
+        record.name,
+        new TaskyardError('git', `Its branch is gone from ${remote}, so its work stays here.`),
+      );
+      return undefined;
+    }
+    // The answer to an earlier push was lost.
+    if (there === record.watched?.result) return there;
+    const onto = await combine(task, sent, there, work);
+    const message = withTrailers(outcomeText(view, there !== sent), [[TRAILERS.task, record.file]]);
+    const result = await writeCommit(repository, { tree: await treeOf(repository, onto), message }, [onto]);
+    await updateTask(task, ({ watched }) => ({ watched: watched && { ...watched, result } }));
+    if (await pushCommit(repository, target, result, signal)) return result;
+  }
+  throw new TaskyardError('git', `${remote}/${record.name} keeps moving, so the result was not pushed yet.`);
+}
+
+/** For the empty commit that ends a result, where whoever pushed the task will look. */
+function outcomeText({ state, report, problem, flags }: TaskView, hasMoved: boolean): string {
+  const paragraphs = [
+    report && `Verdict ${report.verdict}: ${VERDICT_TEXT[report.verdict]}.`,
+    report && bulleted(report.after.map(({ ok, command }) => `${ok ? 'pass' : 'FAIL'}: ${command}`)),
+    report && hasMoved && 'The branch moved meanwhile. The checks ran without those commits.',
+    ...flags.map(({ message }) => `Flag: ${message}`),
+    problem?.message,
+  ];
+  const body = withoutOwnTrailers(plainText(paragraphs.filter(Boolean).join('\n\n')));
+  return `Result: ${state}\n\n${clip(body, 8000)}`;
+}
+
+function lapse(): string {
+  return new Date(Date.now() + CLAIM_MS).toISOString();
+}

@@ -1,0 +1,115 @@
+import path from 'node:path';
+import { asTaskyardError, TaskyardError } from '../../errors';
+import { advanceCheckout } from '../../git/checkout';
+import { writeCommits } from '../../git/commits';
+import { askGit } from '../../git/git';
+import {
+  checkoutOf,
+  moveRef,
+  openRepository,
+  refuseUnfinishedOperation,
+  resolveRef,
+  type Repository,
+} from '../../git/repository';
+import { withLock } from '../../store/lock';
+import { beginStep, updateTask, type Task } from '../../task/task';
+import { judge, type Report } from '../../verdict/verdict';
+import { squashed, withVerdict } from './candidate';
+import { ATTEMPTS, isChecked } from './fitness';
+import { refusalOf } from './hand-back';
+import { sift } from './sift';
+import { emptyStack, namesOf, type Entrant, type Site, type Stack } from './stack';
+import { Trials } from './trials';
+
+export interface Landing {
+  branch: string;
+  /** The last of the task's own commits. */
+  commit: string;
+  /** Of the tree that the branch was moved to, which holds all tasks that landed together. */
+  report: Report;
+}
+
+export type Outcome = Landing | TaskyardError;
+export type Outcomes = Map<Task, Outcome>;
+
+type Request = Site & { squash?: boolean };
+
+/** Moves the branch once, to those of the tasks that are green together. Until then nothing has changed. */
+export function advanceBranch(entrants: Entrant[], request: Request): Promise<Outcomes> {
+  const { repository, branch, signal } = request;
+  const trials = new Trials(entrants, request);
+  const attemptOften = async () => {
+    for (let count = 0; count < ATTEMPTS; count++) {
+      const outcomes = await attempt(entrants, request, trials);
+      if (outcomes) return outcomes;
+    }
+    const problem = `${branch} moved ${ATTEMPTS} times while the checks ran.`;
+    throw new TaskyardError('git', `${problem} Nothing was changed. Land again when it is quieter.`);
+  };
+  // In turn, or each of two landings would void the other's checks.
+  return withLock(path.join(repository.stateDir, 'landing'), attemptOften, signal);
+}
+
+/** Undefined if the branch moved meanwhile. */
+async function attempt(entrants: Entrant[], request: Request, trials: Trials) {
+  const { repository, branch, signal } = request;
+  for (const { task } of entrants) await beginStep(task, `Replaying onto ${branch}`);
+  const checkout = await openCheckout(request);
+  await refuseUnfinishedOperation(checkout ?? repository);
+  const base = await emptyStack(repository, await tipOfBranch(request));
+  const { green, setbacks } = await sift({ ...request, checkout }, base, entrants, trials);
+  const { commit, landings } = await writeLandings(request, base, green, trials);
+
+  signal.throwIfAborted();
+  if ((await tipOfBranch(request)) !== base.commit) return undefined;
+  if (commit !== base.commit) await moveBranch(request, base, { ...green, commit });
+  const outcomes = new Map<Task, Outcome>(landings);
+  for (const [entrant, setback] of setbacks) {
+    const refusal = refusalOf(entrant, setback, { branch, commit, landed: green.layers });
+    outcomes.set(entrant.task, await refusal.catch(asTaskyardError));
+  }
+  return outcomes;
+}
+
+/** Writes the commits as they will land. Each task's record notes its own, in case this process does not outlive the move. */
+async function writeLandings(request: Request, base: Stack, green: Stack, trials: Trials) {
+  const { repository, branch, squash } = request;
+  const sign =
+    (await askGit(repository.root, ['config', '--type=bool', '--get', 'commit.gpgSign'])) === 'true';
+  const landings = new Map<Task, Landing>();
+  let commit = base.commit;
+  for (const [index, { entrant, candidate }] of green.layers.entries()) {
+    const { task, history } = entrant;
+    const report = isChecked(task, request)
+      ? await trials.report(task, green, base)
+      : judge(green.tree, [], []);
+    const { changes } = squash ? squashed(task, candidate) : candidate;
+    const above = namesOf(green.layers.slice(index + 1));
+    commit = await writeCommits(repository, commit, withVerdict(task, changes, branch, report, above), sign);
+    landings.set(task, { branch, commit, report });
+    await updateTask(task, { landing: { branch, commit, report, tip: history.tip.id } });
+  }
+  return { commit, landings };
+}
+
+async function moveBranch(site: Site, base: Stack, { commit, floor, tree }: Stack): Promise<void> {
+  const { repository, branch } = site;
+  const checkout = await openCheckout(site);
+  if (!checkout) return moveRef(repository, `refs/heads/${branch}`, commit, base.commit);
+  await advanceCheckout(checkout, {
+    branch,
+    commits: { from: base.commit, to: commit },
+    trees: { from: floor, to: tree },
+  });
+}
+
+async function openCheckout({ repository, branch }: Site): Promise<Repository | undefined> {
+  const folder = await checkoutOf(repository, branch);
+  return folder === undefined ? undefined : openRepository(folder);
+}
+
+async function tipOfBranch({ repository, branch }: Site): Promise<string> {
+  const tip = await resolveRef(repository, `refs/heads/${branch}`);
+  if (tip) return tip;
+  throw new TaskyardError('git', `The branch ${branch} is gone. Say where to land with --onto BRANCH.`);
+}

@@ -1,0 +1,160 @@
+import { trailerOf, withTrailers, type Change, type Commit, type Trailer } from '../../git/commits';
+import { mergeTrees, replay, type Merge } from '../../git/merge';
+import { isAncestor, mergeBase, treeOf } from '../../git/repository';
+import { changedFiles, editTree, type TreeEntry } from '../../git/trees';
+import { TRAILERS, withoutOwnTrailers } from '../../task/format';
+import type { History } from '../../task/history';
+import type { Task } from '../../task/task';
+import { clip } from '../../text';
+import type { Report } from '../../verdict/verdict';
+
+/** A task as it would stand on top of another commit. */
+export interface Candidate {
+  onto: string;
+  /** The tree that the task's own changes build on: that of `onto`, or with the snapshot, that of its replay. */
+  floor: string;
+  changes: Change[];
+  tree: string;
+  /** The files of `tree` that hold conflict markers. */
+  conflicts: string[];
+}
+
+/**
+ * Replays the task commit by commit where it can, and else as its start commit and one more.
+ * With `since`, `onto` already holds the task up to that commit.
+ */
+export async function replayTask(
+  task: Task,
+  history: History,
+  onto: string,
+  withSnapshot: boolean,
+  since?: string,
+): Promise<Candidate> {
+  const { repository } = task;
+  const { snapshot, start, commits } = history;
+  const ontoTree = await treeOf(repository, onto);
+  const edits = await mergeSnapshot(task, withSnapshot ? snapshot : undefined, ontoTree);
+  const floor = edits.tree;
+  const lead =
+    floor === ontoTree
+      ? []
+      : [{ tree: floor, message: `Uncommitted work beneath: ${clip(task.record.title, 46)}` }];
+
+  // Commits that hold conflict markers would break a bisection.
+  const hasMarkers = commits.some(({ message }) => trailerOf(message, TRAILERS.conflicts));
+  const own = [start, ...commits];
+  const missing = own.slice(own.findIndex(({ id }) => id === since) + 1);
+  const replayed = hasMarkers ? undefined : await replay(repository, missing, floor);
+  const { changes, conflicts } = replayed
+    ? { changes: replayed, conflicts: [] }
+    : await replayWhole(task, history, onto, floor);
+  const all = [...lead, ...changes];
+  return {
+    onto,
+    floor,
+    changes: all,
+    tree: all.at(-1)?.tree ?? ontoTree,
+    conflicts: [...edits.conflicts, ...conflicts],
+  };
+}
+
+/** `tree` with the user's uncommitted edits of `snapshot`. */
+export async function mergeSnapshot(
+  { repository }: Task,
+  snapshot: Commit | undefined,
+  tree: string,
+): Promise<Merge> {
+  if (!snapshot) return { tree, conflicts: [] };
+  return mergeTrees(repository, await treeOf(repository, `${snapshot.id}^`), tree, snapshot.tree);
+}
+
+async function replayWhole(task: Task, history: History, onto: string, floor: string) {
+  const { record } = task;
+  const { tree, conflicts } = await mergeWhole(task, history, onto, floor);
+  const message = withTrailers(clip(record.title, 72), [
+    [TRAILERS.task, record.file],
+    [TRAILERS.conflicts, conflicts.join(', ') || undefined],
+  ]);
+  return { changes: [...(await replayStart(task, history.start, floor)), { tree, message }], conflicts };
+}
+
+/** Where what it carries conflicts, that is left to the next commit: a task that is handed back needs its start. */
+async function replayStart({ repository, record }: Task, start: Commit, floor: string): Promise<Change[]> {
+  const replayed = await replay(repository, [start], floor);
+  if (replayed || !record.carried) return replayed ?? [];
+  const own = (await changedFiles(repository, floor, start.tree)).filter(({ path }) => path === record.file);
+  return [{ tree: await editTree(repository, floor, own), message: start.message, author: start.author }];
+}
+
+/** Those of `entries` that are just as the task took them from the checkout. */
+export function carriedAmong({ record: { carried = [] } }: Task, entries: TreeEntry[]): TreeEntry[] {
+  return entries.filter(({ path, blob }) => carried.some((it) => it.path === path && it.blob === blob));
+}
+
+/** The files that the task carries, and that `floor` has got since, are common ground and no rival addition. */
+async function commonGround(task: Task, beneath: string, floor: string): Promise<string> {
+  const { repository, record } = task;
+  if (!record.carried?.length) return beneath;
+  return editTree(repository, beneath, carriedAmong(task, await changedFiles(repository, beneath, floor)));
+}
+
+/** All of the task's own change, merged into the tree `floor` that stands on the commit `onto`. */
+export async function mergeWhole(
+  task: Task,
+  { snapshot, start, tip }: History,
+  onto: string,
+  floor: string,
+): Promise<Merge> {
+  const { repository } = task;
+  const fork = await mergeBase(repository, onto, tip.id);
+  const beneath = await treeOf(repository, `${start.id}^`);
+  if (!fork || (await isAncestor(repository, fork, start.id)))
+    return mergeTrees(repository, await commonGround(task, beneath, floor), floor, tip.tree);
+  // A person merged the base branch into the task, and so has settled the conflicts up to there.
+  const committed = snapshot ? await treeOf(repository, `${snapshot.id}^`) : beneath;
+  const own = await mergeTrees(repository, beneath, committed, tip.tree);
+  const merged = await mergeTrees(repository, await treeOf(repository, fork), floor, own.tree);
+  return { tree: merged.tree, conflicts: [...own.conflicts, ...merged.conflicts] };
+}
+
+/** The task's own changes as one commit. The user's uncommitted edits beneath it stay a commit of their own. */
+export function squashed({ record }: Task, candidate: Candidate): Candidate {
+  const lead = candidate.changes.filter(({ tree }, index) => index === 0 && tree === candidate.floor);
+  const work = candidate.changes.filter(({ message }) => trailerOf(message, TRAILERS.task));
+  const subjects = new Set(work.map(({ message }) => message.split('\n', 1)[0] ?? ''));
+  const body =
+    subjects.size > 1
+      ? [...subjects].map((subject) => `- ${subject}`).join('\n')
+      : withoutOwnTrailers(work[0]?.message ?? '').replace(/^.*/, '');
+  const message = withTrailers(`${clip(record.title, 72)}\n\n${body.trim()}`, [[TRAILERS.task, record.file]]);
+  return { ...candidate, changes: [...lead, { tree: candidate.tree, message }] };
+}
+
+/**
+ * The commit with the task's file says where it has landed, if it does, and the last what the checks said.
+ * Their tree is that commit's own, unless it also holds the tasks `above`.
+ */
+export function withVerdict(
+  { record }: Task,
+  changes: Change[],
+  branch: string | undefined,
+  report: Report,
+  above: string[] = [],
+): Change[] {
+  const start = changes.find(({ message }) => trailerOf(message, TRAILERS.start)) ?? changes.at(-1);
+  return changes.map((change) => {
+    const verdict: Trailer[] = [
+      [TRAILERS.task, trailerOf(change.message, TRAILERS.task) ? undefined : record.file],
+      [TRAILERS.verdict, report.verdict],
+      ...report.after.map(({ command }): Trailer => [TRAILERS.check, command]),
+      [TRAILERS.tree, report.after.length > 0 ? report.tree : undefined],
+      [TRAILERS.with, report.after.length > 0 && above.length > 0 ? above.join(', ') : undefined],
+      ...record.flags.map(({ message }): Trailer => [TRAILERS.flag, message]),
+    ];
+    const trailers: Trailer[] = [
+      [TRAILERS.landed, change === start ? branch : undefined],
+      ...(change === changes.at(-1) ? verdict : []),
+    ];
+    return { ...change, message: withTrailers(change.message, trailers) };
+  });
+}

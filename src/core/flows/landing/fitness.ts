@@ -1,0 +1,153 @@
+import { TaskyardError } from '../../errors';
+import { changedFiles } from '../../git/trees';
+import { changeOf, type History } from '../../task/history';
+import { settledState } from '../../task/record';
+import { newLogFolder, type Task } from '../../task/task';
+import { isApproved, whyUnapproved } from '../../team/record';
+import { bulleted, lastLines } from '../../text';
+import { cachedBaseline } from '../../verdict/baseline';
+import { judge, VERDICT_TEXT, type CheckResult, type Report } from '../../verdict/verdict';
+import type { Collected } from '../collect';
+import { refuseOpenSpell } from '../elsewhere/spell';
+import { prepareDevShell } from '../furnish';
+import { baselineKey, measure, measureBaseline } from '../verify';
+import { replayTask } from './candidate';
+
+// What a task has to meet before it leaves its branch, by Land or by a push.
+
+/** How often a result is checked anew, where the branch that it is for has moved meanwhile. */
+export const ATTEMPTS = 3;
+
+type Verb = 'land' | 'push';
+
+/** Each flag is the user's explicit word for something that is refused otherwise. */
+export interface FitOptions {
+  /** False goes ahead without a verdict. */
+  verify?: boolean;
+  acceptFlags?: boolean;
+  withSnapshot?: boolean;
+}
+
+/** The task builds on the user's uncommitted edits to `files`. */
+export class SnapshotNeeded extends TaskyardError {
+  constructor(
+    name: string,
+    readonly files: string[],
+    verb: Verb,
+  ) {
+    const ways = `Put its change into your files with "taskyard apply ${name}", or ${verb} those edits too with --with-snapshot.`;
+    super('needs_snapshot', `${name} builds on your uncommitted edits to:\n${bulleted(files)}\n${ways}`);
+  }
+}
+
+export async function refuseUnfit(
+  task: Task,
+  history: Collected,
+  options: FitOptions,
+  verb: Verb,
+): Promise<void> {
+  const { name, flags, report, tree, owner, team } = task.record;
+  refuseOpenSpell(task);
+  refuseUncollected(task, history, 'Move those changes out by hand, or undo them there.');
+  const { from, to } = await changeOf(task, history);
+  if (from === to)
+    throw new TaskyardError(
+      'empty_change',
+      `${name} has no work to ${verb}. Start it with "taskyard start ${name}".`,
+    );
+  // A supervisor pushes before it lets go of the task.
+  const state = owner?.role === 'supervisor' ? settledState(task.record, tree) : task.record.state;
+  if (!isApproved(team, tree) && options.verify !== false) {
+    const advice = `Let the team go on with "taskyard start ${name}", or ${verb} it as it is with --no-verify.`;
+    throw new TaskyardError('unverified', `${name} is not approved: ${whyUnapproved(team, tree)}. ${advice}`);
+  }
+  if (state !== 'ready' && options.verify !== false) {
+    const reason =
+      report && report.tree !== tree
+        ? 'its work changed after the checks ran'
+        : VERDICT_TEXT[report?.verdict ?? 'unverified'];
+    const advice = `Run "taskyard check ${name}", or ${verb} it as it is with --no-verify.`;
+    throw new TaskyardError('unverified', `${name} is ${state}, not ready: ${reason}. ${advice}`);
+  }
+  if (flags.length > 0 && !options.acceptFlags) {
+    const reasons = bulleted(flags.map(({ message }) => message));
+    throw new TaskyardError(
+      'flagged',
+      `${name} is flagged:\n${reasons}\nReview it. To ${verb} it as it is, add --accept-flags.`,
+    );
+  }
+}
+
+export function refuseUncollected({ record }: Task, { uncollected }: Collected, advice: string): void {
+  if (uncollected.length === 0) return;
+  const problem = `The workspace of ${record.name} has changes in repositories of their own, which its commits cannot hold`;
+  throw new TaskyardError('uncollected', `${problem}:\n${bulleted(uncollected)}\n${advice}`);
+}
+
+/** For a task that conflicts with `onto`: throws if the user's uncommitted edits are all that it lacks there. */
+export async function requireSnapshotConsent(
+  task: Task,
+  history: History,
+  { onto, since }: { onto: string; since?: string },
+  verb: Verb,
+): Promise<void> {
+  const { snapshot } = history;
+  if (!snapshot || (await replayTask(task, history, onto, true, since)).conflicts.length > 0) return;
+  const files = await changedFiles(task.repository, `${snapshot.id}^`, snapshot.id);
+  throw new SnapshotNeeded(
+    task.record.name,
+    files.map((change) => change.path),
+    verb,
+  );
+}
+
+/** The task as `commit` would have it, on top of `onto`. */
+export interface Trial {
+  onto: string;
+  commit: string;
+  tree: string;
+}
+
+export function isChecked({ record }: Task, options: FitOptions): boolean {
+  return options.verify !== false && record.choices.verify !== false;
+}
+
+/** The task's own verdict will not do, even for the same tree: it was measured beside the agent's ignored files. */
+export async function measureTrial(task: Task, commit: string, signal: AbortSignal): Promise<CheckResult[]> {
+  await prepareDevShell(task, signal);
+  const logFolder = newLogFolder(task, `land-${commit.slice(0, 7)}`);
+  return measure(task, { commit, purpose: 'check', logFolder, signal });
+}
+
+export async function judgeTrial(
+  task: Task,
+  { onto, tree }: Trial,
+  after: CheckResult[],
+  signal: AbortSignal,
+): Promise<Report> {
+  // A green result counts whatever the baseline says, so only a red one is worth the wait for it.
+  const before = after.every(({ ok }) => ok)
+    ? await cachedBaseline(task.repository, await baselineKey(task, onto))
+    : await measureBaseline(task, onto, signal);
+  return judge(tree, before ?? [], after);
+}
+
+export function redMessage(
+  { record }: Task,
+  { snapshot }: History,
+  report: Report,
+  { place, advice }: { place: string; advice: string },
+): string {
+  const failures = report.after.filter(({ ok }) => !ok);
+  return [
+    `On ${place}, ${VERDICT_TEXT[report.verdict]}.`,
+    ...failures.map(({ command, output }) => `$ ${command}\n${lastLines(output, 15)}`),
+    advice,
+    ...(snapshot
+      ? ['It was checked without your uncommitted edits. If it needs them, use Apply or --with-snapshot.']
+      : []),
+    ...(record.plan?.setup
+      ? []
+      : ['It was checked with the packages in your checkout. If it adds one, set "setup" in the config.']),
+  ].join('\n');
+}

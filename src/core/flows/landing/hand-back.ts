@@ -1,0 +1,102 @@
+import { TaskyardError } from '../../errors';
+import { writeCommits } from '../../git/commits';
+import { changedFiles } from '../../git/trees';
+import { whileOwning } from '../../task/owner';
+import { updateTask, type Task } from '../../task/task';
+import { bulleted } from '../../text';
+import { collect } from '../collect';
+import { conflictFollowUp, redFollowUp } from '../prompts';
+import { launch } from '../start';
+import { replayTask, type Candidate } from './candidate';
+import { redMessage } from './fitness';
+import type { Setback } from './sift';
+import { namesOf, type Entrant, type Layer } from './stack';
+
+/** A conflict or a red check, which `handBack` gives to the agent. */
+export class LandRefused extends TaskyardError {
+  constructor(
+    category: 'conflict' | 'checks_failed',
+    message: string,
+    readonly repair: { tip: string; candidate: Candidate; followUp: string },
+  ) {
+    super(category, message);
+  }
+
+  /** What went wrong, without the advice to hand the task back. */
+  get finding(): string {
+    return this.message.replace(/\nNothing was changed\. To let the agent mend it, .*/, '');
+  }
+}
+
+/** Moves the task onto what it could not land on, conflict markers and all, and starts the agent on that. */
+export function handBack(task: Task, { repair }: LandRefused): Promise<void> {
+  return whileOwning(task, async () => {
+    const { onto, changes } = repair.candidate;
+    await collect(task, {
+      rewrite: async (tip) => {
+        if (tip !== repair.tip)
+          throw new TaskyardError('state', `${task.record.name} has changed since. Land it again.`);
+        return writeCommits(task.repository, onto, changes);
+      },
+    });
+    await updateTask(task, ({ followUps }) => ({
+      followUps: [...followUps, repair.followUp],
+      state: 'created',
+    }));
+    await launch(task, {});
+  });
+}
+
+/** The branch after a landing: its commit, and the tasks that have just gone onto it. */
+interface Aftermath {
+  branch: string;
+  commit: string;
+  landed: Layer[];
+}
+
+export async function refusalOf(entrant: Entrant, setback: Setback, after: Aftermath) {
+  if (setback.kind === 'error') return setback.error;
+  if (setback.kind === 'conflict') return conflictRefusal(entrant, setback.candidate.conflicts, after);
+  const { task, history } = entrant;
+  const { judge, report, candidate } = setback;
+  const { branch, commit, landed } = after;
+  const isOwn = judge.id === task.id;
+  // Else the next landing of this task, alone, would not run the check that it broke.
+  if (!isOwn)
+    await updateTask(task, ({ answersTo = [] }) => ({ answersTo: [...new Set([...answersTo, judge.id])] }));
+  const whose = isOwn ? '' : `Those are the checks of ${judge.record.name}, which this task must pass too.\n`;
+  const place = together(branch, landed);
+  const message = redMessage(task, history, report, { place, advice: whose + adviceFor(task, branch) });
+  return new LandRefused('checks_failed', message, {
+    tip: history.tip.id,
+    candidate: { ...candidate, onto: commit },
+    followUp: redFollowUp(branch, report, namesOf(landed)),
+  });
+}
+
+async function conflictRefusal({ task, history }: Entrant, files: string[], after: Aftermath) {
+  const { branch, commit, landed } = after;
+  const rivals: Layer[] = [];
+  for (const layer of landed) {
+    const changes = await changedFiles(task.repository, layer.candidate.floor, layer.candidate.tree);
+    if (changes.some(({ path }) => files.includes(path))) rivals.push(layer);
+  }
+  const place = rivals.length > 0 ? `${namesOf(rivals).join(', ')} (now on ${branch})` : branch;
+  const message = `${task.record.name} conflicts with ${place} in:\n${bulleted(files)}\n${adviceFor(task, branch)}`;
+  // Handed back, the user's own edits would become part of the task, and land later without a question.
+  const candidate = await replayTask(task, history, commit, false);
+  return new LandRefused('conflict', message, {
+    tip: history.tip.id,
+    candidate,
+    followUp: conflictFollowUp(branch, candidate.conflicts, namesOf(rivals)),
+  });
+}
+
+function together(branch: string, landed: Layer[]): string {
+  return landed.length > 0 ? `${branch} together with ${namesOf(landed).join(', ')}` : branch;
+}
+
+function adviceFor({ record }: Task, branch: string): string {
+  const onto = branch === record.base ? '' : ` --onto ${branch}`;
+  return `Nothing was changed. To let the agent mend it, run "taskyard land --hand-back${onto} ${record.name}".`;
+}

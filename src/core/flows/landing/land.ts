@@ -1,0 +1,158 @@
+import { asTaskyardError, TaskyardError } from '../../errors';
+import { currentBranch, isAncestor, resolveRef } from '../../git/repository';
+import { readRecordIfWhole } from '../../store/records';
+import type { History } from '../../task/history';
+import { whileOwningAll } from '../../task/owner';
+import { taskRecord } from '../../task/record';
+import { post, recordFile, updateTask, type Task } from '../../task/task';
+import { collect } from '../collect';
+import { refreshPlan } from '../plan';
+import { refuseLanded } from '../start';
+import { refuseOutdatedSpec } from '../tools/spec/copy';
+import { advanceBranch, type Landing, type Outcome, type Outcomes } from './advance';
+import { isChecked, refuseUnfit, type FitOptions } from './fitness';
+import type { Entrant } from './stack';
+
+export interface LandOptions extends FitOptions {
+  /** In place of the branch that the task started from. */
+  onto?: string;
+  /** As one commit, which also holds the task file. */
+  squash?: boolean;
+}
+
+/** A landing of one task, which throws where that is left out. */
+export async function landTask(task: Task, options: LandOptions = {}): Promise<Landing> {
+  const outcome = (await landTasks([task], options)).get(task);
+  if (!outcome || outcome instanceof TaskyardError) throw asTaskyardError(outcome);
+  return outcome;
+}
+
+/**
+ * Replays tasks of one repository onto their base branch, checks that result, and moves the branch to as many of them as are
+ * green together. Gives what became of each, in their order. A task that is given twice counts once.
+ */
+export async function landTasks(given: Task[], options: LandOptions = {}): Promise<Outcomes> {
+  const tasks = given.filter((task, index) => given.findIndex(({ id }) => id === task.id) === index);
+  refuseRivals(tasks);
+  const outcomes: Outcomes = new Map();
+  let stop: TaskyardError | undefined;
+  for (const [branch, group] of await byBranch(tasks, options, outcomes)) {
+    const failure = stop ?? (await landOn(branch, group, options, outcomes).catch(asTaskyardError));
+    if (!failure) continue;
+    if (failure.category === 'stopped') stop = failure;
+    for (const task of group) if (!outcomes.has(task)) outcomes.set(task, failure);
+  }
+  return new Map([...outcomes].sort(([one], [other]) => tasks.indexOf(one) - tasks.indexOf(other)));
+}
+
+/** Why each task that was left out did not land. Tasks that share a cause, such as a stop, share a paragraph. */
+export function describeLeftOut(outcomes: Outcomes): string {
+  const names = new Map<string, string[]>();
+  for (const [{ record }, outcome] of outcomes)
+    if (outcome instanceof TaskyardError)
+      names.set(outcome.message, [...(names.get(outcome.message) ?? []), record.name]);
+  // That sentence is for a task that lands alone. Here others may have landed.
+  return [...names]
+    .map(
+      ([message, its]) => `${its.join(', ')} did not land. ${message.replace('Nothing was changed. ', '')}`,
+    )
+    .join('\n\n');
+}
+
+function landOn(branch: string, tasks: Task[], options: LandOptions, outcomes: Outcomes): Promise<void> {
+  const onBusy = (task: Task, error: unknown) => outcomes.set(task, asTaskyardError(error));
+  return whileOwningAll(tasks, onBusy, async (owned, signal) => {
+    const entrants: Entrant[] = [];
+    for (const task of owned) {
+      signal.throwIfAborted();
+      const admitted = await entrantOf(task, options).catch(asTaskyardError);
+      if ('judges' in admitted) entrants.push(admitted);
+      else outcomes.set(task, await noted(task, admitted));
+    }
+    const repository = entrants[0]?.task.repository;
+    if (!repository) return;
+    for (const [task, outcome] of await advanceBranch(entrants, { ...options, repository, branch, signal }))
+      outcomes.set(task, await noted(task, outcome));
+  });
+}
+
+async function entrantOf(task: Task, options: LandOptions): Promise<Entrant | Landing> {
+  refuseLanded(task);
+  const history = await collect(task);
+  const landing = await interruptedLanding(task, history);
+  if (landing) return landing;
+  await refuseOutdatedSpec(task, history.tip.id);
+  await refuseUnfit(task, history, options, 'land');
+  if (options.verify === false) return { task, history, judges: [] };
+  const judges = [...(isChecked(task, options) ? [task] : []), ...(await answeredTo(task))];
+  for (const judge of judges) await refreshPlan(judge);
+  return { task, history, judges };
+}
+
+/** An earlier landing of this very work, whose process ended between moving the branch and noting that. */
+async function interruptedLanding({ repository, record }: Task, { tip }: History) {
+  const { landing } = record;
+  if (landing?.tip !== tip.id) return undefined;
+  const commit = await resolveRef(repository, `${landing.commit}^{commit}`);
+  const branch = await resolveRef(repository, `refs/heads/${landing.branch}`);
+  return commit && branch && (await isAncestor(repository, commit, branch)) ? landing : undefined;
+}
+
+async function answeredTo({ repository, record }: Task): Promise<Task[]> {
+  const tasks: Task[] = [];
+  for (const id of record.answersTo ?? []) {
+    const other = await readRecordIfWhole(recordFile({ repository, id }), taskRecord);
+    // Until it has landed, its folder may be in use by its own checks.
+    if (other?.landed) tasks.push({ repository, id, record: other });
+  }
+  return tasks;
+}
+
+async function noted(task: Task, outcome: Outcome): Promise<Outcome> {
+  if (outcome instanceof TaskyardError) return outcome;
+  const { branch, commit } = outcome;
+  await updateTask(task, {
+    state: 'landed',
+    problem: undefined,
+    landing: undefined,
+    landed: { branch, commit },
+  });
+  await post(task, 'COMPLETE', `Landed on ${branch} as ${commit.slice(0, 10)}.`);
+  return outcome;
+}
+
+function refuseRivals(tasks: Task[]): void {
+  for (const [index, { record }] of tasks.entries()) {
+    const group = record.attempt?.group;
+    const rival = group && tasks.slice(index + 1).find((it) => it.record.attempt?.group === group);
+    if (!rival) continue;
+    const advice = `Only one can land; to choose it, run "taskyard compare ${group}".`;
+    throw new TaskyardError(
+      'usage',
+      `${record.name} and ${rival.record.name} are attempts at the same task. ${advice}`,
+    );
+  }
+}
+
+async function byBranch(tasks: Task[], options: LandOptions, outcomes: Outcomes) {
+  const groups = new Map<string, Task[]>();
+  for (const task of tasks) {
+    const branch = await targetBranch(task, options).catch(asTaskyardError);
+    if (branch instanceof TaskyardError) outcomes.set(task, branch);
+    else groups.set(branch, [...(groups.get(branch) ?? []), task]);
+  }
+  return groups;
+}
+
+async function targetBranch(task: Task, options: LandOptions): Promise<string> {
+  const { repository, record } = task;
+  refuseLanded(task);
+  const branch = options.onto ?? record.base ?? (await currentBranch(repository));
+  if (branch && branch !== record.name && (await resolveRef(repository, `refs/heads/${branch}`)))
+    return branch;
+  const problem =
+    branch && branch !== record.name
+      ? `There is no branch ${branch}`
+      : `${record.name} did not start from a branch`;
+  throw new TaskyardError('usage', `${problem}. Say where to land it with --onto BRANCH.`);
+}

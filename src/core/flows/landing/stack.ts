@@ -1,0 +1,95 @@
+import { asTaskyardError, TaskyardError } from '../../errors';
+import { rehearseAdvance } from '../../git/checkout';
+import { writeCommits } from '../../git/commits';
+import { treeOf, type Repository } from '../../git/repository';
+import { changedFiles, editTree } from '../../git/trees';
+import { captureWorkingTree } from '../../git/working-tree';
+import { withScratch } from '../../store/files';
+import type { History } from '../../task/history';
+import type { Task } from '../../task/task';
+import { carriedAmong, mergeSnapshot, replayTask, type Candidate } from './candidate';
+import { requireSnapshotConsent, type FitOptions } from './fitness';
+
+/** A task that is fit to land. */
+export interface Entrant {
+  task: Task;
+  history: History;
+  /** The tasks whose checks must pass where it lands: itself, and any whose checks it once broke. */
+  judges: Task[];
+}
+
+export interface Layer {
+  entrant: Entrant;
+  candidate: Candidate;
+}
+
+/** A branch as it would stand with some tasks on it. No ref holds its commits. */
+export interface Stack {
+  commit: string;
+  tree: string;
+  /** The branch's own tree, with those of the user's uncommitted edits that land too. */
+  floor: string;
+  layers: Layer[];
+}
+
+/** Where tasks are to land, and on what terms. */
+export interface Site extends FitOptions {
+  repository: Repository;
+  branch: string;
+  /** Where the branch is checked out, if it is. */
+  checkout?: Repository;
+  signal: AbortSignal;
+}
+
+/** Why a task cannot go on a stack. With a conflict, `candidate` holds the markers. */
+export type Misfit = { kind: 'conflict'; candidate: Candidate } | { kind: 'error'; error: TaskyardError };
+
+export async function emptyStack(repository: Repository, commit: string): Promise<Stack> {
+  const tree = await treeOf(repository, commit);
+  return { commit, tree, floor: tree, layers: [] };
+}
+
+/** `stack` with one more task on top. */
+export function addLayer(site: Site, stack: Stack, entrant: Entrant): Promise<Stack | Misfit> {
+  return replayOn(site, stack, entrant).catch((error: unknown) => ({
+    kind: 'error',
+    error: asTaskyardError(error),
+  }));
+}
+
+async function replayOn(site: Site, stack: Stack, entrant: Entrant): Promise<Stack | Misfit> {
+  const { task, history } = entrant;
+  const edits = await mergeSnapshot(task, site.withSnapshot ? history.snapshot : undefined, stack.floor);
+  // Tasks often share a snapshot. A second replay of it would conflict with what the first task made of it.
+  const bringsEdits = edits.tree !== stack.floor || edits.conflicts.length > 0;
+  const candidate = await replayTask(task, history, stack.commit, bringsEdits);
+  if (candidate.changes.length === 0)
+    throw new TaskyardError(
+      'empty_change',
+      `${site.branch} already holds all of ${task.record.name}. Remove the task.`,
+    );
+  const conflicts = [...new Set([...edits.conflicts, ...candidate.conflicts])];
+  if (conflicts.length > 0) {
+    if (!site.withSnapshot) await requireSnapshotConsent(task, history, { onto: stack.commit }, 'land');
+    return { kind: 'conflict', candidate: { ...candidate, conflicts } };
+  }
+  const floor = await withCarried(site, task, edits.tree);
+  if (site.checkout) await rehearseAdvance(site.checkout, { from: floor, to: candidate.tree });
+  return {
+    commit: await writeCommits(task.repository, stack.commit, candidate.changes),
+    tree: candidate.tree,
+    floor,
+    layers: [...stack.layers, { entrant, candidate }],
+  };
+}
+
+/** What the task took from the checkout, and still lies there, lands with it: it is no edit to merge with the result. */
+async function withCarried({ checkout }: Site, task: Task, floor: string) {
+  if (!checkout || !task.record.carried?.length) return floor;
+  const { tree } = await withScratch((scratch) => captureWorkingTree(checkout, scratch));
+  return editTree(checkout, floor, carriedAmong(task, await changedFiles(checkout, floor, tree)));
+}
+
+export function namesOf(layers: Layer[]): string[] {
+  return layers.map(({ entrant }) => entrant.task.record.name);
+}

@@ -1,0 +1,69 @@
+import type { Entry, Post } from '../bus/entry';
+import type { RelayOptions } from '../bus/relay';
+import type { Repository } from '../git/repository';
+import type { Launcher } from '../launcher/launcher';
+import type { Sandbox } from '../sandbox/sandbox';
+import type { Workspace } from '../workspace/layout';
+import type { Handler } from './channel';
+import type { RunRecord, RunRef } from './folder';
+
+/** Where, and as whom, an agent runs. */
+export interface Stage {
+  repository: Repository;
+  workspace: Workspace;
+  sandbox: Sandbox;
+  launcher: Launcher;
+  /** Values that the agent is given, and that must reach no record. */
+  secrets: string[];
+  /** What the agent may ask of Taskyard from inside the sandbox. */
+  serve?: (client: Client) => Service;
+}
+
+export type ToolPolicy = 'all' | 'read-only';
+
+export interface RunRequest extends Pick<
+  RunRecord,
+  'task' | 'reason' | 'requests' | 'session' | 'parent' | 'role' | 'runner'
+> {
+  prompt: string;
+  /** Default: all. */
+  tools?: ToolPolicy;
+  /** Where the agent starts, as it sees that folder. Default: the workspace's files. */
+  cwd?: string;
+  /** For an agent that can keep to one. */
+  budgetUsd?: number;
+  maxTurns?: number;
+  skipsProjectFiles?: boolean;
+  timeouts: { agent: number; stall: number };
+  signal: AbortSignal;
+  onStart?(): void;
+  onPost?: RelayOptions['onPost'];
+}
+
+export interface RunOutcome extends Pick<RunRecord, 'session' | 'usage' | 'problem' | 'summary'> {
+  /** As the agent reports them, or else one more than its tool calls. */
+  turns?: number;
+  model?: string;
+}
+
+/** A run, as those who answer its agent see it. */
+export interface Client {
+  run: RunRef;
+  request: RunRequest;
+  /** Posts under the agent's name. */
+  bus: { post(post: Post): Promise<Entry> };
+}
+
+/** What one run's agent may ask of Taskyard from inside the sandbox. Paths are as the agent sees them. */
+export interface Service {
+  handlers: Record<string, Handler>;
+  env: Record<string, string>;
+  /** The `taskyard` that the agent is to start as an MCP server. */
+  mcpProgram?: string;
+  /** For the prompt of a new conversation. */
+  briefing: string;
+  /** Whether the agent has a reason to be silent. */
+  isWaiting: () => boolean;
+  /** Returns when all that the agent asked for has ended. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,16 @@
+import * as z from 'zod';
+import { buildSettings } from './definition';
+import { containerMount } from './wishes';
+
+export const table = z.record(z.string(), z.unknown());
+
+export const service = z.object({
+  image: z.string().optional(),
+  /** With absolute paths. */
+  build: buildSettings.optional(),
+  mounts: z.array(containerMount),
+  /** Its other Compose settings. */
+  settings: table,
+});
+
+export type Service = z.infer<typeof service>;
