@@ -96,6 +96,13 @@ describe('the main job', () => {
     assert.match(stdout, /^agent\/mend-it {2}Mend it\n {2}State +ready\n.*taskyard land agent\/mend-it/s);
   });
 
+  it('says so while it waits for slow checks of the code before the task @extended', async () => {
+    const slowAtFirst = 'grep -qx 42 answer.txt || sleep 7';
+    const world = makeWorld({ checks: [slowAtFirst] });
+    const { stderr } = await world.run(['new', '--prompt', script(SOLVE), '--wait']);
+    assert.match(stderr, /Checking the code as it was before the task\n.*Running the checks\n/s);
+  });
+
   it('runs the demo with the scripted agent, labelled as such', async () => {
     const world = makeWorld();
     const { result } = await world.json('demo');

@@ -2,12 +2,19 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import { readResult } from '../../src/core/host/nomad/job';
 import { readOrder } from '../../src/core/host/order';
+import { readReview } from '../../src/core/review/record';
+import { claimEndings } from '../../src/core/task/told';
+import { readNotes } from '../../src/core/team/notes';
+import { readClaim } from '../../src/core/watch/claims';
 import { needSandbox } from '../support/tools';
 import { ROOT, script, useWorlds } from '../support/world';
 
 // Each sample is what one release stored and listed. It is never changed; a new release adds its own.
 const SAMPLES = path.join(ROOT, 'test/fixtures/stored');
+const SHOW_LOGIN =
+  'echo "$ANTHROPIC_API_KEY"; echo "$CLAUDE_CONFIG_DIR"; cat "$CLAUDE_CONFIG_DIR/settings.json"';
 
 describe('what an earlier release stored', () => {
   const makeWorld = useWorlds();
@@ -31,19 +38,13 @@ describe('what an earlier release stored', () => {
     for (const file of fs.readdirSync(path.join(SAMPLES, release, 'state'), { recursive: true }))
       if (fs.statSync(path.join(SAMPLES, release, 'state', file)).isFile())
         world.write(path.join(state, file), placed(`state/${file}`));
-    return { world, state, listed: JSON.parse(placed('list.json')) };
+    return { world, state, sample: placed, listed: JSON.parse(placed('list.json')) };
   }
 
   for (const release of fs.readdirSync(SAMPLES)) {
     it(`lists with every field that ${release} gave`, async () => {
       const { world, listed } = await unpack(release);
       const { tasks } = await world.ok('list', '--removed');
-      const asThen = (now, then) =>
-        now && then && typeof then === 'object' && !Array.isArray(then)
-          ? Object.fromEntries(Object.keys(then).map((key) => [key, asThen(now[key], then[key])]))
-          : Array.isArray(now)
-            ? now.map((item, index) => asThen(item, then?.[index]))
-            : now;
       assert.deepEqual(asThen(tasks, listed), listed);
     });
   }
@@ -88,4 +89,40 @@ describe('what an earlier release stored', () => {
     const newer = world.git('commit-tree', '-m', '{ "format": 2 }', 'HEAD^{tree}');
     await assert.rejects(readOrder(repository, newer), /newer Taskyard/);
   });
+
+  it("can be a review, a team's notes, a claim or a job's result", async () => {
+    const { world, state, sample } = await unpack('unreleased');
+    const task = { repository: { root: world.repo, stateDir: state }, id: 'teamed-3c108828f9' };
+    const assertWhole = (read, file) => {
+      const stored = JSON.parse(sample(file));
+      delete stored.format;
+      assert.deepEqual(asThen(read, stored), stored);
+    };
+    assertWhole(await readReview(task), `state/tasks/${task.id}/review.json`);
+    assertWhole(await readNotes(task), `state/tasks/${task.id}/team.json`);
+    assert.deepEqual(await claimEndings(task.repository, ['an ending', 'another']), ['another']);
+    const commitOf = (file) => world.git('commit-tree', '-m', sample(file), 'HEAD^{tree}');
+    assertWhole(await readResult(task.repository, commitOf('result.json')), 'result.json');
+    world.git('update-ref', `refs/taskyard/claims-seen/origin/${task.id}`, commitOf('claim.json'));
+    assertWhole(await readClaim({ repository: task.repository, remote: 'origin' }, task.id), 'claim.json');
+  });
+
+  it('can be a key, and the snapshot of a login that a crash left changed', async () => {
+    const world = makeWorld({ launchers: { work: { agent: 'claude', command: ['sh', '-c', SHOW_LOGIN] } } });
+    const from = (name) => path.join(SAMPLES, 'unreleased', name);
+    fs.cpSync(from('keys'), `${world.state}/keys`, { recursive: true });
+    const [, login] = (await world.run(['launch', 'work'])).stdout.split('\n');
+    const [folder] = fs.readdirSync(`${world.state}/logins`);
+    fs.cpSync(from('login'), `${world.state}/logins/${folder}`, { recursive: true });
+    world.write(`${login}/settings.json`, '{ "hooks": {} }');
+    const { stdout } = await world.run(['launch', 'work']);
+    assert.deepEqual(stdout.split('\n').slice(0, 3), ['a-dummy-key', login, '{ "theme": "dark" }']);
+  });
 });
+
+/** What there is now of the fields that there were then. */
+function asThen(now, then) {
+  if (Array.isArray(now)) return now.map((item, index) => asThen(item, then?.[index]));
+  if (!now || !then || typeof then !== 'object') return now;
+  return Object.fromEntries(Object.keys(then).map((key) => [key, asThen(now[key], then[key])]));
+}

@@ -25,6 +25,9 @@ import { hasSetup, setUp } from './setup';
 import { measure, measureBaseline } from './verify';
 import { settleSpace, withNewWorkspace } from './workspace';
 
+const CHECKING = 'Running the checks';
+const BASELINE_PATIENCE_MS = 3000;
+
 /** The agent has the machine for this long, before the baseline is measured beside it. */
 const HEAD_START_MS = 500;
 
@@ -107,9 +110,9 @@ export async function measureWork(
   logFolder: string,
   signal: AbortSignal,
 ): Promise<Report> {
-  await beginStep(task, 'Running the checks', { state: 'checking' });
+  await beginStep(task, CHECKING, { state: 'checking' });
   // One after the other, as two runs of a test suite may need the same port or database.
-  const baseline = await before;
+  const baseline = await awaitBaseline(task, before);
   const workspace = workspaceOf(task);
   const from = (await workspaceExists(workspace)) ? workspace : undefined;
   const report = judge(
@@ -121,6 +124,16 @@ export async function measureWork(
   if (report.after.length > 0)
     await post(task, 'FACT', `Verdict ${report.verdict}: ${VERDICT_TEXT[report.verdict]}.`);
   return report;
+}
+
+/** A long wait gets a step of its own, or the checks would seem to take twice their time. */
+async function awaitBaseline(task: Task, before: Promise<CheckResult[]>): Promise<CheckResult[]> {
+  const soon = await Promise.race([before, sleep(BASELINE_PATIENCE_MS, undefined, { ref: false })]);
+  if (soon) return soon;
+  await beginStep(task, 'Checking the code as it was before the task');
+  const results = await before;
+  await beginStep(task, CHECKING);
+  return results;
 }
 
 interface Job extends AgentJob {

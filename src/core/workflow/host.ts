@@ -27,13 +27,14 @@ export function textWorkflows(root: string): Workflows {
   };
 }
 
-/** One byte more than a prompt may hold, at most. Whatever follows is read and dropped. */
-export async function readOutput(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
+/** One byte more than a prompt may hold, at most. Past that, `end` is to stop the writer. */
+export async function readOutput(chunks: AsyncIterable<Buffer>, end = () => {}): Promise<Buffer> {
   const kept: Buffer[] = [];
   let size = 0;
   for await (const chunk of chunks) {
     if (size <= MAX_PROMPT_BYTES) kept.push(chunk);
     size += chunk.length;
+    if (size > MAX_PROMPT_BYTES) end();
   }
   return Buffer.concat(kept).subarray(0, MAX_PROMPT_BYTES + 1);
 }
@@ -72,7 +73,7 @@ async function runWorkflow(file: string, args: string[], cwd: string): Promise<W
   for (const name of SIGNALS) process.once(name, leave);
   try {
     const [stdout, stderr] = await Promise.all([
-      readOutput(child.stdout),
+      readOutput(child.stdout, end),
       readOutput(child.stderr),
       once(child, 'close'),
     ]);

@@ -21,15 +21,16 @@ export function sandboxedWorkflows(root: string, sandbox: Sandbox, signal: Abort
     async run({ kind, file }, args) {
       const argv = kind === 'text' ? ['cat', file] : programCommand(file, args);
       const errors = tailReader();
+      const overflow = new AbortController();
       let stdout: Buffer = Buffer.alloc(0);
       const exit = await execute(
         sandbox,
         { argv, env: {}, role: 'check' },
         {
-          stdout: async (chunks) => void (stdout = await readOutput(chunks)),
+          stdout: async (chunks) => void (stdout = await readOutput(chunks, () => overflow.abort())),
           stderr: errors.read,
           timeoutSeconds: workflowSeconds(),
-          signal,
+          signal: AbortSignal.any([signal, overflow.signal]),
         },
       );
       signal.throwIfAborted();

@@ -22,7 +22,7 @@ const FILES = {
   args: 'for word; do printf "[%s]" "$word"; done\n',
   fails: '#!/bin/sh\necho half; echo broke >&2; exit 3\n',
   crlf: '#!/bin/sh\r\necho never\r\n',
-  flood: '#!/bin/sh\nhead -c 5000000 /dev/zero | tr "\\0" x\n',
+  flood: '#!/bin/sh\nyes\n',
   '../outside.txt': 'secret',
 };
 
