@@ -140,6 +140,7 @@ describe('task commits', () => {
         make(world);
         world.repo = path.join(world.dir, 'other');
         world.env.LANGUAGE = 'de';
+        assert.match(world.git('status'), /^Auf Branch/);
         await world.ready('fix', `git log --oneline && ${SOLVE} && git commit -qam Solve`);
         await world.ok('land', 'fix');
         assert.deepEqual([world.read('answer.txt'), world.git('status', '--short')], ['42\n', '']);

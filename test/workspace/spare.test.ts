@@ -49,6 +49,17 @@ describe('a spare workspace', () => {
     await eventually(() => assert.deepEqual(describeTree(spareOf(world)), describeTree(world.repo)));
   });
 
+  it('is not missed where it, or a part of it, was deleted by hand', async () => {
+    const world = makeWorld(COPIES);
+    world.write('ignored/package', 'there\n');
+    for (const [name, part] of Object.entries({ some: 'ignored', files: '.', all: '../..' })) {
+      await world.ok('warm');
+      fs.rmSync(path.join(spareOf(world), part), { recursive: true });
+      await world.ok(...request(name, 'cat ignored/package answer.txt > new'));
+      assert.equal(world.git('show', `${name}:new`), 'there\n41');
+    }
+  });
+
   it('is brought up to date while the task is typed', async () => {
     const world = makeWorld(COPIES);
     await world.ok('warm');

@@ -31,6 +31,12 @@ export async function bytesSince(folder: string, file: string): Promise<number> 
   return sizeOf((await runProgram('find', ['.', '-cnewer', file, ...PRINT], { cwd: folder })).stdout).bytes;
 }
 
+/** Whether anything was added to `folder`, or deleted from it, since `file` was written. Only folders need a look for that. */
+export async function isRearrangedSince(folder: string, file: string): Promise<boolean> {
+  const args = [folder, '-type', 'd', '-cnewer', file, '-print', '-quit'];
+  return (await runProgram('find', args)).stdout !== '';
+}
+
 function pruning(files: string[]): string[] {
   return files.flatMap((file) => ['-path', `./${file.replace(/[*?[\\]/g, '\\$&')}`, '-prune', '-o']);
 }

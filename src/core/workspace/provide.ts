@@ -60,8 +60,12 @@ async function bySnapshot(
 
 async function byCopy(order: Order, supply: Supply, copy: Copy, demand: Demand): Promise<Provided> {
   const usesSpare = supply.isAwaited === true && order.settings.spare;
-  const listing = await listFiles(copy.source, copy.leftOut, order.signal);
-  const spare = usesSpare && listing ? await claimSpare(order, demand.dir) : undefined;
+  const claim = usesSpare ? claimSpare(order, demand.dir) : undefined;
+  // Side by side, as each reads a whole tree. A claim that has begun must end before a failure clears its folder.
+  const [listing, spare] = await Promise.all([
+    listFiles(copy.source, copy.leftOut, order.signal),
+    claim,
+  ]).finally(() => claim);
   const [gone, added] = differingParts(spare?.listing ?? '', listing);
   const size = sizeOf(added);
   const bytes = (spare?.bytes ?? 0) + bytesFor(order, size) - bytesFor(order, sizeOf(gone));

@@ -14,7 +14,7 @@ import { copyFiles } from './copy';
 import { discardWorkspace } from './discard';
 import { workspaceAt } from './layout';
 import { changeLedger } from './ledger';
-import { outwaitTick, sizeOf, type Listing } from './listing';
+import { isRearrangedSince, outwaitTick, sizeOf, type Listing } from './listing';
 import { updateMirror, type Mirrored } from './mirror';
 import { bytesFor, type Order } from './providers/provider';
 import { withSpace } from './space';
@@ -108,10 +108,13 @@ async function take(order: Order, target: string): Promise<Spare | undefined> {
 }
 
 async function readSpare({ provider }: Order, dir: string): Promise<Spare | undefined> {
-  const record = await readRecordIfWhole(path.join(dir, 'spare.json'), spareRecord);
+  const [file, files] = [path.join(dir, 'spare.json'), path.join(dir, 'files')];
+  const record = await readRecordIfWhole(file, spareRecord);
   // Its files may not have reached the disk before the machine went down.
   const isOfThisBoot = record && Date.parse(record.madeAt) > Date.now() - uptime() * 1000;
   if (!isOfThisBoot || record.provider !== provider.name) return undefined;
+  // People free space by deleting each node_modules that they can find.
+  if (!(await exists(files)) || (await isRearrangedSince(files, file))) return undefined;
   const listing = await unlessMissing(readFile(path.join(dir, 'listing'), 'utf8'));
   return listing ? { ...record, listing } : undefined;
 }
