@@ -1,7 +1,7 @@
 import { parseTree, printParseErrorCode, type Node, type ParseError, type ParseOptions } from 'jsonc-parser';
 import type * as z from 'zod';
 
-export interface JsonReading {
+interface JsonReading {
   tree?: Node;
   flaw?: { offset: number; problem: string };
 }

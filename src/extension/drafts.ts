@@ -41,7 +41,7 @@ const TOOL_DRAFTS = {
 export type DraftedTool = keyof typeof TOOL_DRAFTS;
 
 /** A new task for `project`, the input of a `tool`, or a follow-up to `view`. */
-export interface Draft {
+interface Draft {
   project: Project;
   view?: TaskView;
   isForTeam?: boolean;

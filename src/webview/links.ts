@@ -7,7 +7,7 @@ export interface Files {
   names: ReadonlySet<string>;
 }
 
-export interface FileReference {
+interface FileReference {
   path: string;
   line?: number;
 }

@@ -4,7 +4,7 @@ import { Arrow } from './parts';
 
 const NEAR_END = 24;
 
-export interface Following {
+interface Following {
   isHeld: boolean;
   /** Whether the end of what is drawn is not the real end. */
   isApart?: boolean;

@@ -24,7 +24,7 @@ const WORDINGS: [Category, RegExp][] = [
 const STATUSES: Record<number, Category> = { 401: 'auth', 402: 'budget', 429: 'rate_limit' };
 const SECONDS: Record<string, number> = { d: 86400, h: 3600, m: 60, s: 1 };
 
-export interface Clues {
+interface Clues {
   status?: number | null;
   /** When a limit ends, in milliseconds since the epoch. */
   resetsAt?: number;

@@ -23,7 +23,7 @@ export interface QueryWords {
   last?: string | number;
 }
 
-export interface Query {
+interface Query {
   taskId: string;
   /** Empty for all. */
   types: string[];
@@ -32,7 +32,7 @@ export interface Query {
   last?: number;
 }
 
-export interface Page {
+interface Page {
   entries: FoundEntry[];
   /** Where the next read goes on. */
   cursor: number;

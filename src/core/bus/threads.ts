@@ -1,7 +1,7 @@
 // The run panel's page uses this too, so it imports nothing of Node's.
 
 /** What filtering and threading need of an entry. */
-export interface Message {
+interface Message {
   type: string;
   body: string;
   agent?: string;

@@ -8,7 +8,7 @@ import { exists, withScratch } from '../store/files';
 import { asRoot, isRoot, runVisibly } from './system';
 
 const INSTALLERS = { nix: installNix, direnv: installDirenv, cachix: installCachix };
-export type Extra = keyof typeof INSTALLERS;
+type Extra = keyof typeof INSTALLERS;
 
 const APT = ['env', 'DEBIAN_FRONTEND=noninteractive', 'apt-get'];
 const PACKAGE_MANAGERS = {

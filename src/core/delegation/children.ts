@@ -3,7 +3,7 @@ import { TaskyardError } from '../errors';
 import type { RunRef } from '../run/folder';
 import { clip, oneLine } from '../text';
 
-export type ChildState = 'queued' | 'running' | 'finished' | 'failed' | 'stopped' | 'interrupted';
+type ChildState = 'queued' | 'running' | 'finished' | 'failed' | 'stopped' | 'interrupted';
 
 export interface ChildOrder {
   prompt: string;

@@ -24,7 +24,7 @@ const OTHER_USAGE = `  taskyard mcp                                             
 `;
 const LONGEST_TIMEOUT_SECONDS = 2_000_000;
 
-export interface Access {
+interface Access {
   bus: OpenBus;
   child: ChildAccess;
 }

@@ -10,7 +10,7 @@ import { buildEnvironment } from './build';
 import { companionGuide } from './companions';
 import { resolveEnvironment, setting, type Environment } from './environment';
 
-export interface EquipOptions {
+interface EquipOptions {
   /** The checkout that the config was read from. */
   root?: string;
   /** It gets no companions, as a companion itself does not. */

@@ -12,7 +12,7 @@ import { runPatiently, type Job, type Ran } from './runs';
 const CORRECTIONS = 2;
 const MAX_ANSWER_BYTES = 4 * 1024 * 1024;
 
-export interface Question {
+interface Question {
   prompt: string;
   tools: ToolPolicy;
 }

@@ -115,7 +115,7 @@ export async function changeBetween(one: Task, other: Task): Promise<Step & { fi
   return { from, to, files: files.filter((file) => !taskFiles.includes(file.path)) };
 }
 
-export interface Picking {
+interface Picking {
   removed: Task[];
   /** The others that could not be removed without a loss. */
   kept: Mishap[];

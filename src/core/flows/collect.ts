@@ -34,7 +34,7 @@ export interface Collected extends History {
   uncollected: string[];
 }
 
-export interface CollectOptions {
+interface CollectOptions {
   /** The workspace's sandbox, where it is open already. */
   sandbox?: Sandbox;
   /** For the commit of what is uncommitted there. */

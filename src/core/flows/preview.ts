@@ -10,7 +10,7 @@ import { briefingOf, expandInSandbox } from './brief';
 import { planOf } from './plan';
 import { promptFor } from './prompts';
 
-export interface Draft {
+interface Draft {
   prompt: string;
   choices: Choices;
   /** The task that it follows up. */

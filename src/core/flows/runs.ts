@@ -37,7 +37,7 @@ export interface Meter {
   add(outcome: RunOutcome): Promise<void>;
 }
 
-export interface Turn extends Pick<RunRequest, 'reason' | 'requests' | 'session' | 'tools' | 'onStart'> {
+interface Turn extends Pick<RunRequest, 'reason' | 'requests' | 'session' | 'tools' | 'onStart'> {
   /** Shown with the task's step. */
   label?: string;
   /** Where `session` cannot be resumed, the prompt has to say all. */

@@ -50,7 +50,7 @@ export async function withSandbox<T>(
   return withOpenSandbox(setting, (sandbox) => action(furnished(sandbox, plan)));
 }
 
-export interface Setting extends Omit<PlacedRequest, 'gateway'>, Pick<GatewayRequest, 'onRefused'> {
+interface Setting extends Omit<PlacedRequest, 'gateway'>, Pick<GatewayRequest, 'onRefused'> {
   name: SandboxName;
 }
 

@@ -105,7 +105,7 @@ export function startTask(task: Task, choices: Choices = {}, early?: Standby): P
   });
 }
 
-export interface FollowUpOptions extends Choices, Pick<Request, 'answers'> {
+interface FollowUpOptions extends Choices, Pick<Request, 'answers'> {
   run?: boolean;
 }
 

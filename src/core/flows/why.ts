@@ -22,7 +22,7 @@ export interface Reason extends PastTask {
   request?: number;
 }
 
-export interface Explanation {
+interface Explanation {
   repository: Repository;
   file: string;
   line: number;

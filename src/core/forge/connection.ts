@@ -25,7 +25,7 @@ export interface Request {
   isLog?: boolean;
 }
 
-export interface Page {
+interface Page {
   data: unknown;
   hasNext: boolean;
 }

@@ -16,7 +16,7 @@ const MAX_FOLLOW_UPS = 10;
 const MAX_ROWS = 30;
 const MAX_SECTION = 60_000;
 
-export interface Facts {
+interface Facts {
   /** The task, then its follow-ups. */
   requests: string[];
   file: string;

@@ -38,7 +38,7 @@ export const pullRecord = z.object({
   problem: z.string().optional(),
 });
 export type PullRecord = z.infer<typeof pullRecord>;
-export type Ci = NonNullable<PullRecord['ci']>;
+type Ci = NonNullable<PullRecord['ci']>;
 
 const CI_TEXT: Record<Ci['state'], string> = {
   pending: 'CI running',

@@ -6,7 +6,7 @@ import type { PullRecord } from './record';
 import { UNTOLD_WAIT_SECONDS } from './retry';
 
 /** In seconds. */
-export interface Patience {
+interface Patience {
   /** For CI to end. */
   wait: number;
   /** For its first job to appear. */
@@ -54,7 +54,7 @@ export async function watchCi(
 }
 
 /** What it would come to, if there were no more time. */
-export function stateOf(jobs: CiJob[]): CiResult['state'] {
+function stateOf(jobs: CiJob[]): CiResult['state'] {
   const has = (state: CiJob['state']) => jobs.some((job) => job.state === state);
   if (has('failed')) return 'failed';
   if (has('pending')) return 'late';

@@ -12,7 +12,7 @@ export interface Diagnostic {
 }
 
 /** Diagnostics that are alike but for their lines, of which there are `added` more than before. */
-export interface Growth {
+interface Growth {
   diagnostics: Diagnostic[];
   added: number;
 }

@@ -5,7 +5,7 @@ import { resolveRef, type Repository } from './repository';
 import { readBlob } from './trees';
 
 /** A line of a file in the checkout. */
-export interface Place {
+interface Place {
   /** Relative to the repository. */
   file: string;
   /** From 1. */

@@ -12,7 +12,7 @@ import { captureWorkingTree, copyIndex, type WorkingTree } from './working-tree'
 
 // With switch.ts, the only code that writes to a user's checkout. All is merged in the object store first, so that a conflict changes nothing.
 
-export interface Advance {
+interface Advance {
   branch: string;
   commits: Step;
   /** Starts above the tree of `commits.from` where the user's own uncommitted edits are among the new commits. */

@@ -11,7 +11,7 @@ export interface GitOptions {
   signal?: AbortSignal;
 }
 
-export interface GitResult {
+interface GitResult {
   exitCode: number;
   stdout: Buffer;
   stderr: string;

@@ -21,7 +21,7 @@ import {
 // A sandbox can write all of a login's folder, since tokens are replaced there. What in it makes an agent run
 // something is noted before the first sandbox gets the folder, and put back until the last one has let go.
 
-export interface Guard {
+interface Guard {
   /** Puts back what was changed so far. */
   restore(): Promise<PutBack | undefined>;
   release(): Promise<PutBack | undefined>;

@@ -17,7 +17,7 @@ const LOOKUP_PATIENCE_MS = 3000;
 const PROMPT_REFUSALS = 200;
 const LATER_REFUSAL_MS = 1000;
 
-export interface Policy {
+interface Policy {
   permission(endpoint: Endpoint): Promise<Permission>;
   /** Reports a refusal, and gives the words for the client. */
   refuse(endpoint: Endpoint): Promise<string>;

@@ -14,7 +14,7 @@ import { findUrls, shownUrl, withoutLogin } from './urls';
 
 const AT_ONCE = 4;
 
-export interface DownloadOptions {
+interface DownloadOptions {
   /** Asked once for each `host:port` that is, or resolves to, a private, loopback or link-local address. */
   mayReach(host: string): Promise<boolean>;
   signal?: AbortSignal;

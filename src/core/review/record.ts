@@ -38,7 +38,7 @@ const reviewRecord = z.object({
   /** The last two versions of the change that were reviewed, the newer last. */
   reviewed: z.array(step).default([]),
 });
-export type Review = z.infer<typeof reviewRecord>;
+type Review = z.infer<typeof reviewRecord>;
 
 export type TaskPlace = Pick<Task, 'repository' | 'id'>;
 

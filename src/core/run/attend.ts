@@ -14,7 +14,7 @@ const MAX_USAGE_BYTES = 1024 * 1024;
 /** For an agent to store its conversation and leave, once its stdin has closed. Not all do. */
 const GRACE_MS = 2000;
 
-export interface Attendance extends Pick<RunRequest, 'prompt' | 'timeouts' | 'signal'> {
+interface Attendance extends Pick<RunRequest, 'prompt' | 'timeouts' | 'signal'> {
   command: Command;
   call: Call;
   /** The prompt's own bytes, where they need not be UTF-8. */

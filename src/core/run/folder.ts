@@ -85,7 +85,7 @@ export async function updateRun(run: RunRef, change: Partial<RunRecord>): Promis
   if (record) await writeRun(run, { ...record, ...change });
 }
 
-export interface Invocation {
+interface Invocation {
   checkout: string;
   workspace: string;
   launcher: string;

@@ -6,7 +6,7 @@ import { withLock } from '../store/lock';
 
 const TICK_MS = 150;
 
-export interface Wait {
+interface Wait {
   signal: AbortSignal;
   onWait(): Promise<void>;
   /** Whether whoever holds the shared slot is waiting, and so can lend it. Default: always. */

@@ -26,7 +26,7 @@ export interface Passage {
   spot: Spot;
 }
 
-export interface Hit {
+interface Hit {
   spot: Spot;
   excerpt: string;
 }

@@ -21,7 +21,7 @@ const UNFINISHED_ESCAPE = /\u001b(\[[\d;]*)?$/;
 
 type Stream = 'stdout' | 'stderr';
 
-export interface TranscriptOptions {
+interface TranscriptOptions {
   secrets: string[];
   /** The conversation's id, where Taskyard chose it. */
   session?: string;

@@ -16,7 +16,7 @@ import type { Mount, SandboxRequest } from './sandbox';
 // cargo recompiles a dependency whose path has changed. So a sandbox gets a cargo home of its own at the path of the
 // user's. In it, each package that the checkout's lock files name is a link to the user's copy, which is read-only.
 
-export interface CargoHome {
+interface CargoHome {
   folder: string;
   mounts: Mount[];
 }

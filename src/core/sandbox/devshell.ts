@@ -11,7 +11,7 @@ import { digest, lastLines, plainText } from '../text';
 
 /** A Nix dev shell that is built. A sandbox needs to read these two, and neither Nix nor its daemon. */
 export const devShell = z.object({ script: z.string(), store: z.string() });
-export type DevShell = z.infer<typeof devShell>;
+type DevShell = z.infer<typeof devShell>;
 
 // The shell's hook must neither read the agent's prompt nor print into its events. If it exits, or becomes another
 // shell, the command never runs, and that must not pass for its success.

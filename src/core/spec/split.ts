@@ -10,7 +10,7 @@ import { identityOf, specName } from './names';
 const SUFFIX = '.split.json';
 
 export const planInput = z.object({ kind: z.string(), origin: z.string(), sha256: z.string() });
-export type PlanInput = z.infer<typeof planInput>;
+type PlanInput = z.infer<typeof planInput>;
 
 const scope = z.object({
   name: specName,

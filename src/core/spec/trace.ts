@@ -1,7 +1,7 @@
 import type { PartialSpec } from './package';
 import type { Criterion, RequirementsFile, SpecTask, SpecTest, TestsFile } from './schema';
 
-export interface Traceability {
+interface Traceability {
   criteria_covered: number;
   criteria_uncovered: string[];
   paths_covered: number;

@@ -5,7 +5,7 @@ import type { SpecRoot } from './root';
 import { brokenRules } from './rules';
 import { warningsOf } from './warnings';
 
-export interface Validation {
+interface Validation {
   /** There exactly when there are no errors. */
   spec?: Spec;
   /** The files that fit their schemas, also of an invalid package. */

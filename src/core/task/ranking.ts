@@ -4,7 +4,7 @@ import { attemptLabel } from './attempts';
 import { isActive } from './record';
 import type { TaskView } from './view';
 
-export interface Rival {
+interface Rival {
   view: TaskView;
   /** The time of all its runs. Unknown where one has no end. */
   agentMs?: number;

@@ -6,7 +6,7 @@ import type { ToolName, ToolRecord } from './record';
 
 const MAX_LINES = 50;
 
-export interface Outcome {
+interface Outcome {
   /** In a word or two, where that says more than "Ready". */
   brief?: string;
   /** One sentence. */

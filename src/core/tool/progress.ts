@@ -90,7 +90,7 @@ export const finished = z.object({
   summary: z.string(),
   gotchas: z.array(z.string()),
 });
-export type Finished = z.infer<typeof finished>;
+type Finished = z.infer<typeof finished>;
 
 export function labelOf({ id }: SpecTask): string {
   return `task ${id}`;

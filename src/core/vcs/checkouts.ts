@@ -15,7 +15,7 @@ const SYSTEMS: Record<string, (root: string) => Vcs> = {
   _FOSSIL_: fossilVcs,
 };
 
-export interface Checkout {
+interface Checkout {
   /** Its folder's name, if it is a child of the folder that was asked about. */
   directory?: string;
   open(): Vcs;

@@ -9,7 +9,7 @@ import { lastLines, plainText } from '../text';
 /** A git hook has these, and they would aim a command at another repository or index. */
 const AIMING = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|OBJECT_DIRECTORY)$/;
 
-export interface Outcome {
+interface Outcome {
   code: number | null;
   stdout: string;
   stderr: string;

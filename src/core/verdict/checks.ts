@@ -6,7 +6,7 @@ import { readTail } from '../store/files';
 import { lastLines, plainText } from '../text';
 import type { CheckResult } from './verdict';
 
-export interface CheckOptions {
+interface CheckOptions {
   timeoutSeconds: number;
   signal?: AbortSignal;
   variables?: Record<string, string>;

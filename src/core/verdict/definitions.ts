@@ -4,7 +4,7 @@ import type { Repository } from '../git/repository';
 import { readBlob, type FileChange, type Step } from '../git/trees';
 import { tryJson } from '../json';
 
-export interface DefinitionEdit {
+interface DefinitionEdit {
   path: string;
   /** What changed, as the subject of a sentence. */
   what: string;

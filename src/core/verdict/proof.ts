@@ -9,7 +9,7 @@ import { resultBefore, type CheckResult, type Proof, type Report } from './verdi
 type Finding = Pick<Proof, 'outcome' | 'reason'>;
 
 /** A check's result without the change, and as much of its output as is worth reading. */
-export interface Evidence {
+interface Evidence {
   result: CheckResult;
   output: string;
 }

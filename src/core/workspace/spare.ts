@@ -31,7 +31,7 @@ const spareRecord = z.object({
   bytes: z.number(),
   unreadable: z.array(z.string()),
 });
-export type Spare = Mirrored & z.infer<typeof spareRecord>;
+type Spare = Mirrored & z.infer<typeof spareRecord>;
 
 /** The folder of the checkout's spare, whether or not there is one. */
 export function spareFolder({ stateDir, root }: Repository): string {

@@ -21,7 +21,7 @@ import { moveHostRepository, placeIndex, writeRepositories, type Position } from
 import { Cone } from './scope';
 import { runScript } from './scripts';
 
-export interface WorkspaceSource extends Omit<Supply, 'workspace' | 'outside'> {
+interface WorkspaceSource extends Omit<Supply, 'workspace' | 'outside'> {
   repository: Repository;
   settings: WorkspaceSettings;
   /** The folders of a sparse workspace. */
@@ -31,7 +31,7 @@ export interface WorkspaceSource extends Omit<Supply, 'workspace' | 'outside'> {
   signal?: AbortSignal;
 }
 
-export interface Copied extends Provided {
+interface Copied extends Provided {
   /** How far the workspace's index is known to describe its files. */
   index: 'exact' | 'close' | 'stale';
 }

@@ -22,7 +22,7 @@ const draftChoices = z
   .partial();
 export type DraftChoices = z.infer<typeof draftChoices>;
 
-export interface Option {
+interface Option {
   key: Exclude<keyof DraftChoices, 'pullRequest'>;
   title: string;
   icon: string;

@@ -21,7 +21,7 @@ const PICK_ONE = 'Choose a launcher';
 const SEVERAL = { label: 'Several attempts…', description: 'side by side, to compare and pick one' };
 
 /** Where a command finds launchers. Without a repository there are the user's own. */
-export interface Scope {
+interface Scope {
   repository?: Repository;
   config: Config;
 }

@@ -25,7 +25,7 @@ interface Source<T> {
   onDidChange: vscode.Event<void>;
 }
 
-export interface Tree extends vscode.Disposable {
+interface Tree extends vscode.Disposable {
   view: vscode.TreeView<TreeNode>;
   /** For rows that change with the time alone. */
   redraw(): void;

@@ -3,7 +3,7 @@ import { withContainer } from '../../core/flows/enter';
 import type { Task } from '../../core/task/task';
 import { logFailure } from '../log';
 
-export interface HeldContainer extends vscode.Disposable {
+interface HeldContainer extends vscode.Disposable {
   uri: vscode.Uri;
 }
 

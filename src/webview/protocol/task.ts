@@ -54,7 +54,7 @@ export const team = z.object({
 export type Team = z.infer<typeof team>;
 
 /** Of a call of spec, issue, fix or impl. `body` is Markdown. */
-export const result = z.object({
+const result = z.object({
   summary: z.string().optional(),
   rows: z.array(z.object({ label: z.string(), lines: z.array(z.string()) })),
   body: z.string().optional(),

@@ -33,7 +33,7 @@ export interface PushOptions extends FitOptions {
   to?: string;
 }
 
-export interface Push extends RemoteBranch {
+interface Push extends RemoteBranch {
   commit: string;
 }
 

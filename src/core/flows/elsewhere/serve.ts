@@ -32,7 +32,7 @@ import { launchSupervisor } from '../supervisor';
 
 const POLL_MS = 150;
 
-export interface Service {
+interface Service {
   sizes?: Sizes;
   maxBytes?: number;
   /** Stops the task. The feed goes on to its end. */

@@ -7,7 +7,7 @@ import type { Trials } from './trials';
 /** Why a task cannot go on a stack. `judge` is the task whose checks fail with it. */
 export type Setback = Misfit | { kind: 'red'; candidate: Candidate; judge: Task; report: Report };
 
-export interface Sifted {
+interface Sifted {
   green: Stack;
   /** For each task that is left out, what happened when it was put on top of `green`. */
   setbacks: Map<Entrant, Setback>;

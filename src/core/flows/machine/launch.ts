@@ -15,7 +15,7 @@ import { hostEnvironment, ownCommand } from '../../process/host';
 import { spawn } from '../../process/spawn';
 import { exitCodeOf } from '../../sandbox/execute';
 
-export interface LaunchOptions {
+interface LaunchOptions {
   args: string[];
   /** Runs it unattended on the prompt in `args` or on stdin, with no companions of its own. */
   asCompanion?: boolean;

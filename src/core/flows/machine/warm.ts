@@ -20,7 +20,7 @@ import { hasSpare, keepSpare, spareFolder } from '../../workspace/spare';
 /** How often the spare is brought up to date while a task is being typed. */
 const TYPING_REFRESH_MS = 30_000;
 
-export interface Warmth {
+interface Warmth {
   provider: ProviderName;
   spare: 'ready' | 'none' | 'not_needed' | 'off';
   /** Of this machine, in bytes. */

@@ -44,7 +44,7 @@ export interface Site {
   runner: Buffer;
 }
 
-export interface Job {
+interface Job {
   launcher: Launcher;
   cwd: string;
   prompt: Buffer;

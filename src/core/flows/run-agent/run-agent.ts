@@ -37,14 +37,14 @@ import { runInPlace, type Site } from './in-place';
 
 const MAX_PROMPT_BYTES = 16 * 1024 * 1024;
 
-export interface RunnerCall {
+interface RunnerCall {
   script: string;
   agent: string;
   cwd: string;
   prompt: string;
 }
 
-export interface Caller {
+interface Caller {
   signal: AbortSignal;
   print(text: string): Promise<void> | void;
   warn(text: string): void;

@@ -9,7 +9,7 @@ import { readRoles } from '../../team/roles';
 import { notOnHost } from '../admit';
 import { checkNewTask, newTask } from '../start';
 
-export interface NewTeamTask extends Omit<NewTask, 'facts'> {
+interface NewTeamTask extends Omit<NewTask, 'facts'> {
   /** The first leads. With none, the config decides, or else what is ready. */
   launchers: string[];
 }

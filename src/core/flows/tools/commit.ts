@@ -16,7 +16,7 @@ import { enter, type ToolJob } from './tool';
 /** Starts the subject of work that has not passed the checks. */
 export const UNFINISHED = 'wip: ';
 
-export interface Work {
+interface Work {
   /** A commit that holds the task's last follow-up. All after it is replaced. */
   onto: string;
   message: string;

@@ -23,7 +23,7 @@ export const source = z.object({
   kind: z.enum(['issue', 'pull']),
   url: z.string(),
 });
-export type Source = z.infer<typeof source>;
+type Source = z.infer<typeof source>;
 
 export function sourceOf({ input: { issue }, env }: Omit<Preflight<unknown>, 'flags'>): Source | undefined {
   return issue && source.parse({ ...issue, project: projectOfIssue(issue, env) });

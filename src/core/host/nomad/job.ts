@@ -74,7 +74,7 @@ const result = z.object({
   /** Enough to finish the task without that log. No transcript is among them. */
   lines: z.array(line),
 });
-export type Result = z.infer<typeof result>;
+type Result = z.infer<typeof result>;
 
 /** On top of the work, so that one fetch brings both. */
 export async function writeResult(repository: Repository, tip: string, given: Result): Promise<string> {

@@ -23,7 +23,7 @@ const NOISE =
 
 const outcome = z.object({ remoteUser: z.string().optional(), message: z.string().optional() });
 
-export interface Call {
+interface Call {
   /** What it does, for progress and errors. */
   step: string;
   args: string[];

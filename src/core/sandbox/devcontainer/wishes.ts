@@ -26,7 +26,7 @@ export const containerMount = z.object({
 });
 export type ContainerMount = z.infer<typeof containerMount>;
 
-export interface WishedMount {
+interface WishedMount {
   type: string;
   source?: string;
   target: string;

@@ -33,7 +33,7 @@ export interface Goal {
 }
 
 /** What becomes one commit: a task, the repair of the baseline, or a follow-up. */
-export interface Step extends Goal {
+interface Step extends Goal {
   /** As in its trailer. */
   label: string;
   task?: SpecTask;

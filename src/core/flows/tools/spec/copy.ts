@@ -14,7 +14,7 @@ import { inRoot, onDisk, specNotes, specOptions } from './state';
 // A package is in two places: in the task's commits, and as a copy in the user's checkout.
 
 /** A package's files as git knows them, and a name for exactly that content. */
-export interface Version {
+interface Version {
   entries: TreeEntry[];
   id: string;
 }

@@ -38,7 +38,7 @@ const work = z.object({
     .array(z.object({ question: z.string(), decision: z.string(), why_unsure: z.string() }))
     .default([]),
 });
-export type Work = z.infer<typeof work>;
+type Work = z.infer<typeof work>;
 
 const notes = z.object({
   works: z.array(work).default([]),

@@ -20,9 +20,9 @@ export const conditions = z.object({
   replaced: z.array(z.string()),
   gitConfig: z.string().optional(),
 });
-export type Conditions = z.infer<typeof conditions>;
+type Conditions = z.infer<typeof conditions>;
 
-export interface Effects {
+interface Effects {
   conditions: Conditions;
   /** Absolute paths, to delete and then to copy. */
   removed: string[];
