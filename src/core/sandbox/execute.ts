@@ -1,4 +1,3 @@
-import type { ChildProcess } from 'node:child_process';
 import { once, type EventEmitter } from 'node:events';
 import { constants } from 'node:os';
 import { PassThrough, pipeline, type Duplex, type Readable } from 'node:stream';
@@ -52,7 +51,7 @@ export async function execute(sandbox: Sandbox, command: Command, execution: Exe
   if (child.pid === undefined) {
     throw new TaskyardError('sandbox', `${program} could not be started: ${(await child).originalMessage}`);
   }
-  noteFirstMember(family, child as ChildProcess);
+  noteFirstMember(family, child);
   const exited = exitCodeOf(child, link);
   const handlers = Promise.all([
     execution.stdout(held(child.stdout)),

@@ -1,4 +1,3 @@
-import path from 'node:path';
 import { TaskyardError } from '../errors';
 import { commitsBetween, readCommit, readCommits, trailerOf, writeCommit, type Commit } from '../git/commits';
 import { resolveRef } from '../git/repository';

@@ -1,5 +1,4 @@
 import { realpath } from 'node:fs/promises';
-import path from 'node:path';
 import * as vscode from 'vscode';
 import { TaskyardError } from '../../core/errors';
 import { isWithin, pathBelow } from '../../core/home';
