@@ -26,3 +26,25 @@ describe('agents in a devcontainer that has neither them nor Node @extended', fu
     });
   }
 });
+
+describe('a question to Codex in a devcontainer, where its own sandbox cannot start @extended', function () {
+  this.timeout(400_000);
+  const engine = useEngine('docker');
+  const setUp = useRealAgent('codex');
+
+  it('reads what the lifecycle commands wrote, and cannot write', async () => {
+    const steps = [{ shell: 'cat made.txt; touch new' }, { text: 'Read.' }];
+    const { world, model } = await setUp(steps, { sandbox: 'devcontainer' });
+    Object.assign(world.env, engine.env);
+    const definition = {
+      image: IMAGE,
+      userEnvProbe: 'none',
+      postCreateCommand: 'echo $((6 * 7)) made > made.txt',
+    };
+    world.commit({ '.devcontainer/devcontainer.json': JSON.stringify(definition) });
+
+    assert.equal((await world.ok('ask', '--prompt', 'Read the notes')).answer, 'Read.');
+    assert.match(model.requests[1].text, /42 made.*Read-only file system/);
+    assert.deepEqual(engine.containers('--all'), []);
+  });
+});

@@ -106,7 +106,7 @@ describe('a team’s quality gate, push and CI', () => {
     world.commit({ '.agents/taskyard.json': JSON.stringify({ team: { gate: [source] } }) });
     const { error } = await world.json(...WAIT);
     assert.match(error.message, /show the agents' files to http.*send your variable IDE/s);
-    await world.ok('approve', '--yes');
+    await world.ok('approve');
 
     world.env.IDE = 'stale';
     assert.match((await world.refused(1, 'setup', ...WAIT)).error.message, /refused the token in IDE/);

@@ -276,7 +276,7 @@ describe('landing together', () => {
     await world.run(['land', 'a', 'b']);
     fs.rmSync(git);
     const moved = world.git('rev-parse', 'main');
-    assert.equal((await world.ok('show', 'a')).state, 'ready');
+    assert.equal((await world.ok('show', 'a')).state, 'landed');
     const result = await world.ok('land', 'a', 'b');
     assert.deepEqual([states(result), result.landing.commit], ['a landed, b landed', moved]);
     assert.equal(world.git('rev-parse', 'main'), moved);

@@ -52,6 +52,8 @@ export interface Agent {
   runner?: { args(call: Call): string[]; env?: Variables };
   /** Present if it can be made to refuse writes: what that takes beside `args`. The files go into the channel. */
   readOnly?: Additions;
+  /** Whether that mode is a sandbox around its shell, without which it can read nothing. */
+  sandboxesItself?: boolean;
   /** Present if a call can give it an MCP server: what that takes beside `args`. */
   mcp?(server: McpServer, call: Call): Additions;
   /** For one with no flag for that server: a folder of its state folder, with the one file that names it. */

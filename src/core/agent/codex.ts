@@ -50,6 +50,7 @@ export const codex: Agent = {
   interactiveArgs: modelArgs,
   runner: { args: (call) => ['exec', UNATTENDED, '-C', call.root, ...modelArgs(call), '-'] },
   readOnly: {},
+  sandboxesItself: true,
   mcp: () => ({}),
   parser: () => jsonLines(streamEvent, toPieces),
   runningTotals: ['inputTokens', 'outputTokens', 'cacheReadTokens', 'cacheCreationTokens'],

@@ -6,6 +6,7 @@ import type { Repository } from '../git/repository';
 import { captureWorkingTree } from '../git/working-tree';
 import { requireInstalled, type Launcher } from '../launcher/launcher';
 import { withSlot } from '../run/queue';
+import { canBeReadOnly } from '../run/read-only';
 import type { Sandbox } from '../sandbox/sandbox';
 import { removeFolder, withScratch } from '../store/files';
 import { checkPrompt, SNAPSHOT_MESSAGE, titleOf } from '../task/format';
@@ -16,7 +17,7 @@ import { discardWorkspace } from '../workspace/discard';
 import { askFor, askForText } from './answer';
 import { prepareDevShell } from './furnish';
 import { crewOf, planOf } from './plan';
-import { stageOf } from './runs';
+import { asReadOnlyGuest, stageOf, type Job } from './runs';
 import { withNewWorkspace } from './workspace';
 
 /** A question has a task's sandbox and runs, but no branch, and leaves nothing except its run folders. */
@@ -40,6 +41,7 @@ export function answerQuestion(
   schema?: z.ZodType,
 ): Promise<unknown> {
   const question = { prompt, tools: 'read-only' } as const;
+  const ask = (job: Job) => (schema ? askFor(job, question, schema) : askForText(job, question));
   return withPassingTask(task, async () => {
     const { sandbox: kind, maxAgents } = await planOf(task);
     const { launcher } = await crewOf(task, { isAlone: true });
@@ -48,7 +50,10 @@ export function answerQuestion(
     return withSlot(maxAgents, signal, onWait, () =>
       withWorkingCopy(task, { launcher, signal }, async (sandbox) => {
         const job = { task, stage: await stageOf(task, sandbox, launcher), signal };
-        return schema ? askFor(job, question, schema) : askForText(job, question);
+        if (kind !== 'devcontainer' || canBeReadOnly(launcher, sandbox)) return ask(job);
+        // A container's mounts are fixed, and its lifecycle commands have to write.
+        await sandbox.prepare?.();
+        return asReadOnlyGuest(job, ask);
       }),
     );
   });

@@ -13,6 +13,7 @@ import { beginStep, post, updateTask, workspaceOf, type Task } from '../task/tas
 import { runInCloud } from './elsewhere/cloud';
 import { planOf } from './plan';
 import { afterRateLimit } from './prompts';
+import { withReadOnlyGuest } from './sandbox';
 
 // How every flow runs an agent for a task.
 
@@ -52,6 +53,16 @@ export interface Ran {
 export async function stageOf(task: Task, sandbox: Sandbox, launcher: Launcher): Promise<Stage> {
   const secrets = await launcherSecrets(launcher, (await planOf(task)).boundary.passEnv);
   return { repository: task.repository, workspace: workspaceOf(task), sandbox, launcher, secrets };
+}
+
+/** Moves the job to a further sandbox, in which the task's files are read-only. */
+export function asReadOnlyGuest<J extends Job, T>(job: J, action: (job: J) => Promise<T>): Promise<T> {
+  const { task, stage, signal } = job;
+  const options = { host: workspaceOf(task), launcher: stage.launcher, signal };
+  return withReadOnlyGuest(task, options, async (sandbox, workspace) => {
+    await sandbox.prepare?.();
+    return action({ ...job, stage: { ...stage, sandbox, workspace } });
+  });
 }
 
 /** Gives the last run. It waits out rate limits, and starts afresh where the conversation is gone. */

@@ -15,6 +15,7 @@ import { attend } from './attend';
 import { whileServing } from './channel';
 import { recordEnd, recordStart, RUN_FILES, updateRun, writeRun, type RunRef } from './folder';
 import { problemOf } from './problem';
+import { canBeReadOnly, isModeBarred } from './read-only';
 import type { RunOutcome, RunRequest, Stage } from './stage';
 import { countTurns } from './turns';
 
@@ -108,7 +109,8 @@ async function invoke(
   };
   try {
     await relay.start();
-    const command = { argv, env, role: 'agent', isReadOnly: call.isReadOnly, cwd: request.cwd } as const;
+    const isReadOnly = request.tools === 'read-only';
+    const command = { argv, env, role: 'agent', isReadOnly, cwd: request.cwd } as const;
     const attendance = { ...request, prompt, command, call, onStart, onEvent, isWaiting: service?.isWaiting };
     return await whileServing(workspace.channel, service?.handlers ?? {}, () =>
       attend(stage, run, attendance).finally(() => service?.close()),
@@ -124,7 +126,7 @@ function callOf(
   mcpProgram?: string,
 ): Call {
   const isReadOnly = tools === 'read-only';
-  if (isReadOnly && !launcher.agent.readOnly && !sandbox.canRefuseWrites) {
+  if (isReadOnly && !canBeReadOnly(launcher, sandbox)) {
     const advice = 'Use the sandbox "os", or another launcher.';
     throw new TaskyardError(
       'sandbox',
@@ -135,7 +137,7 @@ function callOf(
   return {
     model: launcher.model,
     env: launcher.env,
-    isReadOnly,
+    isReadOnly: isReadOnly && !isModeBarred(launcher, sandbox),
     skipsProjectFiles,
     resume: session?.id,
     session: session?.id ?? randomUUID(),

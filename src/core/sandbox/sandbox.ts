@@ -43,6 +43,8 @@ export interface Sandbox {
   cacheSetup?(job: SetupJob): Promise<void>;
   /** Whether it honours a command's `isReadOnly`. */
   canRefuseWrites?: boolean;
+  /** Whether no further sandbox can start inside it. */
+  isInnermost?: boolean;
   /** The command line on the host that runs `command` inside, in the workspace. */
   wrap(command: Command): Promise<HostCommand>;
   /** Ends every process of one command. */

@@ -39,6 +39,7 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
   return {
     places,
     canRefuseWrites: true,
+    isInnermost: true,
     async wrap(command) {
       const agent = command.role === 'agent' ? launcher : undefined;
       const gateway = command.role === 'git' ? undefined : await request.gateway();

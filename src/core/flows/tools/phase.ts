@@ -5,13 +5,11 @@ import { readBlob } from '../../git/trees';
 import type { ToolPolicy } from '../../run/stage';
 import { readHistory } from '../../task/history';
 import { awaitsAnswer, putQuestion, questionMessage } from '../../task/questions';
-import { workspaceOf } from '../../task/task';
 import { clip } from '../../text';
 import type { Phase } from '../../tool/record';
 import { askFor } from '../answer';
 import { planOf } from '../plan';
-import type { Job, Meter } from '../runs';
-import { withReadOnlyGuest } from '../sandbox';
+import { asReadOnlyGuest, type Job, type Meter } from '../runs';
 import { enter, toolOf, updateTool, type ToolJob } from './tool';
 
 const PROJECT_FILES = ['AGENTS.md', 'CLAUDE.md', '.specs/steering.md'];
@@ -31,12 +29,7 @@ export interface Question<T> {
 
 /** A phase in which the task's workspace can be read, and not changed. */
 export function read<T>(job: ToolJob, question: Question<T>): Promise<T> {
-  const { task, stage, signal } = job;
-  const options = { host: workspaceOf(task), launcher: stage.launcher, signal };
-  return withReadOnlyGuest(task, options, async (sandbox, workspace) => {
-    await sandbox.prepare?.();
-    return runPhase({ ...job, stage: { ...stage, sandbox, workspace } }, question, 'read-only');
-  });
+  return asReadOnlyGuest(job, (guest) => runPhase(guest, question, 'read-only'));
 }
 
 /** A phase that works in the task's workspace. What it changes stays there until `commitWork`. */

@@ -82,6 +82,8 @@ async function open(request: SandboxRequest): Promise<Sandbox> {
     return {
       places: (await workspaceMounts(workspace, frozen.root)).places,
       canRefuseWrites: workspace.isReadOnly,
+      // Docker's default seccomp profile refuses new namespaces.
+      isInnermost: true,
       async prepare() {
         await lendFiles(started.container);
         await (request.launcher ? agentCommand(request.launcher) : environment());
