@@ -71,12 +71,14 @@ export function describeTeam(current) {
     });
 
     it('offers to resume it where an edit has voided the approvals @extended', async () => {
-      world.write(`${(await world.ok('show', NAME)).workspace}/why.txt`, 'By hand\n');
+      const before = await world.ok('show', NAME);
+      world.write(`${before.workspace}/why.txt`, 'By hand\n');
       await button('Land').click();
       await window.answer(/is not approved.*changed after the review/s, 'Resume the Team');
       await eventually(async () => {
         const { state, team } = await world.ok('show', NAME);
-        assert.deepEqual([state, team.reviews.filter((it) => it.void).length], ['ready', 4]);
+        const voided = [...before.team.reviews.map(() => true), false, false];
+        assert.deepEqual([state, team.reviews.map((it) => it.void)], ['ready', voided]);
       });
     });
 

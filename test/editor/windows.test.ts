@@ -19,6 +19,8 @@ describe('VS Code with neither node nor git on its PATH', function () {
     fs.symlinkSync(needProgram(this, 'git'), git);
     for (const name of fs.readdirSync('/usr/bin').filter((it) => !/^(git|node|claude)/.test(it)))
       fs.symlinkSync(`/usr/bin/${name}`, path.join(bare, name));
+    // A server takes a setting of the machine from here. From the user's file it does so only now and then.
+    world.write('../editor/data/Machine/settings.json', JSON.stringify({ 'git.path': git }));
     editor = await startEditor(this, world, {
       env: { PATH: bare },
       settings: { 'git.path': git },

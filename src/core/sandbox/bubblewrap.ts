@@ -50,8 +50,8 @@ const ISOLATION = [
   ...(IS_ROOT ? ['--uid', '1000', '--gid', '1000'] : []),
 ];
 
-/** One start asks more than once. */
-const PROBE_HOLDS_MS = 2000;
+/** One start asks more than once, and on a busy machine that can be many seconds apart. */
+const PROBE_HOLDS_MS = 60_000;
 let passedAt = -Infinity;
 
 async function probe(): Promise<string | undefined> {

@@ -1,15 +1,18 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
+import { startEditor } from '../editor/editor';
+import { captureFailures } from '../editor/window';
+import { IMAGE, useEngine } from '../support/engines';
 import { needSandbox } from '../support/tools';
 import { eventually, processesOf, script, SOLVE, World } from '../support/world';
-import { startEditor } from './editor';
-import { captureFailures } from './window';
 
 const COUNT = 200;
 const SLOTS = 16;
 
-describe('200 tasks through 16 slots @extended', function () {
-  this.timeout(1_200_000);
+// In no tier, as it would starve the suites beside it.
+describe('200 tasks through 16 slots', function () {
+  this.timeout(1_800_000);
+  const engine = useEngine('docker');
   let world, editor, windows;
   captureFailures(() => windows?.[0]);
 
@@ -33,12 +36,25 @@ describe('200 tasks through 16 slots @extended', function () {
     world = new World();
     const [log, gate] = [world.write('../witness/log', ''), world.path('../witness/open')];
     world.configure({ paths: { write: [world.path('../witness')] }, proveTests: false });
+    Object.assign(world.env, engine.env);
+    world.commit({
+      '.devcontainer/devcontainer.json': JSON.stringify({ image: IMAGE, userEnvProbe: 'none' }),
+    });
     const names = Array.from({ length: COUNT }, (_, index) => `task${index}`);
     // No task ends before all are started, so each start of one that is started already must be refused.
     const work = (name) =>
       `echo "+ ${name}" >> ${log}; until [ -e ${gate} ]; do sleep 1; done; ${SOLVE}; echo "- ${name}" >> ${log}`;
+    const sandbox = (name) => `--sandbox=${name.endsWith('0') ? 'devcontainer' : 'os'}`;
     const create = (name, ...flags) =>
-      world.ok('new', name, '--prompt', script(work(name), name), '--launcher=shell', ...flags);
+      world.ok(
+        'new',
+        name,
+        '--prompt',
+        script(work(name), name),
+        '--launcher=shell',
+        sandbox(name),
+        ...flags,
+      );
     const inTwos = async (all, action) => {
       for (let index = 0; index < all.length; index += 2)
         await Promise.all(all.slice(index, index + 2).map(action));
@@ -78,14 +94,20 @@ describe('200 tasks through 16 slots @extended', function () {
     assert.deepEqual(lines.flatMap((it) => (it[0] === '+' ? it.slice(2) : [])).sort(), names.toSorted());
     let running = 0;
     assert.equal(Math.max(...lines.map((it) => (running += it[0] === '+' ? 1 : -1))), SLOTS);
-    assert.deepEqual([...new Set((await world.ok('list')).tasks.map(({ runs }) => runs.length))], [1]);
+    const { tasks } = await world.ok('list');
+    assert.deepEqual([...new Set(tasks.map(({ runs }) => runs.length))], [1]);
+    assert.equal(tasks.filter((it) => it.sandbox === 'devcontainer').length, COUNT / 10);
     await eventually(() =>
       assert.deepEqual(
-        processesOf(world).filter((it) => /cli\.js|bwrap|^git /.test(it)),
+        processesOf(world).filter((it) => /cli\.js|bwrap|^git |docker/.test(it)),
         [],
       ),
     );
     assert.deepEqual(fs.readdirSync(`${world.state}/queue`), []);
+    assert.deepEqual(engine.containers(), []);
+    for (const { name } of tasks.filter((it) => it.sandbox === 'devcontainer'))
+      await world.ok('remove', name);
+    assert.deepEqual(engine.containers('--all'), []);
     assert.equal(before.length, 2);
     await eventually(() =>
       descriptors().forEach((count, index) =>
