@@ -32,7 +32,7 @@ describe('a question to Codex in a devcontainer, where its own sandbox cannot st
   const engine = useEngine('docker');
   const setUp = useRealAgent('codex');
 
-  it('reads what the lifecycle commands wrote, and cannot write', async () => {
+  it('reads what the lifecycle commands wrote, and cannot write, as an agent with no read-only mode', async () => {
     const steps = [{ shell: 'cat made.txt; touch new' }, { text: 'Read.' }];
     const { world, model } = await setUp(steps, { sandbox: 'devcontainer' });
     Object.assign(world.env, engine.env);
@@ -46,5 +46,10 @@ describe('a question to Codex in a devcontainer, where its own sandbox cannot st
     assert.equal((await world.ok('ask', '--prompt', 'Read the notes')).answer, 'Read.');
     assert.match(model.requests[1].text, /42 made.*Read-only file system/);
     assert.deepEqual(engine.containers('--all'), []);
+
+    const launchers = { plain: { agent: 'command', command: ['sh', '-c', 'touch new 2>&1; cat made.txt'] } };
+    world.configure({ sandbox: 'devcontainer', defaultLauncher: 'plain', launchers });
+    const { answer } = await world.ok('ask', '--prompt', 'Read the notes');
+    assert.match(answer, /Read-only file system.*42 made/s);
   });
 });

@@ -96,7 +96,8 @@ describe('200 tasks through 16 slots', function () {
     assert.equal(Math.max(...lines.map((it) => (running += it[0] === '+' ? 1 : -1))), SLOTS);
     const { tasks } = await world.ok('list');
     assert.deepEqual([...new Set(tasks.map(({ runs }) => runs.length))], [1]);
-    assert.equal(tasks.filter((it) => it.sandbox === 'devcontainer').length, COUNT / 10);
+    const inContainers = tasks.filter((it) => it.sandbox === 'devcontainer');
+    assert.equal(inContainers.length, COUNT / 10);
     await eventually(() =>
       assert.deepEqual(
         processesOf(world).filter((it) => /cli\.js|bwrap|^git |docker/.test(it)),
@@ -105,8 +106,7 @@ describe('200 tasks through 16 slots', function () {
     );
     assert.deepEqual(fs.readdirSync(`${world.state}/queue`), []);
     assert.deepEqual(engine.containers(), []);
-    for (const { name } of tasks.filter((it) => it.sandbox === 'devcontainer'))
-      await world.ok('remove', name);
+    for (const { name } of inContainers) await world.ok('remove', name);
     assert.deepEqual(engine.containers('--all'), []);
     assert.equal(before.length, 2);
     await eventually(() =>

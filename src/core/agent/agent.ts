@@ -118,6 +118,7 @@ export interface Call {
   resume?: string;
   /** That id, or a new one. */
   session: string;
+  /** Whether its own read-only mode is on. Where that cannot start, only the sandbox refuses its writes. */
   isReadOnly: boolean;
   /** Keeps the repository's own instructions from the model, where the agent has a switch for that. */
   skipsProjectFiles?: boolean;

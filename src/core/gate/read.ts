@@ -45,8 +45,12 @@ export function readDiagnostics(output: Output, root: string): Diagnostic[] {
 }
 
 /** What tools print when they have nothing to say, and the lines with which npm and its like start a script. */
-const ALL_CLEAR =
-  /^\s*$|^[>$] |^(all checks passed|(success: )?(found )?(no|0) (issues|errors|problems|findings|diagnostics|warnings)( found)?( in \d+ (source )?files?)?)[.!]?\s*$/i;
+const ALL_CLEAR = [
+  /^\s*$/,
+  /^[>$] /,
+  /^all checks passed[.!]?\s*$/i,
+  /^(success: )?(found )?(no|0) (issues|errors|problems|findings|diagnostics|warnings)( found)?( in \d+ (source )?files?)?[.!]?\s*$/i,
+];
 const LOOKS_LIKE_A_DIAGNOSTIC = /^\s*(error|warning)\b|\.\w+:\d+:\d+/i;
 
 function readTexts({ texts, aside = '', exitCode }: Output): Reported[] {
@@ -58,7 +62,7 @@ function readTexts({ texts, aside = '', exitCode }: Output): Reported[] {
   const reported = [...readLines(mainLines), ...readLines(otherLines)];
   if (reported.length > 0 || exitCode) return reported;
   const unread =
-    mainLines.find((line) => !ALL_CLEAR.test(line)) ??
+    mainLines.find((line) => !ALL_CLEAR.some((pattern) => pattern.test(line))) ??
     otherLines.find((line) => LOOKS_LIKE_A_DIAGNOSTIC.test(line));
   if (unread === undefined) return [];
   throw new TaskyardError('input', `Its output is in no known form: "${clip(oneLine(unread), 200)}".`);

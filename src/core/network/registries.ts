@@ -7,8 +7,14 @@ import { hostsIn } from './hosts';
 
 // Only the user's own settings count. A repository's .npmrc, which an agent can write, opens nothing.
 
-const VARIABLES =
-  /^(npm_config_(@.*:)?registry|YARN_(NPM_)?REGISTRY(_SERVER)?|COREPACK_NPM_REGISTRY|(PIP|UV)_(EXTRA_|DEFAULT_)?INDEX(_URL)?|GOPROXY|CARGO_REGISTRIES_\w+_INDEX)$/i;
+const VARIABLES = [
+  /^npm_config_(@.*:)?registry$/i,
+  /^YARN_(NPM_)?REGISTRY(_SERVER)?$/i,
+  /^COREPACK_NPM_REGISTRY$/i,
+  /^(PIP|UV)_(EXTRA_|DEFAULT_)?INDEX(_URL)?$/i,
+  /^GOPROXY$/i,
+  /^CARGO_REGISTRIES_\w+_INDEX$/i,
+];
 
 /** Settings files below the home folder, each with the variable that says the same as one of its lines. */
 const SETTINGS: [files: string[], line: RegExp, variable: (key: string) => string][] = [
@@ -38,7 +44,9 @@ export async function registrySettings(): Promise<Record<string, string>> {
     const text = (await Promise.all(files.map(readBelowHome))).join('\n');
     for (const [, key = '', value = ''] of text.matchAll(line)) settings[variable(key)] = value;
   }
-  const fromEnvironment = Object.entries(hostEnvironment()).filter(([name]) => VARIABLES.test(name));
+  const fromEnvironment = Object.entries(hostEnvironment()).filter(([name]) =>
+    VARIABLES.some((pattern) => pattern.test(name)),
+  );
   const all = [...Object.entries(settings), ...fromEnvironment];
   return Object.fromEntries(all.map(([name, value]) => [name, value.replace(/\/\/[^/\s]*@/g, '//')]));
 }
