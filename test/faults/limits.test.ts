@@ -4,24 +4,20 @@ import fs from 'node:fs';
 import { request } from 'node:http';
 import { startProxy } from '../../src/core/network/proxy';
 import { withRunner } from '../compat/runner';
+import { cap, CAPS } from '../support/caps';
 import { DUMMY_KEY } from '../support/model';
 import { sampleSpecFiles } from '../support/spec';
 import { useTeams } from '../support/team';
 import { needSandbox } from '../support/tools';
-import { CLI, script, SOLVE, useWorlds } from '../support/world';
+import { script, SOLVE, useWorlds } from '../support/world';
 
 const MIB = 1024 * 1024;
 
-describe('a stated limit, with 192 MB of heap and 20 s of processor for each process', () => {
+describe(`a stated limit, ${CAPS}`, () => {
   const makeWorld = useWorlds();
   const makeTeam = useTeams();
 
   const capped = (config?, files?) => cap(makeWorld(config, files));
-  function cap(world) {
-    world.cli = ['sh', '-c', 'ulimit -t 20; exec "$@"', 'sh', ...CLI];
-    world.env.NODE_OPTIONS = '--max-old-space-size=192';
-    return world;
-  }
   const sparse = (world, file, size) => fs.truncateSync(world.write(file, ''), size);
 
   it('holds for a prompt, and for untracked files', async () => {

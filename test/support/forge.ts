@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import http from 'node:http';
+import { pipeline, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { ciAnswer, PROJECT } from './forge-ci';
 import { github } from './forge-github';
@@ -18,7 +19,7 @@ export const ACCOUNT = 'me';
  *   `head`, `base`, `isDraft`, `state` and `reviews`, and a comment on a line has `file` and `line`.
  * - `projects` holds `defaultBranch`, `isArchived`, `hasIssues`, and `repository`: the folder in which its branches
  *   are looked up.
- * - An answer is a status, headers and a body. For `ci`, see `ciAnswer`.
+ * - An answer is a status, headers and a body, which can be a stream. For `ci`, see `ciAnswer`.
  */
 export async function startForge(kind: 'github' | 'gitlab', issues = {}, ci = () => ({})) {
   const api = { github, gitlab }[kind];
@@ -35,6 +36,7 @@ export async function startForge(kind: 'github' | 'gitlab', issues = {}, ci = ()
     if (failure?.answer === 'hang up') return request.socket.destroy();
     const [status, headers, body] = failure?.answer ?? usual;
     response.writeHead(status, { 'content-type': 'application/json', ...headers });
+    if (body instanceof Readable) return pipeline(body, response, () => {});
     response.end(typeof body === 'string' ? body : JSON.stringify(body));
   });
   await once(server.listen(0, '127.0.0.1').unref(), 'listening');

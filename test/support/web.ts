@@ -4,7 +4,9 @@ import fs from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
 import path from 'node:path';
-import { gzipSync } from 'node:zlib';
+import { pipeline } from 'node:stream';
+import { createGzip, gzipSync } from 'node:zlib';
+import { endless } from './caps';
 
 /**
  * A web site and a forge on loopback. As the world's proxy, it also stands in for every other host. Each path
@@ -59,6 +61,9 @@ function respond(world, url, login, request, response) {
     response.writeHead(200, { 'content-length': 99 }).write('half', () => response.destroy());
   else if (first === 'packed')
     response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync(Buffer.alloc(2 ** 21)));
+  else if (first === 'endless') pipeline(endless(), response, () => {});
+  else if (first === 'endless-packed')
+    pipeline(endless(), createGzip(), response.writeHead(200, { 'content-encoding': 'gzip' }), () => {});
   else if (first === 'members' && !login)
     response.writeHead(401, { 'www-authenticate': 'Basic realm="x"' }).end();
   else if (inRepository) serveGit(world, inRepository, url, request, response);
