@@ -2,14 +2,13 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { cap, CAPS, endless, timed } from '../support/caps';
 import { from, writePrompts } from '../support/delegation';
+import { manyComments } from '../support/forge';
 import { PROJECT } from '../support/forge-ci';
 import { bundle, cloudMachine, commitTask } from '../support/machine';
 import { useToolWorlds } from '../support/tool-world';
 import { needSandbox } from '../support/tools';
 import { startWeb } from '../support/web';
 import { SOLVE, useWorlds } from '../support/world';
-
-const many = (count, body) => Array.from({ length: count }, () => ({ author: 'user', body }));
 
 describe(`a stated limit on what a site, a forge or a child run sends, ${CAPS}`, () => {
   const makeWorld = useWorlds();
@@ -44,7 +43,7 @@ describe(`a stated limit on what a site, a forge or a child run sends, ${CAPS}`,
           title: 'Long',
           author: 'user',
           body: 'x'.repeat(8_000_000),
-          comments: many(1000, 'y'.repeat(65_000)),
+          comments: manyComments(1000, 'y'.repeat(65_000)),
         },
       };
       const world = cap(await makeToolWorld({}, { forge: kind, issues }));
@@ -56,7 +55,7 @@ describe(`a stated limit on what a site, a forge or a child run sends, ${CAPS}`,
       await world.ready('fix', SOLVE);
       await world.ok('pr', 'fix');
       const [pull] = Object.values(world.forge.pulls);
-      pull.comments = many(1001, 'z'.repeat(65_000));
+      pull.comments = manyComments(1001, 'z'.repeat(65_000));
       assert.match((await world.json('ci', 'fix')).error.message, /over the limit of 1000/);
       pull.comments.pop();
       assert.match((await world.run(['ci', 'fix'])).stdout, /1000 new comments/);

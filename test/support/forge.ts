@@ -11,6 +11,9 @@ export const TOKEN = 'token-of-the-test';
 /** The token's account. */
 export const ACCOUNT = 'me';
 
+export const manyComments = (count, body = 'Seen too') =>
+  Array.from({ length: count }, (_, n) => ({ author: 'user', body: `${body} ${n}` }));
+
 /**
  * GitHub Enterprise Server's or GitLab's REST API on loopback, with `PROJECT` and each project that an issue names.
  *

@@ -12,7 +12,8 @@ export function verificationText(report: Report | undefined): string {
   const { verdict, before, after, proof } = report;
   const rows = after.map((now) => {
     const then = resultBefore(before, now);
-    return `- ${codeSpan(now.command)} ${endOf(now)} in ${duration(now.durationMs)}${then ? `; without the change it ${endOf(then)}` : ''}`;
+    const row = `- ${codeSpan(now.command)} ${endOf(now)} in ${duration(now.durationMs)}`;
+    return then ? `${row}; without the change it ${endOf(then)}` : row;
   });
   const outputs = after
     .filter(({ ok }) => !ok)

@@ -10,7 +10,8 @@ import { switchCheckout, type Switch } from './switch';
 import { changedFiles, editTree, setIndexEntries, type Step } from './trees';
 import { captureWorkingTree, copyIndex, type WorkingTree } from './working-tree';
 
-// With switch.ts, the only code that writes to a user's checkout. All is merged in the object store first, so that a conflict changes nothing.
+// With switch.ts, the only code that writes to a user's checkout.
+// All is merged in the object store first, so that a conflict changes nothing.
 
 interface Advance {
   branch: string;

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { hasCode, TaskyardError } from '../errors';
-import { hostEnvironment } from '../process/host';
+import { passedVariables } from '../process/host';
 import { spawn } from '../process/spawn';
 
 export interface GitOptions {
@@ -130,7 +130,7 @@ export function scriptEnvironment(): Record<string, string> {
 
 function inheritedEnvironment(): Record<string, string> {
   return {
-    ...Object.fromEntries(Object.entries(hostEnvironment()).filter(([name]) => INHERITED.test(name))),
+    ...passedVariables([INHERITED]),
     GIT_OPTIONAL_LOCKS: '0',
     GIT_TERMINAL_PROMPT: '0',
     GIT_LITERAL_PATHSPECS: '1',

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { execa } from 'execa';
-import { hostEnvironment } from '../process/host';
+import { hostEnvironment, passedVariables } from '../process/host';
 import { listFolder, readSlice } from '../store/files';
 import { hostsIn } from './hosts';
 
@@ -44,10 +44,7 @@ export async function registrySettings(): Promise<Record<string, string>> {
     const text = (await Promise.all(files.map(readBelowHome))).join('\n');
     for (const [, key = '', value = ''] of text.matchAll(line)) settings[variable(key)] = value;
   }
-  const fromEnvironment = Object.entries(hostEnvironment()).filter(([name]) =>
-    VARIABLES.some((pattern) => pattern.test(name)),
-  );
-  const all = [...Object.entries(settings), ...fromEnvironment];
+  const all = Object.entries({ ...settings, ...passedVariables(VARIABLES) });
   return Object.fromEntries(all.map(([name, value]) => [name, value.replace(/\/\/[^/\s]*@/g, '//')]));
 }
 

@@ -19,8 +19,11 @@ export function hostEnvironment(): Record<string, string> {
   return { ...(Object.fromEntries(entries) as Record<string, string>), PATH: hostPath() };
 }
 
-export function passedVariables(names: string[]): Record<string, string> {
-  return Object.fromEntries(Object.entries(hostEnvironment()).filter(([name]) => names.includes(name)));
+/** The user's variables that have one of these names, or match one of these patterns. */
+export function passedVariables(wanted: (string | RegExp)[]): Record<string, string> {
+  const isWanted = (name: string) =>
+    wanted.some((it) => (typeof it === 'string' ? it === name : it.test(name)));
+  return Object.fromEntries(Object.entries(hostEnvironment()).filter(([name]) => isWanted(name)));
 }
 
 export async function findProgram(name: string): Promise<string | undefined> {

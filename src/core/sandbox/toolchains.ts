@@ -50,20 +50,26 @@ const INSTALLATION_PARTS = {
 };
 
 /** Variables that name a toolchain's folder, or a file of certificates. */
-const PATH_VARIABLES =
-  /^(NVM_DIR|VOLTA_HOME|FNM_DIR|PYENV_ROOT|RBENV_ROOT|RUSTUP_HOME|ASDF_(DATA_)?DIR|JAVA_HOME|GOROOT|DOTNET_ROOT|ANDROID_HOME|VIRTUAL_ENV|CONDA_PREFIX|NODE_EXTRA_CA_CERTS|(NIX_)?SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE|PIP_CERT|GIT_SSL_CAINFO)$/;
+const PATH_VARIABLES = [
+  /^(NVM_DIR|VOLTA_HOME|FNM_DIR|PYENV_ROOT|RBENV_ROOT|RUSTUP_HOME|ASDF_(DATA_)?DIR)$/,
+  /^(JAVA_HOME|GOROOT|DOTNET_ROOT|ANDROID_HOME|VIRTUAL_ENV|CONDA_PREFIX)$/,
+  /^(NODE_EXTRA_CA_CERTS|(NIX_)?SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE|PIP_CERT|GIT_SSL_CAINFO)$/,
+];
 const PLAIN_VARIABLES =
   /^(PATH|LANG|LANGUAGE|LC_\w+|TZ|TERM|USER|LOGNAME|CI|NO_COLOR|CC|CXX|\w+ENV_VERSION|RUSTUP_TOOLCHAIN)$/;
 /** A build with other values of these starts over. */
-const BUILD_VARIABLES =
-  /^((C|CXX|CPP|LD|RUST|RUSTDOC)FLAGS|CARGO_(INCREMENTAL|ENCODED_RUSTFLAGS|BUILD_(RUSTFLAGS|TARGET)|PROFILE_\w+|TARGET_\w+_(RUSTFLAGS|LINKER)))$/;
+const BUILD_VARIABLES = [
+  /^(C|CXX|CPP|LD|RUST|RUSTDOC)FLAGS$/,
+  /^CARGO_(INCREMENTAL|ENCODED_RUSTFLAGS|BUILD_(RUSTFLAGS|TARGET)|PROFILE_\w+)$/,
+  /^CARGO_TARGET_\w+_(RUSTFLAGS|LINKER)$/,
+];
 
 /** The user's variables that a sandboxed command gets. */
 export function allowedEnvironment(): Record<string, string> {
   const entries = Object.entries(withoutSecrets(hostEnvironment()));
   return Object.fromEntries(
     entries.filter(([name]) =>
-      [PLAIN_VARIABLES, PATH_VARIABLES, BUILD_VARIABLES].some((it) => it.test(name)),
+      [PLAIN_VARIABLES, ...PATH_VARIABLES, ...BUILD_VARIABLES].some((it) => it.test(name)),
     ),
   );
 }
@@ -75,7 +81,9 @@ export async function toolchainPaths(): Promise<string[]> {
   const linked = await Promise.all(onPath.map(linksIn));
   return existing([
     ...HOME_TOOLCHAINS.map((name) => path.join(homedir(), name)),
-    ...Object.entries(env).flatMap(([name, value]) => (PATH_VARIABLES.test(name) ? value : [])),
+    ...Object.entries(env).flatMap(([name, value]) =>
+      PATH_VARIABLES.some((it) => it.test(name)) ? value : [],
+    ),
     ...onPath.flatMap(installationOf),
     ...(await Promise.all(linked.flat().map(programPaths))).flat(),
   ]);

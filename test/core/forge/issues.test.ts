@@ -3,10 +3,8 @@ import { locateIssue, readIssue } from '../../../src/core/forge/forges';
 import { issuePrompt } from '../../../src/core/forge/prompt';
 import { requestsIn } from '../../../src/core/task/format';
 import { parseLines } from '../../../src/core/workflow/lines';
-import { startForge, TOKEN } from '../../support/forge';
+import { manyComments, startForge, TOKEN } from '../../support/forge';
 
-const many = (count, body = 'Seen too') =>
-  Array.from({ length: count }, (_, n) => ({ author: 'user', body: `${body} ${n}` }));
 const ISSUE = { title: 'Totals are off', author: 'reporter', body: 'By one cent.' };
 
 describe('reading an issue', () => {
@@ -17,7 +15,7 @@ describe('reading an issue', () => {
 
   it('gets all pages from GitHub, also of a moved issue with no body and a deleted author', async () => {
     const forge = await start('github', {
-      'shop/cart#1': { title: 'Totals are off', comments: many(205), isPrivate: true },
+      'shop/cart#1': { title: 'Totals are off', comments: manyComments(205), isPrivate: true },
       'shop/old#1': { movedTo: 'shop/cart' },
     });
     const issue = await read(forge, 'shop/old#1', { GITHUB_TOKEN: '', GH_TOKEN: `${TOKEN}\r\n` });
@@ -25,7 +23,7 @@ describe('reading an issue', () => {
       [issue.title, issue.author, issue.body, issue.gap],
       ['Totals are off', 'ghost', '', undefined],
     );
-    assert.deepEqual(issue.comments, many(205));
+    assert.deepEqual(issue.comments, manyComments(205));
   });
 
   it('gets GitLab’s comments oldest first, without events and internal notes, and says if it needs a token', async () => {
@@ -34,9 +32,9 @@ describe('reading an issue', () => {
       { author: 'staff', body: 'ours', internal: true },
     ];
     const forge = await start('gitlab', {
-      'shop/web/cart#7': { ...ISSUE, comments: [...hidden, ...many(101)] },
+      'shop/web/cart#7': { ...ISSUE, comments: [...hidden, ...manyComments(101)] },
     });
-    assert.deepEqual((await read(forge, 'shop/web/cart#7')).comments, many(101));
+    assert.deepEqual((await read(forge, 'shop/web/cart#7')).comments, manyComments(101));
     const anonymous = await read(forge, 'shop/web/cart#7', {
       GITLAB_TOKEN: undefined,
       GITHUB_TOKEN: 'other',
@@ -62,8 +60,8 @@ describe('reading an issue', () => {
     ];
     const forge = await start('github', {
       ...Object.fromEntries(cases.map(([answer], n) => [`bad/case#${n}`, { answer }])),
-      'shop/cart#1': { ...ISSUE, isPrivate: true, comments: many(9, 'x'.repeat(60_000)) },
-      'shop/cart#2': { ...ISSUE, comments: many(1001) },
+      'shop/cart#1': { ...ISSUE, isPrivate: true, comments: manyComments(9, 'x'.repeat(60_000)) },
+      'shop/cart#2': { ...ISSUE, comments: manyComments(1001) },
     });
     for (const [n, [, message]] of cases.entries())
       await assert.rejects(read(forge, `bad/case#${n}`), message);

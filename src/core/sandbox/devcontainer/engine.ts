@@ -2,19 +2,20 @@ import { execa } from 'execa';
 import type * as z from 'zod';
 import { engineName } from '../../config/schema';
 import { TaskyardError } from '../../errors';
-import { findProgram, hostEnvironment } from '../../process/host';
+import { findProgram, passedVariables } from '../../process/host';
 import { lastLines } from '../../text';
 
 export type Engine = z.infer<typeof engineName>;
 
 /** Compose fills any variable that it has into a definition, so it gets only those that find the engine. */
-const ENGINE_VARIABLES =
-  /^(PATH|HOME|USER|TMPDIR|LANG|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|(DOCKER|CONTAINERS?|PODMAN|BUILDKIT|BUILDX|BUILDAH)_\w+|(HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_\w+)$/i;
+const ENGINE_VARIABLES = [
+  /^(PATH|HOME|USER|TMPDIR|LANG|XDG_\w+|DBUS_SESSION_BUS_ADDRESS)$/i,
+  /^(DOCKER|CONTAINERS?|PODMAN|BUILDKIT|BUILDX|BUILDAH)_\w+$/i,
+  /^((HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_\w+)$/i,
+];
 
 export function engineEnvironment(): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(hostEnvironment()).filter(([name]) => ENGINE_VARIABLES.test(name)),
-  );
+  return passedVariables(ENGINE_VARIABLES);
 }
 
 /** The first engine that answers. */
