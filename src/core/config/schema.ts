@@ -144,6 +144,13 @@ export const configFile = z
           .describe('Default: origin.'),
       })
       .partial(),
+    land: z
+      .strictObject({
+        taskFile: z
+          .boolean()
+          .describe("Whether the task's text is in the commits that land or are pushed. Default: true."),
+      })
+      .partial(),
     repairs: z
       .int()
       .min(0)

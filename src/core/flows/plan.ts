@@ -1,6 +1,9 @@
 import path from 'node:path';
 import { loadConfig, type Config } from '../config/config';
 import { teamSettings } from '../config/team';
+import { detectChecks } from '../ecosystem/detect';
+import { ecosystemNames } from '../ecosystem/ecosystems';
+import { checkoutSource } from '../ecosystem/project';
 import { equip } from '../environment/equip';
 import { TaskyardError } from '../errors';
 import { locateProject } from '../forge/forges';
@@ -14,7 +17,6 @@ import { chooseSandbox, type SandboxName } from '../sandbox/sandboxes';
 import { exists } from '../store/files';
 import type { Choices, Plan, TaskRecord } from '../task/record';
 import { definitionFolder, updateTask, type Task } from '../task/task';
-import { detectChecks } from '../verdict/detect';
 import { setupScripts } from '../workflow/scripts';
 
 /**
@@ -27,10 +29,12 @@ export async function makePlan(task: Task, { refreeze = false } = {}): Promise<P
   const config = await loadConfig(repository);
   const { notes, ...sandbox } = await planSandbox(task, config, refreeze);
   const scope = scopeOf(config, choices);
+  const source = await checkoutSource(repository.root, sandbox.sandbox === 'devcontainer');
   const own = {
     ...sandbox,
     ...(await currentSettings(task, config)),
-    checks: choices.checks ?? scope?.checks ?? config.checks ?? (await detectChecks(repository.root)),
+    checks: choices.checks ?? scope?.checks ?? config.checks ?? (await detectChecks(source)).checks,
+    ecosystems: ecosystemNames(source),
     scope: scope && { paths: scope.paths, instructions: scope.instructions },
   };
   const plan = record.order ? asOrdered(own, record.order.plan) : own;

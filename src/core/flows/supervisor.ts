@@ -14,6 +14,7 @@ import { awaitsAnswer, questionMessage } from '../task/questions';
 import { settledState, taskRecord, type Assignment, type TaskRecord, type TaskState } from '../task/record';
 import { beginStep, newLogFolder, post, recordFile, taskFolder, updateTask, type Task } from '../task/task';
 import { makesNoChange } from '../tool/outcome';
+import { checkWork } from './check';
 import { collect } from './collect';
 import { deliver } from './delivery/deliver';
 import { doSpell } from './elsewhere/spell';
@@ -23,7 +24,7 @@ import { readOrder, startStandby, type Standby } from './standby';
 import { doTeamTask } from './team/flow';
 import { doToolTask } from './tools/flow';
 import { measureBaseline } from './verify';
-import { checkWork, doTask } from './work';
+import { doTask } from './work';
 
 const ENDINGS: Partial<Record<Category, TaskState>> = {
   stopped: 'stopped',

@@ -8,7 +8,6 @@ import { baseline, type BaselineKey } from '../verdict/baseline';
 import { runCheck } from '../verdict/checks';
 import { LIFECYCLE_CHECK, type CheckResult } from '../verdict/verdict';
 import { discardWorkspace } from '../workspace/discard';
-import type { Workspace } from '../workspace/layout';
 import { runScript } from '../workspace/scripts';
 import { prepareDevShell } from './furnish';
 import { planOf } from './plan';
@@ -18,8 +17,6 @@ import { withNewWorkspace } from './workspace';
 interface Measurement {
   commit: string;
   purpose: 'baseline' | 'check';
-  /** Where the ignored files come from, if not from the user's checkout. */
-  from?: Workspace;
   logFolder: string;
   /** For one check, where that is less than the plan allows. */
   maxSeconds?: number;
@@ -32,7 +29,7 @@ interface Measurement {
  */
 export async function measure(
   task: Task,
-  { commit, purpose, from, logFolder, maxSeconds = Infinity, signal }: Measurement,
+  { commit, purpose, logFolder, maxSeconds = Infinity, signal }: Measurement,
 ): Promise<CheckResult[]> {
   const plan = await planOf(task);
   if (plan.checks.length === 0) return [];
@@ -41,7 +38,7 @@ export async function measure(
   const workspace = workspaceOf(task, purpose);
   const timeoutSeconds = Math.min(plan.timeouts.check, maxSeconds);
   try {
-    return await withNewWorkspace(task, { workspace, commit, from, signal }, async (sandbox) => {
+    return await withNewWorkspace(task, { workspace, commit, signal }, async (sandbox) => {
       await sandbox.prepare?.();
       const setup = await runSetup({ task, sandbox, signal }, { commit, isUntouched: false }, logFolder);
       if (setup && !setup.ok) return [setup];

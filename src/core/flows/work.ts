@@ -9,24 +9,21 @@ import type { Sandbox } from '../sandbox/sandbox';
 import { SETUP_MESSAGE, titleOf } from '../task/format';
 import { baselineCommit, changeOf, lastRequest, readRequests, type History } from '../task/history';
 import { isReply } from '../task/questions';
-import { beginStep, post, updateTask, workspaceOf, type Task } from '../task/task';
+import { beginStep, post, workspaceOf, type Task } from '../task/task';
 import { clip } from '../text';
-import { isRepairable, judge, VERDICT_TEXT, type CheckResult, type Report } from '../verdict/verdict';
+import { needsRepair, type CheckResult, type Report } from '../verdict/verdict';
 import { workspaceExists } from '../workspace/workspace';
 import { briefAgent, type Scene } from './brief';
+import { checkWork } from './check';
 import { allowDelegation } from './children/delegate';
 import { collect } from './collect';
 import { planOf, type Crew } from './plan';
 import { promptFor, type Briefing } from './prompts';
-import { proveTests } from './proof';
 import { runPatiently, stageOf, type Job as AgentJob, type Ran } from './runs';
 import { withSandbox } from './sandbox';
 import { hasSetup, setUp } from './setup';
-import { measure, measureBaseline } from './verify';
+import { measureBaseline } from './verify';
 import { settleSpace, withNewWorkspace } from './workspace';
-
-const CHECKING = 'Running the checks';
-const BASELINE_PATIENCE_MS = 3000;
 
 /** The agent has the machine for this long, before the baseline is measured beside it. */
 const HEAD_START_MS = 500;
@@ -99,43 +96,6 @@ export async function withWorkspace<T>(
   }
 }
 
-/** Runs the checks on the work as it was collected, and records their verdict, with the proof of its tests. */
-export const checkWork: typeof measureWork = async (task, history, before, logFolder, signal) =>
-  proveTests(task, history, await measureWork(task, history, before, logFolder, signal), signal);
-
-export async function measureWork(
-  task: Task,
-  { tip }: History,
-  before: Promise<CheckResult[]>,
-  logFolder: string,
-  signal: AbortSignal,
-): Promise<Report> {
-  await beginStep(task, CHECKING, { state: 'checking' });
-  // One after the other, as two runs of a test suite may need the same port or database.
-  const baseline = await awaitBaseline(task, before);
-  const workspace = workspaceOf(task);
-  const from = (await workspaceExists(workspace)) ? workspace : undefined;
-  const report = judge(
-    tip.tree,
-    baseline,
-    await measure(task, { commit: tip.id, purpose: 'check', from, logFolder, signal }),
-  );
-  await updateTask(task, { report });
-  if (report.after.length > 0)
-    await post(task, 'FACT', `Verdict ${report.verdict}: ${VERDICT_TEXT[report.verdict]}.`);
-  return report;
-}
-
-/** A long wait gets a step of its own, or the checks would seem to take twice their time. */
-async function awaitBaseline(task: Task, before: Promise<CheckResult[]>): Promise<CheckResult[]> {
-  const soon = await Promise.race([before, sleep(BASELINE_PATIENCE_MS, undefined, { ref: false })]);
-  if (soon) return soon;
-  await beginStep(task, 'Checking the code as it was before the task');
-  const results = await before;
-  await beginStep(task, CHECKING);
-  return results;
-}
-
 interface Job extends AgentJob {
   briefing: Briefing;
   baseline(delayMs?: number): Promise<CheckResult[]>;
@@ -159,7 +119,7 @@ async function runAndRepair(job: Job): Promise<void> {
   for (let repair = 1; task.record.choices.verify !== false && !hasMoreComing(task); repair++) {
     const report = await checkWork(task, history, job.baseline(), run.dir, signal);
     await updateRun(run, { report });
-    if (repair > repairs || !isRepairable(report.verdict)) return;
+    if (repair > repairs || !needsRepair(report)) return;
     ({ run, history } = await runRound(job, { report, label: `repair ${repair} of ${repairs}` }));
     if (history.tip.tree === report.tree)
       return post(task, 'DECISION', 'The repair changed nothing, so no other is tried.');

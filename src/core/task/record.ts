@@ -47,6 +47,8 @@ const plan = z.object({
   /** Stands for the frozen devcontainer definition. */
   definition: z.string().optional(),
   checks: z.array(z.string()),
+  /** Those that the checkout uses, by name. Their caches and settings serve the sandbox. */
+  ecosystems: z.array(z.string()).default([]),
   setup: z.string().optional(),
   /** Those of the project's set-up scripts that exist. */
   scripts: z.array(z.string()).default([]),

@@ -92,6 +92,11 @@ export function isRepairable(result: Verdict): boolean {
   return result === 'regressed' || result === 'still_failing';
 }
 
+/** Whether a repair is worth its tokens. */
+export function needsRepair({ verdict }: Report): boolean {
+  return isRepairable(verdict);
+}
+
 /** The same check's result in the baseline. */
 export function resultBefore(before: CheckResult[], { command }: CheckResult): CheckResult | undefined {
   return before.find((result) => result.command === command);

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { detectChecks } from '../../../src/core/verdict/detect';
+import { detectChecks } from '../../../src/core/ecosystem/detect';
+import { checkoutSource } from '../../../src/core/ecosystem/project';
 import { judge } from '../../../src/core/verdict/verdict';
 import { useWorlds } from '../../support/world';
 
@@ -39,7 +40,7 @@ describe('detected checks', () => {
   ];
   for (const [files, checks] of CASES) {
     it(`are [${checks}] for ${Object.keys(files)}`, async () => {
-      assert.deepEqual(await detectChecks(makeWorld({}, files).repo), checks);
+      assert.deepEqual((await detectChecks(await checkoutSource(makeWorld({}, files).repo))).checks, checks);
     });
   }
 });

@@ -2,6 +2,8 @@ import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
 import { loadConfig, type Config } from '../../config/config';
 import { withDeadline } from '../../deadline';
+import { detectChecks } from '../../ecosystem/detect';
+import { checkoutSource } from '../../ecosystem/project';
 import { resolveEnvironment } from '../../environment/environment';
 import { asTaskyardError, TaskyardError } from '../../errors';
 import { git } from '../../git/git';
@@ -20,7 +22,6 @@ import { findStrays } from '../../sandbox/devcontainer/container';
 import { examineDefinition } from '../../sandbox/devcontainer/frozen';
 import { startingPoint } from '../../task/start';
 import { counted } from '../../text';
-import { detectChecks } from '../../verdict/detect';
 import { sandboxFor } from '../plan';
 import { listTasks } from '../status';
 import { describeWorkspaces } from './warm';
@@ -148,7 +149,7 @@ async function readiness(launcher: Launcher): Promise<string> {
 }
 
 async function checksOf({ root }: Repository, config: Config): Promise<string> {
-  const checks = config.checks ?? (await detectChecks(root));
+  const checks = config.checks ?? (await detectChecks(await checkoutSource(root))).checks;
   if (checks.length > 0) return `${checks.join('; ')}${config.checks ? '' : ' (detected)'}`;
   throw new TaskyardError(
     'config',

@@ -11,7 +11,7 @@ import { describeProof, isPassing, VERDICT_TEXT, type Report } from '../../verdi
 import { planOf } from '../plan';
 import { failureText } from '../prompts';
 import { measureBaseline } from '../verify';
-import { checkWork } from '../work';
+import { checkWork } from '../check';
 import { inTrialCopy, memberOf } from './agents';
 import { consult, ifAnswered } from './monitor';
 import { done, halt, notApplicable, sendBack, type Outcome, type Team, type TeamStage } from './stage';

@@ -9,7 +9,7 @@ import { changeOf, readHistory } from '../../task/history';
 import { newLogFolder } from '../../task/task';
 import { clip, plainText } from '../../text';
 import type { CheckResult, Report } from '../../verdict/verdict';
-import { checkWork } from '../work';
+import { checkWork } from '../check';
 import { collect, type Collected } from '../collect';
 import { enter, type ToolJob } from './tool';
 

@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import { detectChecks } from '../../ecosystem/detect';
+import { checkoutSource } from '../../ecosystem/project';
 import { TaskyardError } from '../../errors';
 import { closingNothing, codeSpan } from '../../forge/markdown';
 import { describeDiffstat } from '../../git/diffstat';
@@ -20,7 +22,6 @@ import {
   type Analysis,
 } from '../../tool/mend';
 import { analysisReport, changeReport, type Done } from '../../tool/reports';
-import { detectChecks } from '../../verdict/detect';
 import { isPassing, isRepairable, type CheckResult, type Report } from '../../verdict/verdict';
 import { planOf } from '../plan';
 import { failureText } from '../prompts';
@@ -120,7 +121,7 @@ export const fix: Tool<Flags, FixJob['options']> = {
 /** Without one, the work would be paid for and then kept back. */
 async function requireCheck({ repository, config, flags }: Preflight<Flags>): Promise<void> {
   if (!flags.verify || flags.check) return;
-  if ((config.checks ?? (await detectChecks(repository.root))).length === 0)
+  if ((config.checks ?? (await detectChecks(await checkoutSource(repository.root))).checks).length === 0)
     throw new TaskyardError('usage', NO_CHECK);
 }
 

@@ -22,7 +22,7 @@ import { planOf } from '../../plan';
 import { failureText } from '../../prompts';
 import { proveTests } from '../../proof';
 import { measureBaseline } from '../../verify';
-import { measureWork } from '../../work';
+import { measureWork } from '../../check';
 import { verifyWork } from '../commit';
 import { read, theRequest } from '../phase';
 import { publish } from '../publish';

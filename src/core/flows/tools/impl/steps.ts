@@ -12,7 +12,7 @@ import { typedSubject } from '../../../tool/mend';
 import { gateJson, type Entry } from '../../../tool/progress';
 import { isPassing, isRepairable, VERDICT_TEXT, type Report } from '../../../verdict/verdict';
 import { failureText } from '../../prompts';
-import { measureWork } from '../../work';
+import { measureWork } from '../../check';
 import { commitWork, UNFINISHED, verifyWork } from '../commit';
 import { write } from '../phase';
 import { enter, notesOf, updateNotes, updateResult, warn } from '../tool';

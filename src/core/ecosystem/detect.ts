@@ -1,9 +1,17 @@
 import path from 'node:path';
 import { exists, readSlice } from '../store/files';
-import { scriptsOf } from './definitions';
+import { scriptsOf } from '../verdict/definitions';
+import type { Source } from './project';
+
+export interface Detection {
+  /** Shell commands, for the repository's root. */
+  checks: string[];
+  /** What looks like a check and is none, as in `{ command: 'npm run format', reason: 'it only rewrites files' }`. */
+  leftOut: { command: string; reason: string }[];
+}
 
 /** The commands that a project's own files suggest: its linter, then the first kind of tests that it has. */
-export async function detectChecks(root: string): Promise<string[]> {
+export async function detectChecks({ root }: Source): Promise<Detection> {
   const has = (name: string) => exists(path.join(root, name));
   const read = async (name: string) =>
     new TextDecoder().decode((await readSlice(path.join(root, name), 0, 4 * 1024 * 1024)).bytes);
@@ -31,7 +39,10 @@ export async function detectChecks(root: string): Promise<string[]> {
     [targets.has('lint'), 'make lint'],
     [Boolean(scripts.lint?.trim()), 'npm run lint'],
   ];
-  return [linters, tests].flatMap((rows) => rows.find(([applies]) => applies)?.[1] ?? []);
+  return {
+    checks: [linters, tests].flatMap((rows) => rows.find(([applies]) => applies)?.[1] ?? []),
+    leftOut: [],
+  };
 }
 
 function makeTargets(makefile: string): Set<string> {

@@ -1,0 +1,116 @@
+import type { Project } from './project';
+
+/** What Taskyard knows of one language's package managers and build tools. */
+export interface Ecosystem {
+  name: string;
+  /** The name of a file that makes its folder a project. */
+  manifest: RegExp;
+  /** The programs that belong to it. */
+  programs: string[];
+  /** The commands that could check a project, with those that are left out. */
+  checks(project: Project): Promise<Candidate[]>;
+  /** Undefined where the project has no dependencies, or a project above it installs them. */
+  install?(project: Project): Promise<Install | undefined>;
+  /** Folders below a project at the root that go on PATH, as they would in the user's terminal. */
+  binFolders?(project: Project): string[];
+  /** Where the user's tools keep what they download and build. */
+  caches?(checkout: string): Promise<Cache[]>;
+  /** The hosts that its tools download from by default. */
+  registries?: string[];
+  /** Commands that print where a tool on this machine downloads from. */
+  registryQueries?: string[][];
+  /** The user's own settings. `checkout` is read only for credentials: a repository opens no host. */
+  settings?(checkout: string): Promise<Settings>;
+  /** The user's variables that decide how it builds. */
+  variables?: RegExp;
+  /** Variables for tools that ignore HTTP_PROXY or SSL_CERT_FILE. */
+  network?(network: Network): Record<string, string>;
+}
+
+export type CheckKind = 'format' | 'lint' | 'types' | 'build' | 'test';
+
+export interface Candidate {
+  /** Runs in the project's folder. */
+  command: string;
+  kind: CheckKind;
+  /** Why it is no check, as in "it watches for changes". */
+  leftOut?: string;
+}
+
+/** Brings a project's installed dependencies to what its manifests ask for, and changes no tracked file. */
+export interface Install {
+  /** Runs in the project's folder, over what is installed there. */
+  command: string;
+  /** What a person would type for the same, as in "pnpm install". */
+  advice: string;
+  /** The files that decide it, by their paths below the project's folder. */
+  inputs: RegExp;
+  /** What it writes, as words for a shell in the project's folder. */
+  outputs: string[];
+  /** A path below the project's folder that every install changes. If that is newer than `lockFile`, none is needed. */
+  marker?: string;
+  /** Default: the newest of `inputs`. */
+  lockFile?: string;
+  /** Whether what the user installed on this machine also works in a container. */
+  isPortable?: boolean;
+  /** Whether it builds the project itself too, so that it must run again on top of a cached result. */
+  readsSources?: boolean;
+  /** Whether it only fills caches, which the tool would do by itself. It then runs only where the user's are absent. */
+  isPrefetch?: boolean;
+}
+
+/** A sandbox sees it at the same path, and what it writes there stays its own. */
+export interface Cache {
+  /** Absolute. */
+  folder: string;
+  /** What tells a tool in the sandbox of `folder`. Without one, it is found through the home folder. */
+  variables?: string[];
+  /** For a folder that also holds credentials: the only parts of it that a sandbox sees. */
+  parts?: string[];
+}
+
+/** The user's settings as a sandbox may have them: with `PLACEHOLDER` in place of each secret, or without it. */
+export interface Settings {
+  files?: SettingsFile[];
+  variables?: Record<string, string>;
+  /** The addresses of the registries that they name. */
+  registries?: string[];
+  credentials?: Credential[];
+  /** Files with the certificate authorities that they trust. */
+  certificateFiles?: string[];
+}
+
+export interface SettingsFile {
+  /** Below the sandbox's home folder. */
+  path: string;
+  /** Where this variable is set, it stands for the first folder of `path`. */
+  variable?: string;
+  text: string;
+}
+
+/** The proxy adds it to downloads, so that no process in a sandbox has it. */
+export interface Credential {
+  /** It is sent to this address and those below it. */
+  url: string;
+  /** The header's value, such as "Bearer ...". */
+  authorization: string;
+  /** The user's variables that it was made from. */
+  variables?: string[];
+}
+
+/** Paths and addresses as a command in the sandbox sees them. */
+export interface Network {
+  /** Absent where the sandbox has a network of its own. `direct` are the hosts to reach without it. */
+  proxy?: { url: string; host: string; port: number; direct: string[] };
+  /** Absent where the system's authorities are all that is needed. */
+  certificates?: {
+    /** All authorities, as PEM. */
+    bundle: string;
+    /** Those beyond the system's, as PEM. */
+    extra: string;
+    /** All, as a Java key store. */
+    keyStore: string;
+  };
+  /** Absent where the tools' own idea of it is right. */
+  home?: string;
+}

@@ -1,0 +1,15 @@
+import { parse } from 'smol-toml';
+import type * as z from 'zod';
+
+/** Undefined for a file that its own tool cannot read either, and will report. */
+export function tryToml<T>(text: string, schema: z.ZodType<T>): T | undefined {
+  return tryParse(() => schema.parse(parse(text)));
+}
+
+export function tryParse<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,37 @@
+import type { Project } from '../project';
+
+export interface Manager {
+  name: 'uv' | 'poetry' | 'pip';
+  /** The project that has the lock file: this one, or the root of its workspace. */
+  root: Project;
+  /** The virtual environment's folder below `root`. The install makes it where the user has none. */
+  venv: string;
+  /** What runs a module such as pytest in the project's environment, from the project's folder. */
+  run(module: string): string;
+}
+
+export async function managerOf(project: Project): Promise<Manager> {
+  const root = await workspaceRoot(project);
+  const venv = venvOf(root);
+  for (const name of ['uv', 'poetry'] as const) {
+    if (root.has(`${name}.lock`) && (await root.hasProgram(name)))
+      return { name, root, venv, run: (module) => `${name} run ${module}` };
+  }
+  const up = '../'.repeat(project.ancestors.length - root.ancestors.length);
+  // The environment at the repository's root is on PATH, also where only a task's install makes it.
+  const python = root.folder || root.hasOnDisk(venv) ? `${up}${venv}/bin/python` : 'python3';
+  return { name: 'pip', root, venv, run: (module) => `${python} -m ${module}` };
+}
+
+export function venvOf(project: Project): string {
+  return ['.venv', 'venv', 'env'].find((name) => project.hasOnDisk(`${name}/pyvenv.cfg`)) ?? '.venv';
+}
+
+/** A folder with neither a lock file nor an environment of its own uses those of a folder above it. */
+async function workspaceRoot(project: Project): Promise<Project> {
+  for (const folder of [project, ...project.ancestors]) {
+    const isOwn = folder.has('uv.lock') || folder.has('poetry.lock') || folder.hasOnDisk(venvOf(folder));
+    if (isOwn || /^\[tool\.uv\.workspace\]/m.test(await folder.read('pyproject.toml'))) return folder;
+  }
+  return project;
+}

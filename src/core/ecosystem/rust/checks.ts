@@ -1,0 +1,5 @@
+import type { Candidate } from '../ecosystem';
+
+export function checks(): Promise<Candidate[]> {
+  return Promise.resolve([]);
+}
