@@ -64,3 +64,24 @@ export function installPackage(name, npmPackage, version) {
 export function agentPath(name: keyof typeof AGENTS) {
   return path.join(TOOLS, `${name}-${AGENTS[name][1]}`, 'node_modules/.bin', name);
 }
+
+/** The path of `program` from an npm package, installed on first use. */
+export function needPackage(context, program, npmPackage, version) {
+  const folder = installPackage(program, npmPackage, version);
+  if (folder) return path.join(folder, 'node_modules/.bin', program);
+  return missing(context, `${npmPackage}, which npm could not install,`);
+}
+
+/** The folder that holds `name` from conda-forge, installed on first use. `more` is installed beside it. */
+export function needConda(context, name, version, ...more) {
+  const folder = path.join(TOOLS, `${name}-${version}`);
+  // Its programs name their folder, so it cannot be renamed into place.
+  const complete = path.join(folder, '.complete');
+  if (fs.existsSync(complete)) return folder;
+  fs.mkdirSync(TOOLS, { recursive: true });
+  const specs = [`${name}=${version}`, ...more];
+  const create = ['micromamba', 'create', '-q', '-y', '-p', folder, '-c', 'conda-forge', ...specs];
+  const once = `[ -e "$0" ] || { rm -rf "\${0%/*}" && "$@" && touch "$0"; }`;
+  spawn.sync('flock', [`${folder}.lock`, 'sh', '-c', once, complete, ...create]);
+  return fs.existsSync(complete) ? folder : missing(context, `${name}, which micromamba could not install,`);
+}
