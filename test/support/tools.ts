@@ -44,17 +44,24 @@ export function needAgent(context, name: keyof typeof AGENTS) {
 
 /** Gives the folder that holds it, unless npm failed. */
 export function installPackage(name, npmPackage, version) {
-  const folder = path.join(TOOLS, `${name}-${version}`);
+  return keptInTools(`${name}-${version}`, (folder) => {
+    const flags = ['--prefix', folder, '--no-audit', '--no-fund'];
+    return spawn.sync('npm', ['install', ...flags, `${npmPackage}@${version}`]).status === 0;
+  });
+}
+
+/** Gives a folder among the tools, which `fill` fills on first use. There is none if that returns false. */
+export function keptInTools(name, fill: (folder: string) => unknown) {
+  const folder = path.join(TOOLS, name);
   if (fs.existsSync(folder)) return folder;
   fs.mkdirSync(TOOLS, { recursive: true });
   // Renamed into place when whole, as two suites may ask at once.
   const partial = fs.mkdtempSync(`${folder}.`);
   try {
-    const flags = ['--prefix', partial, '--no-audit', '--no-fund'];
-    if (spawn.sync('npm', ['install', ...flags, `${npmPackage}@${version}`]).status !== 0) return undefined;
-    fs.renameSync(partial, folder);
-  } catch {
-    // Another suite was quicker.
+    if (fill(partial) !== false) fs.renameSync(partial, folder);
+  } catch (error) {
+    // Unless another suite was quicker.
+    if (!fs.existsSync(folder)) throw error;
   } finally {
     fs.rmSync(partial, { recursive: true, force: true });
   }

@@ -1,0 +1,4 @@
+import { BUILDS } from './projects/builds';
+import { describeProject } from './support/suite';
+
+for (const project of BUILDS) describeProject(project);

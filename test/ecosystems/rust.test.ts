@@ -1,0 +1,4 @@
+import { RUST } from './projects/rust';
+import { describeProject } from './support/suite';
+
+describeProject(RUST);
