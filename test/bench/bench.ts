@@ -1,12 +1,15 @@
 import { spawnSync } from 'node:child_process';
 
-/** Two figures from one run, in the same unit. It is met if `measured / baseline` is at most `target`. */
+/** Two figures from one run, in the same unit. It is met if `measured` is at most `target * baseline + allowance`. */
 export interface Result {
   name: string;
   measured: number;
   baseline: number;
   unit: string;
   target: number;
+  allowance?: number;
+  /** Printed after the figures. */
+  note?: string;
 }
 
 /** Each NAME.bench.ts exports one as its default. */
@@ -22,7 +25,11 @@ export async function medianTimes(actions: ((round: number) => unknown)[], round
       if (round >= warmUps) times[index].push(performance.now() - started);
     }
   }
-  return times.map((list) => list.sort((a, b) => a - b)[list.length >> 1]);
+  return times.map(median);
+}
+
+export function median(list: number[]) {
+  return list.toSorted((a, b) => a - b)[list.length >> 1];
 }
 
 /** Runs Node in `world`, and gives its output. A failure must not pass for a quick run. */

@@ -21,12 +21,13 @@ async function main(wanted: string[]) {
   );
   for (const file of wanted.length > 0 ? wanted : known) {
     const benchmark: Benchmark = createRequire(__filename)(`./${file}${SUFFIX}`).default;
-    for (const { name, measured, baseline, unit, target } of await benchmark()) {
+    for (const { name, measured, baseline, unit, target, allowance = 0, note } of await benchmark()) {
       const ratio = measured / baseline;
-      const isMet = ratio <= target;
+      const isMet = (measured - allowance) / baseline <= target;
+      const limit = allowance ? `${target} + ${allowance} ${unit}` : target;
       const figures = `${measured.toFixed(0)} ${unit} against ${baseline.toFixed(0)} ${unit}`;
       console.log(
-        `${name.padEnd(28)} ratio ${ratio.toFixed(2)}  target ${target}  ${isMet ? 'met' : 'MISSED'}  (${figures})`,
+        `${name.padEnd(28)} ratio ${ratio.toFixed(2)}  target ${limit}  ${isMet ? 'met' : 'MISSED'}  (${figures}${note ? `; ${note}` : ''})`,
       );
       if (!isMet) process.exitCode = 1;
     }
