@@ -76,7 +76,8 @@ async function fails(world: ProjectWorld, name, ...commands: string[]) {
   // This agent has no idea how to repair.
   world.configure({ checks: undefined, repairs: 0 });
   const { error, result: task } = await runTask(world, name, commands);
-  assert.equal(error?.category, 'checks_failed', explain(world, error, task));
+  assert.equal(error?.category, 'unverified', explain(world, error, task));
+  assert.match(error.message, /passed before the task now fails/);
   const head = world.git('rev-parse', 'HEAD');
   assert.notEqual((await world.run(['land', name])).code, 0);
   assert.equal(world.git('rev-parse', 'HEAD'), head);
