@@ -1,5 +1,81 @@
-import type { Candidate } from '../ecosystem';
+import path from 'node:path';
+import { optionalTool } from '../checks/names';
+import type { Candidate, CheckRules } from '../checks/rules';
+import { quote, resolve } from '../checks/shell';
+import type { Project } from '../project';
 
-export function checks(): Promise<Candidate[]> {
-  return Promise.resolve([]);
+export const checks: CheckRules = {
+  candidates,
+  launcher: /^go (run(?= \S+\.\S+\/)|tool) /,
+  tools: [
+    {
+      name: 'go test',
+      pattern: /^(go test|gotestsum|ginkgo|richgo test)( |$)/,
+      kind: 'test',
+      partial: / -run[= ]|^go test(?!.*( \.\/\.\.\.|\$| all\b)).* \.\/\w/,
+      problems: { benchmark: / -(bench|fuzz)[= ]/, rewrites: / -update\b/ },
+    },
+    { name: 'go vet', kind: 'lint' },
+    { name: 'go build', kind: 'build' },
+    {
+      name: 'gofmt',
+      pattern: /^(gofmt|go fmt)( |$)/,
+      kind: 'format',
+      problems: { rewrites: /^go fmt| -\w*w/ },
+    },
+    ...['gofumpt', 'goimports'].map((name) => ({
+      name,
+      kind: 'format' as const,
+      problems: { rewrites: / -\w*w/ },
+    })),
+    { name: 'golangci-lint', kind: 'lint', problems: { rewrites: / --fix| fmt(?!.* --diff)/ } },
+    ...['staticcheck', 'revive', 'golint', 'govulncheck'].map((name) => ({ name, kind: 'lint' as const })),
+    { name: 'go mod tidy', problems: { rewrites: /^(?!.* -diff)/ } },
+    { name: 'goreleaser', problems: { publishes: /^(?!.* (check|build|--snapshot))/ } },
+    { name: 'air', problems: { watches: true } },
+  ],
+  actions: {
+    'golangci/golangci-lint-action': 'golangci-lint run {args}',
+    'dominikh/staticcheck-action': 'staticcheck ./...',
+  },
+  definingFiles: /(^|\/)(\.golangci\.\w+|staticcheck\.conf)$/,
+};
+
+async function candidates(project: Project): Promise<Candidate[]> {
+  const workspace = [project, ...project.ancestors].find((it) => it.has('go.work'));
+  const used = workspace ? await usedModules(workspace) : [];
+  const isRoot = workspace === project && used.length > 0;
+  if (!isRoot && used.includes(project.folder)) return [];
+  // A module that only pins the versions of tools has no package to test.
+  if (!isRoot && project.folder && !project.files.some((it) => it.endsWith('.go') && it !== 'tools.go'))
+    return [];
+  const patterns = used.map((it) =>
+    quote(`./${path.posix.join(path.posix.relative(project.folder, it), '...')}`),
+  );
+  const packages = isRoot ? patterns.join(' ') : './...';
+  const launch = (command: string) => (workspace && !isRoot ? `GOWORK=off ${command}` : command);
+  const inModules = (command: string) => launch(command.replace('./...', () => packages));
+  const hasLintSettings = ['yml', 'yaml', 'toml', 'json'].some((it) => project.has(`.golangci.${it}`));
+  return [
+    // These exit with 0 whatever they find.
+    ...['gofmt', 'gofumpt', 'goimports'].map((it) =>
+      optionalTool(`${it} -l .`, false, (text) => `! ${text} | grep .`),
+    ),
+    optionalTool('go vet ./...', false, inModules),
+    optionalTool('staticcheck ./...', project.has('staticcheck.conf'), inModules),
+    optionalTool(isRoot ? 'golangci-lint run ./...' : 'golangci-lint run', hasLintSettings, inModules),
+    { command: inModules('go test ./...'), role: 'standard', kind: 'test' },
+  ];
+}
+
+/** Their folders, from the repository's root. */
+async function usedModules(workspace: Project): Promise<string[]> {
+  const text = (await workspace.read('go.work')).replace(/\/\/.*/g, '');
+  const uses = [...text.matchAll(/^\s*use\s*(?:\(([^)]*)\)|(.+))/gm)].map(
+    ([, block, line]) => block ?? line ?? '',
+  );
+  const folders = uses.flatMap((it) => it.match(/"[^"]*"|\S+/g) ?? []);
+  return folders
+    .map((it) => resolve(workspace.folder, it.replaceAll('"', '')))
+    .filter((it) => !it.startsWith('..'));
 }

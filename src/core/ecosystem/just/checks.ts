@@ -1,5 +1,113 @@
-import type { Candidate } from '../ecosystem';
+import path from 'node:path';
+import { scriptCandidate } from '../checks/names';
+import type { Candidate, CheckRules, Script } from '../checks/rules';
+import { operands, resolve, type Command } from '../checks/shell';
+import type { Project } from '../project';
 
-export function checks(): Promise<Candidate[]> {
-  return Promise.resolve([]);
+interface Recipe {
+  dependencies: string[];
+  lines: string[];
+  /** With its attributes. */
+  text: string;
+  needsArguments: boolean;
+}
+
+const NAMES = ['justfile', 'Justfile', '.justfile', 'JUSTFILE'];
+const RECIPE =
+  /^((?:\[.*\n)*)@?([A-Za-z_][\w-]*)((?: (?:'[^'\n]*'|"[^"\n]*"|[^:\n'"])*)?):(?!=)(.*)((?:\n+[ \t].*)*)/gm;
+const VARIABLE = /^(?:export +)?([\w-]+) *:= *(.*)/gm;
+
+export const checks: CheckRules = {
+  candidates,
+  scripts,
+  isLanguageNeutral: true,
+  definingParts: [{ files: /(^|\/)\.?justfile$|\.just$/i, read: justfileParts }],
+};
+
+async function candidates(project: Project): Promise<Candidate[]> {
+  const { recipes } = await readJustfile(project);
+  return [...recipes]
+    .filter(([name]) => !name.startsWith('_'))
+    .map(([name, { file, needsArguments, text }]) => {
+      const candidate = scriptCandidate(`just ${name}`, file, name);
+      if (needsArguments) return { ...candidate, leftOut: 'it needs arguments' };
+      return /^\[confirm/m.test(text) ? { ...candidate, leftOut: 'it asks for confirmation' } : candidate;
+    });
+}
+
+async function scripts({ words }: Command, start: Project): Promise<Script[] | undefined> {
+  if (words[0] !== 'just') return undefined;
+  const project = [start, ...start.ancestors].find((it) => NAMES.some((name) => it.has(name)));
+  if (!project || words.includes('--list')) return undefined;
+  const { recipes } = await readJustfile(project);
+  const goals = operands(words, /^(-f|--justfile)$/);
+  const names = new Set(goals.length > 0 ? goals : [...recipes.keys()].slice(0, 1));
+  for (const name of names) for (const next of recipes.get(name)?.dependencies ?? []) names.add(next);
+  const found = [...names].reverse().flatMap((name) => {
+    const recipe = recipes.get(name);
+    const folder = /^\[working-directory[:(] *['"](.*)['"]/m.exec(recipe?.text ?? '')?.[1] ?? '';
+    return recipe
+      ? { file: recipe.file, name, folder: resolve(project.folder, folder), lines: recipe.lines }
+      : [];
+  });
+  return found.length > 0 ? found : undefined;
+}
+
+async function readJustfile(project: Project) {
+  const files = new Set([path.posix.join(project.folder, NAMES.find((it) => project.has(it)) ?? 'justfile')]);
+  const recipes = new Map<string, Recipe & { file: string }>();
+  for (const file of files) {
+    const text = await project.source.read(file);
+    for (const [name, recipe] of parseRecipes(text)) recipes.set(name, { ...recipe, file });
+    for (const [, name = ''] of text.matchAll(/^import\?? +['"](.+)['"]/gm))
+      files.add(resolve(path.posix.dirname(file), name));
+  }
+  return { recipes };
+}
+
+function parseRecipes(justfile: string): Map<string, Recipe> {
+  const variables = new Map([...justfile.matchAll(VARIABLE)].map(([, name, value]) => [name, value]));
+  const recipes = new Map<string, Recipe>();
+  for (const [text, attributes = '', name = '', parameters = '', after = '', body = ''] of justfile.matchAll(
+    RECIPE,
+  )) {
+    if (/^\[windows\]/m.test(attributes)) continue;
+    const declared = parameters.match(/[+*$]*[\w-]+(=('[^']*'|"[^"]*"|\S+))?/g) ?? [];
+    const defaults = new Map(declared.map((it) => [/[\w-]+/.exec(it)?.[0], /=(.*)/.exec(it)?.[1] ?? "''"]));
+    const script = body.replace(/\\\n\s*/g, ' ').replace(/\{\{ *(.*?) *\}\}/g, (_all, it: string) => {
+      if (it === 'just_executable()') return 'just';
+      return /^(['"])([^'"]*)\1$/.exec(defaults.get(it) ?? variables.get(it) ?? '')?.[2] ?? '$VALUE';
+    });
+    recipes.set(name, {
+      dependencies: after.replace(/#.*|'[^']*'|"[^"]*"/g, '').match(/[\w-]+/g) ?? [],
+      lines: /^\s*#!/.test(script)
+        ? [script]
+        : script.split('\n').map((line) => line.replace(/^[\s@-]+/, '')),
+      text: text.trim(),
+      needsArguments: declared.some((it) => !/^\*|=/.test(it)),
+    });
+  }
+  for (const [, alias = '', name = ''] of justfile.matchAll(/^alias +([\w-]+) *:= *([\w-]+)/gm))
+    recipes.set(alias, {
+      dependencies: [name],
+      lines: [],
+      text: name,
+      needsArguments: Boolean(recipes.get(name)?.needsArguments),
+    });
+  return recipes;
+}
+
+function justfileParts(text: string, used: string[]): Record<string, string | undefined> {
+  if (used.length === 0) return {};
+  const recipes = parseRecipes(text);
+  const bodies = used.map((name) => recipes.get(name)?.text);
+  const words = new Set(bodies.join('\n').match(/[\w-]+/g));
+  const variables = [...text.matchAll(VARIABLE)].filter(
+    ([line, name = '']) => words.has(name) || line.startsWith('export'),
+  );
+  return {
+    ...Object.fromEntries(used.map((name, index) => [`the recipe "${name}"`, bodies[index]])),
+    ...Object.fromEntries(variables.map(([line, name]) => [`the variable "${name}"`, line])),
+    'the list of settings': text.match(/^(set|import\??) .*/gm)?.join('\n'),
+  };
 }

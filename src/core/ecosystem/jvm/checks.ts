@@ -1,5 +1,136 @@
-import type { Candidate } from '../ecosystem';
+import { existsSync, statSync } from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { optionalTool } from '../checks/names';
+import type { Candidate, CheckRules } from '../checks/rules';
+import { definingMatches } from '../checks/sections';
+import type { Project } from '../project';
 
-export function checks(): Promise<Candidate[]> {
-  return Promise.resolve([]);
+const WRAPPERS = {
+  mvn: {
+    script: 'mvnw',
+    properties: '.mvn/wrapper/maven-wrapper.properties',
+    home: '.m2',
+    variable: 'MAVEN_USER_HOME',
+  },
+  gradle: {
+    script: 'gradlew',
+    properties: 'gradle/wrapper/gradle-wrapper.properties',
+    home: '.gradle',
+    variable: 'GRADLE_USER_HOME',
+  },
+};
+/** Plug-ins whose checks run after the phase `test`. */
+const VERIFYING_PLUGIN = /<artifactId>(maven-(failsafe|checkstyle|pmd)|(spotless|spotbugs)-maven)-plugin</;
+
+export const checks: CheckRules = {
+  candidates,
+  signs: /^build\.sbt$/,
+  launcher: /^(ba)?sh (?=(\.\/)?(mvnw|gradlew) )/,
+  tools: [
+    {
+      name: 'publishing',
+      pattern: /^(mvnw? (.* )?(deploy|release:\w+)|gradlew? (.* )?publish(?!ToMavenLocal)\w*)( |$)/,
+      problems: { publishes: true },
+    },
+    {
+      name: 'formatter',
+      pattern: /^(mvnw? (.* )?spotless:apply|gradlew? (.* )?(spotlessApply|ktlintFormat))$/,
+      problems: { rewrites: true },
+    },
+    {
+      name: 'mvn test',
+      pattern: /^mvnw?(?!.* -D(skipTests|maven\.test\.skip)) (.* )?(test|verify|package|install)( |$)/,
+      kind: 'test',
+    },
+    { name: 'spotless', pattern: /^mvnw? (.* )?spotless:check/, kind: 'format' },
+    { name: 'checkstyle', pattern: /^mvnw? (.* )?checkstyle:check/, kind: 'lint' },
+    {
+      name: 'gradle check',
+      pattern: /^gradlew? (.* )?(check|build|test)( |$)/,
+      kind: 'test',
+      partial: / -x (test|check)/,
+      problems: { watches: / (-t|--continuous)( |$)/ },
+    },
+    { name: 'gradle lint', pattern: /^gradlew? (.* )?(\w+Check|detekt|lint\w*)( |$)/, kind: 'lint' },
+    { name: 'build', pattern: /^(mvnw?|gradlew?)( |$)/, kind: 'build' },
+    { name: 'sbt test', kind: 'test' },
+  ],
+  definingFiles: /(^|\/)(\.mvn\/(maven|jvm)\.config|mvnw|gradlew|checkstyle\.xml|detekt\.yml)$/,
+  definingParts: [
+    definingMatches(
+      /(^|\/)pom\.xml$/,
+      /<(skip\w*|maven\.test\.[\w.]+|testFailureIgnore|failOn\w+|testSourceDirectory|excludedGroups)>[^<]*|<artifactId>maven-(surefire|failsafe)-plugin<[^]*?<\/plugin>/g,
+    ),
+    definingMatches(
+      /(^|\/)build\.gradle(\.kts)?$/,
+      /\b(ignoreFailures|(exclude|include)(TestsMatching|Tags)|onlyIf)\b.*|\b(isE|e)nabled *= *false|^\s*exclude\W+\*.*/gm,
+    ),
+  ],
+};
+
+async function candidates(project: Project): Promise<Candidate[]> {
+  const isGradle = ['build', 'settings'].some((it) => hasGradleFile(project, it));
+  return [
+    ...(project.has('pom.xml') ? await maven(project) : []),
+    ...(isGradle ? await gradle(project) : []),
+  ];
+}
+
+async function maven(project: Project): Promise<Candidate[]> {
+  for (const above of project.ancestors.filter((it) => it.has('pom.xml'))) {
+    const module = path.posix.relative(above.folder, project.folder);
+    const pom = await above.read('pom.xml');
+    if (
+      ['<', '/'].some(
+        (end) => pom.includes(`module>${module}${end}`) || pom.includes(`module>./${module}${end}`),
+      )
+    )
+      return [];
+  }
+  const mvn = await launcherOf(project, 'mvn');
+  const goal = VERIFYING_PLUGIN.test(await project.read('pom.xml')) ? 'verify' : 'test';
+  const launch = (command: string) => command.replace(/^\S+/, mvn);
+  return [
+    ...['spotless', 'checkstyle'].map((it) => ({
+      ...optionalTool(`mvn -B ${it}:check`, false, launch),
+      withArguments: undefined,
+    })),
+    { command: `${mvn} -B ${goal}`, role: 'standard', kind: 'test', leftOut: isInsideTests(project) },
+  ];
+}
+
+async function gradle(project: Project): Promise<Candidate[]> {
+  const isInBuild = project.ancestors.some((it) => hasGradleFile(it, 'settings'));
+  if (isInBuild && (!hasGradleFile(project, 'settings') || /(buildSrc|build-logic)$/.test(project.folder)))
+    return [];
+  const command = `${await launcherOf(project, 'gradle')} check`;
+  const isOfApp = /(^|\/)android$/.test(project.folder) ? 'it needs the Android SDK' : undefined;
+  const isSecond = project.has('pom.xml') ? 'Maven builds the same project' : undefined;
+  return [
+    { command, role: 'standard', kind: 'test', leftOut: isOfApp ?? isSecond ?? isInsideTests(project) },
+  ];
+}
+
+function isInsideTests({ folder }: Project): string | undefined {
+  return /(^|\/)src\/(it|test|main)\//.test(`${folder}/`) ? 'it is a resource of another project' : undefined;
+}
+
+function hasGradleFile(project: Project, name: string): boolean {
+  return project.has(`${name}.gradle`) || project.has(`${name}.gradle.kts`);
+}
+
+/** The wrapper, unless it is incomplete, or has yet to download what the user has installed already. */
+async function launcherOf(project: Project, program: keyof typeof WRAPPERS): Promise<string> {
+  const { script, properties, home, variable } = WRAPPERS[program];
+  const needsJar = program === 'gradle' && !project.hasOnDisk('gradle/wrapper/gradle-wrapper.jar');
+  if (!project.has(script) || !project.has(properties) || needsJar) return program;
+  const archive = /^distributionUrl *=.*\/(.+)\.zip/m.exec(await project.read(properties))?.[1] ?? '';
+  const downloads = path.join(process.env[variable] ?? path.join(os.homedir(), home), 'wrapper', 'dists');
+  const isDownloaded = [archive, archive.replace(/-bin$/, '')].some(
+    (it) => it && existsSync(path.join(downloads, it)),
+  );
+  if (!isDownloaded && !project.source.isInContainer && (await project.hasProgram(program))) return program;
+  const mode = statSync(project.onDisk(script), { throwIfNoEntry: false })?.mode ?? 0;
+  return mode & 0o100 ? `./${script}` : `sh ${script}`;
 }

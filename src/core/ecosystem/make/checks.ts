@@ -1,5 +1,45 @@
-import type { Candidate } from '../ecosystem';
+import path from 'node:path';
+import { scriptCandidate } from '../checks/names';
+import type { Candidate, CheckRules, Script } from '../checks/rules';
+import { operands, optionValues, quote, resolve, type Command } from '../checks/shell';
+import { Project } from '../project';
+import { readMakefile } from './makefile';
 
-export function checks(): Promise<Candidate[]> {
-  return Promise.resolve([]);
+export const checks: CheckRules = { candidates, scripts, isLanguageNeutral: true };
+
+const NAMES = ['GNUmakefile', 'makefile', 'Makefile'];
+
+async function candidates(project: Project): Promise<Candidate[]> {
+  const name = NAMES.find((it) => project.has(it)) ?? 'Makefile';
+  const { rules } = await readMakefile(project, name);
+  const file = path.posix.join(project.folder, name);
+  // A rule for a file, such as `test.o`, is a part of a build.
+  const targets = [...rules.keys()].filter((it) => /^[a-z][\w:-]*$/i.test(it));
+  return targets.map((target) => {
+    const candidate = scriptCandidate(`make ${quote(target)}`, file, target);
+    const onlyBuilds = rules.get(target)?.recipe.at(-1)?.includes(`-o ${target} `) && target !== 'test';
+    return onlyBuilds ? { ...candidate, role: 'other', kind: undefined } : candidate;
+  });
+}
+
+async function scripts({ words }: Command, start: Project): Promise<Script[] | undefined> {
+  if (!/^g?make$/.test(words[0] ?? '')) return undefined;
+  const folder = resolve(start.folder, optionValues(words, /^(-C|--directory)$/)[0] ?? '');
+  const project = new Project(start.source, folder);
+  const name = optionValues(words, /^(-f|--file)$/)[0] ?? NAMES.find((it) => project.has(it));
+  if (!name) return undefined;
+  const { rules, files, defaultGoal } = await readMakefile(project, name);
+  const file = resolve(folder, name);
+  const goals = operands(words, /^(-[Cf]|--directory|--file)$/).filter((it) => !/=|^\d+$/.test(it));
+  // A set is iterated as it grows, so this visits every prerequisite once.
+  const targets = new Set(goals.length > 0 ? goals : [defaultGoal]);
+  for (const target of targets) for (const next of rules.get(target)?.prerequisites ?? []) targets.add(next);
+  const found = [...targets].flatMap((target) => {
+    const rule = rules.get(target);
+    const unknown = goals.includes(target)
+      ? [{ file, name: target, folder, lines: [`make-target ${quote(target)}`] }]
+      : [];
+    return rule ? [{ file, name: target, folder, lines: rule.recipe }] : unknown;
+  });
+  return [...found.reverse(), ...files.map((it) => ({ file: it, name: '', folder, lines: [] }))];
 }

@@ -1,5 +1,182 @@
-import type { Candidate } from '../ecosystem';
+import path from 'node:path';
+import { optionalTool } from '../checks/names';
+import type { Candidate, CheckRules } from '../checks/rules';
+import { definingSections } from '../checks/sections';
+import { quote } from '../checks/shell';
+import { folderOf, type Project } from '../project';
+import { managerOf, venvOf, type Manager } from './manager';
+import { LAUNCHER, scripts, TOOLS } from './tools';
 
-export function checks(): Promise<Candidate[]> {
-  return Promise.resolve([]);
+const MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'Pipfile', 'tox.ini', 'pytest.ini'];
+const REQUIREMENTS = /^([\w-]*requirements[\w.-]*|requirements\/[\w.-]+)\.(txt|in)$/;
+const TEST_FILE = /(^|\/)(test_[^/]*|[^/]*_test|tests?)\.py$/;
+const NOT_ITS_OWN = /(^|\/)(node_modules|vendor|third[_-]party|testdata|fixtures|examples?|docs?)\//;
+/** How many test files are read to tell unittest from pytest. */
+const SAMPLE_SIZE = 20;
+
+export const checks: CheckRules = {
+  candidates,
+  tools: TOOLS,
+  launcher: LAUNCHER,
+  scripts,
+  provides,
+  needsNoManifest: true,
+  signs: /^(conftest|test_.*)\.py$/,
+  actions: {
+    'astral-sh/ruff-action': 'ruff {args=check} {src=.}',
+    'chartboost/ruff-action': 'ruff {args=check} {src=.}',
+    'psf/black': 'black {options=--check} {src=.}',
+    'pre-commit/action': 'pre-commit run --all-files',
+    'j178/prek-action': 'pre-commit run --all-files',
+    'jakebailey/pyright-action': 'pyright',
+  },
+  definingFiles:
+    /(^|\/)(\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|conftest\.py|\.?ruff\.toml|\.flake8|\.?mypy\.ini|\.?pylintrc|pyrightconfig\.json)$/,
+  definingParts: [
+    definingSections(
+      /(^|\/)(pyproject\.toml|setup\.cfg)$/,
+      /^\[+(tool[.:](pytest|ruff|mypy|pyright|pylint|black|isort|coverage|tox)|flake8|mypy)/,
+    ),
+  ],
+};
+
+async function candidates(project: Project): Promise<Candidate[]> {
+  const hasManifest = (it: Project) => MANIFESTS.some((name) => it.has(name));
+  // Such a folder, as in tests/requirements.txt, is a part of the project above it.
+  if (!hasManifest(project) && project.ancestors.some((it) => hasManifest(it) || it.has('requirements.txt')))
+    return [];
+  const isDeclared = hasManifest(project) || project.files.some((it) => REQUIREMENTS.test(it));
+  if (!isDeclared && !project.files.some((it) => it.endsWith('.py'))) return [];
+  const manager = await managerOf(project);
+  const settings = (
+    await Promise.all(MANIFESTS.filter((it) => project.has(it)).map((it) => project.read(it)))
+  ).join('\n');
+  return [
+    ...(await linters(project, manager, settings)),
+    ...(await tests(project, manager, settings, isDeclared)),
+  ];
+}
+
+async function linters(project: Project, manager: Manager, settings: string): Promise<Candidate[]> {
+  const configures = (section: string, ...files: string[]) =>
+    new RegExp(String.raw`^\[(tool[.:])?${section}[\].]`, 'm').test(settings) ||
+    files.some((it) => project.has(it));
+  const tools: [string, boolean][] = [
+    ['ruff format --check .', configures('ruff.format')],
+    ['black --check .', configures('black')],
+    ['isort --check-only .', false],
+    ['ruff check .', configures('ruff', 'ruff.toml', '.ruff.toml')],
+    ['flake8', configures('flake8', '.flake8')],
+    ['pylint .', false],
+    [
+      /^files *=/m.test(settings + (await project.read('mypy.ini'))) ? 'mypy' : 'mypy .',
+      configures('mypy', 'mypy.ini', '.mypy.ini'),
+    ],
+    ['pyright', configures('pyright', 'pyrightconfig.json')],
+    ['ty check', configures('ty')],
+  ];
+  return Promise.all(
+    tools.map(async ([command, isConfigured]) => {
+      const isOwn = await provides(command.split(' ')[0] ?? '', project);
+      return optionalTool(command, isConfigured, (text) => (isOwn ? manager.run(text) : text));
+    }),
+  );
+}
+
+async function tests(
+  project: Project,
+  manager: Manager,
+  settings: string,
+  isDeclared: boolean,
+): Promise<Candidate[]> {
+  const test = (command: string): Candidate[] => [{ command, role: 'standard', kind: 'test' }];
+  const python = (text: string) => manager.run(`python ${text}`).replace(' -m python ', ' ');
+  const { own, nested } = testFiles(project, isDeclared);
+  const isConfigured = project.has('pytest.ini') || /^\[(tool[.:])?pytest/m.test(settings);
+  if (await isTestedFromAbove(project)) return [];
+  const coversNested = isConfigured && /^(testpaths *=|\[tool\.uv\.workspace\])/m.test(settings);
+  const hasPytest = await provides('pytest', project);
+  if (own.length === 0 && !coversNested && (nested.length > 0 || !isConfigured)) return [];
+
+  const samples = await Promise.all(own.slice(0, SAMPLE_SIZE).map((it) => project.read(it)));
+  const needsPytest =
+    isConfigured || samples.some((it) => /^(import pytest|from pytest|(async )?def test_)/m.test(it));
+  if (project.has('manage.py') && !needsPytest) return test(python('manage.py test'));
+  const usesUnittest = samples.some((it) => /^(import|from) unittest\b/m.test(it));
+  if (usesUnittest && !needsPytest && !hasPytest)
+    return test(python(`-m unittest${discovery(project, own)}`));
+  if (!isDeclared && !needsPytest) return [];
+  const ignored = coversNested ? [] : nested.map((it) => ` --ignore=${quote(it)}`);
+  const isOnlyOnPath =
+    !hasPytest &&
+    manager.name === 'pip' &&
+    !project.source.isInContainer &&
+    (await project.hasProgram('pytest'));
+  return test(`${isOnlyOnPath ? 'pytest' : manager.run('pytest')} -q${ignored.join('')}`);
+}
+
+/** The project's own test files, and the folders of the projects inside it that have some. */
+function testFiles({ files }: Project, isDeclared: boolean): { own: string[]; nested: string[] } {
+  const isManifest = (name: string) =>
+    MANIFESTS.includes(name) || (!isDeclared && name === 'requirements.txt');
+  const projects = new Set(files.filter((it) => isManifest(path.posix.basename(it))).map(folderOf));
+  const own: string[] = [];
+  const nested = new Set<string>();
+  for (const file of files.filter((it) => TEST_FILE.test(it) && !NOT_ITS_OWN.test(it))) {
+    let folder = folderOf(file);
+    while (folder && !projects.has(folder)) folder = folderOf(folder);
+    if (folder) nested.add(folder);
+    else own.push(file);
+  }
+  return { own, nested: [...nested] };
+}
+
+/** Whether pytest's settings in a project above take in this one. */
+async function isTestedFromAbove(project: Project): Promise<boolean> {
+  for (const above of project.ancestors) {
+    const settings = (
+      await Promise.all(MANIFESTS.filter((it) => above.has(it)).map((it) => above.read(it)))
+    ).join('\n');
+    const paths = /^testpaths *=(.*(?:\n[ \t].*)*)/m.exec(settings)?.[1]?.match(/[\w./*-]+/g);
+    const folder = `${path.posix.relative(above.folder, project.folder)}/`;
+    const overlaps = (it: string) =>
+      it.startsWith(folder) || folder.startsWith(`${it.replace(/\/?(\*.*)?$/, '')}/`);
+    if (
+      paths
+        ? paths.some(overlaps)
+        : /^\[tool\.uv\.workspace\]/m.test(settings) && /^\[tool\.pytest/m.test(settings)
+    )
+      return true;
+  }
+  return false;
+}
+
+/** unittest looks only into packages, and only for files named test*.py. */
+function discovery(project: Project, files: string[]): string {
+  const folder = folderOf(files[0] ?? '');
+  const isReachable = folder
+    .split('/')
+    .every(
+      (_name, index, names) => !folder || project.has(`${names.slice(0, index + 1).join('/')}/__init__.py`),
+    );
+  const options = [
+    ...(isReachable ? [] : [`-s ${quote(folder)}`]),
+    ...(files.every((it) => it.endsWith('_test.py')) ? ["-p '*_test.py'"] : []),
+  ];
+  return options.length > 0 ? ` discover ${options.join(' ')}` : '';
+}
+
+async function provides(program: string, project: Project): Promise<boolean> {
+  if (!/^[\w-]+$/.test(program)) return false;
+  // A plug-in such as pytest-cov brings its tool. A section such as [tool.ruff] does not.
+  const requirement = new RegExp(String.raw`(^|["'])[ \t]*${program}(-[\w-]+)?[ \t]*([=<>~!;\["'#]|$)`, 'im');
+  for (const folder of [project, ...project.ancestors]) {
+    if (folder.hasOnDisk(`${venvOf(folder)}/bin/${program}`)) return true;
+    const names = ['pyproject.toml', 'setup.py', 'setup.cfg', 'Pipfile', 'uv.lock', 'poetry.lock'].filter(
+      (it) => folder.has(it),
+    );
+    const lists = folder === project ? folder.files.filter((it) => REQUIREMENTS.test(it)) : [];
+    for (const file of [...names, ...lists]) if (requirement.test(await folder.read(file))) return true;
+  }
+  return false;
 }

@@ -1,5 +1,75 @@
-import type { Candidate } from '../ecosystem';
+import path from 'node:path';
+import * as z from 'zod';
+import { optionalTool } from '../checks/names';
+import type { Candidate, CheckRules, Tool } from '../checks/rules';
+import { definingSections } from '../checks/sections';
+import { tryToml } from '../formats';
+import type { Project } from '../project';
 
-export function checks(): Promise<Candidate[]> {
-  return Promise.resolve([]);
+const folders = z.array(z.string()).optional();
+const manifest = z.object({
+  workspace: z.object({ exclude: folders, 'default-members': folders }).optional(),
+});
+
+const cargo = (name: string, verbs: string, rest: Partial<Tool>): Tool => ({
+  name: `cargo ${name}`,
+  pattern: new RegExp(String.raw`^cargo( \+\S+| --?\w+)* (${verbs})( |$)`),
+  ...rest,
+});
+
+export const checks: CheckRules = {
+  candidates,
+  tools: [
+    cargo('test', 'test|t|nextest run|llvm-cov|tarpaulin', {
+      kind: 'test',
+      partial: / (--doc|--test|--no-run)\b/,
+    }),
+    cargo('clippy', 'clippy', { kind: 'lint', program: 'cargo-clippy', problems: { rewrites: / --fix/ } }),
+    cargo('fmt', 'fmt', { kind: 'format', program: 'cargo-fmt', problems: { rewrites: /^(?!.* --check)/ } }),
+    cargo('build', 'build|check', { kind: 'build' }),
+    ...['doc', 'deny', 'audit', 'hack', 'miri', 'semver-checks'].map((it) => cargo(it, it, { kind: 'lint' })),
+    cargo('fix', 'fix', { problems: { rewrites: true } }),
+    cargo('watch', 'watch', { problems: { watches: true } }),
+    cargo('bench', 'bench|fuzz', { problems: { benchmark: true } }),
+    cargo('publish', 'publish|release', { problems: { publishes: /^(?!.* --dry-run)/ } }),
+  ],
+  actions: {
+    'actions-rs/cargo': 'cargo {command} {args}',
+    'actions-rs/clippy-check': 'cargo clippy {args}',
+    'actions-rust-lang/rustfmt': 'cargo fmt --all --check',
+  },
+  definingFiles: /(^|\/)(\.cargo\/config(\.toml)?|\.config\/nextest\.toml|\.?(clippy|rustfmt)\.toml)$/,
+  definingParts: [
+    definingSections(
+      /(^|\/)Cargo\.toml$/,
+      /^\[+(test\]|(workspace\.)?lints)|(^|\n)(autotests|test|doctest) *=/,
+    ),
+  ],
+};
+
+async function candidates(project: Project): Promise<Candidate[]> {
+  const text = await project.read('Cargo.toml');
+  const workspace = tryToml(text, manifest)?.workspace;
+  if (!workspace && (await isMember(project))) return [];
+  // A workspace that names default members has said what a plain command should cover.
+  const all = workspace && !workspace['default-members'] ? ' --workspace' : '';
+  const has = (name: string) => project.has(name) || project.has(`.${name}`);
+  // The user may lack the toolchain that CI names.
+  const launch = (command: string) => command.replace(/ \+\S+/, '');
+  return [
+    optionalTool('cargo fmt --all --check', has('rustfmt.toml'), launch),
+    optionalTool(`cargo clippy${all}`, has('clippy.toml') || /lints\.clippy\]/.test(text), launch),
+    { command: `cargo test${all}`, role: 'standard', kind: 'test' },
+  ];
+}
+
+/** Cargo refuses a package below a workspace that is neither a member nor excluded. */
+async function isMember(project: Project): Promise<boolean> {
+  for (const above of project.ancestors.filter((it) => it.has('Cargo.toml'))) {
+    const text = await above.read('Cargo.toml');
+    if (!/^\s*\[workspace\b/m.test(text)) continue;
+    const excluded = /^\s*exclude\b/m.test(text) ? tryToml(text, manifest)?.workspace?.exclude : [];
+    return !excluded?.some((it) => `${project.folder}/`.startsWith(path.posix.join(above.folder, it, '/')));
+  }
+  return false;
 }

@@ -1,0 +1,126 @@
+import * as z from 'zod';
+import { ECOSYSTEMS } from '../ecosystems';
+import { tryParse } from '../formats';
+import type { Source } from '../project';
+import { resolve } from './shell';
+import { isCheck, trace, type Trace } from './trace';
+
+/** One line or block that CI runs on a change. */
+export interface CiCommand extends Trace {
+  file: string;
+  script: string;
+  folder: string;
+}
+
+type Written = Pick<CiCommand, 'script' | 'folder'>;
+
+const WORKFLOW = /^\.github\/workflows\/[^/]+\.ya?ml$/;
+const OTHER_CI =
+  /^(\.gitlab-ci\.yml|\.circleci\/config\.yml|\.travis\.yml|azure-pipelines\.yml|\.github\/actions\/.*action\.ya?ml)$/;
+const ON_CHANGE = ['push', 'pull_request', 'pull_request_target', 'merge_group', 'workflow_call'];
+
+const text = z.string().catch('');
+const record = z.record(z.string(), z.unknown()).catch({});
+const defaults = z
+  .object({ run: z.object({ 'working-directory': text }) })
+  .optional()
+  .catch(undefined);
+const step = z.object({
+  run: text,
+  uses: text,
+  with: record,
+  'working-directory': text,
+  'continue-on-error': z.unknown().optional(),
+});
+const job = z.object({
+  defaults,
+  steps: z.array(step).catch([]),
+  strategy: z.object({ matrix: record }).catch({ matrix: {} }),
+  'continue-on-error': z.unknown().optional(),
+});
+const workflow = z.object({ on: z.unknown().optional(), defaults, jobs: z.record(z.string(), job) });
+
+/** What the repository's CI holds a change to. Empty if it has none, or none whose checks can be read. */
+export async function readCi(source: Source): Promise<CiCommand[]> {
+  const files = source.files.filter((file) => WORKFLOW.test(file) || OTHER_CI.test(file));
+  if (files.length === 0) return [];
+  const { parse } = await import('yaml');
+  const commands = new Map<string, CiCommand>();
+  for (const file of files) {
+    const yaml = await source.read(file);
+    const document = tryParse((): unknown =>
+      parse(yaml, { merge: true, logLevel: 'error', uniqueKeys: false }),
+    );
+    for (const { script, folder } of WORKFLOW.test(file) ? workflowCommands(document) : scriptsIn(document)) {
+      const key = `${folder}\0${script}`;
+      if (!commands.has(key))
+        commands.set(key, { file, script, folder, ...(await trace(source, script, folder)) });
+    }
+  }
+  const all = [...commands.values()];
+  return all.some(({ steps, scripts }) => scripts.length > 0 || steps.some(isCheck)) ? all : [];
+}
+
+function workflowCommands(document: unknown): Written[] {
+  const parsed = workflow.safeParse(document).data;
+  if (!parsed || !runsOnChange(parsed.on)) return [];
+  const isRequired = (it: { 'continue-on-error'?: unknown }) => it['continue-on-error'] !== true;
+  return Object.values(parsed.jobs)
+    .filter(isRequired)
+    .flatMap(({ defaults, steps, strategy }) =>
+      steps.filter(isRequired).flatMap((it) => {
+        const folder =
+          it['working-directory'] ||
+          text.parse(it.with['working-directory']) ||
+          (defaults ?? parsed.defaults)?.run['working-directory'];
+        const scripts = expandMatrix(it.run || actionCommand(it), strategy.matrix);
+        return expandMatrix(folder ?? '', strategy.matrix).flatMap((place) =>
+          scripts.filter(Boolean).map((script) => ({ script, folder: resolve('', place) })),
+        );
+      }),
+    );
+}
+
+/** A workflow that only tags, a schedule or a person start does not judge a change. */
+function runsOnChange(on: unknown): boolean {
+  if (on === undefined) return true;
+  if (typeof on === 'string' || Array.isArray(on)) return ON_CHANGE.some((it) => [on].flat().includes(it));
+  return Object.entries(record.parse(on)).some(([event, filter]) => {
+    const { tags, branches } = record.parse(filter);
+    return ON_CHANGE.includes(event) && (!tags || branches);
+  });
+}
+
+function actionCommand({ uses, with: inputs }: z.infer<typeof step>): string {
+  const name = uses.replace(/@.*/, '').toLowerCase();
+  const command = ECOSYSTEMS.map(({ checks }) => checks.actions?.[name]).find(Boolean) ?? '';
+  return command.replace(/\{(\w+)(?:=([^}]*))?\}/g, (_all, input: string, fallback = '') =>
+    text.parse(inputs[input] ?? fallback),
+  );
+}
+
+/** Gives a text for each value of the first matrix variable in it. Other expressions become a shell variable. */
+function expandMatrix(script: string, matrix: Record<string, unknown>): string[] {
+  const [expression, name = ''] = /\$\{\{ *matrix\.([\w-]+) *\}\}/.exec(script) ?? [];
+  const values = z.array(z.string()).min(1).safeParse(matrix[name]).data;
+  const texts = expression && values ? values.map((it) => script.replaceAll(expression, () => it)) : [script];
+  return texts.map((it) => it.replace(/\$\{\{.*?\}\}/g, '$$VALUE'));
+}
+
+/** GitLab, CircleCI, Travis, Azure and composite actions all keep commands under a few keys. */
+function scriptsIn(node: unknown, depth = 0): Written[] {
+  if (typeof node !== 'object' || node === null || depth > 8) return [];
+  const entries = Object.entries(node) as [string, unknown][];
+  if (
+    entries.some(
+      ([key, value]) => (key === 'allow_failure' && value === true) || (key === 'when' && value === 'manual'),
+    )
+  )
+    return [];
+  const isScript = ([key, value]: [string, unknown]) =>
+    /^(before_script|script|run|command|bash)$/.test(key) &&
+    (typeof value === 'string' || Array.isArray(value));
+  const lines = entries.filter(isScript).flatMap(([, value]) => [value].flat(3).map((it) => text.parse(it)));
+  const nested = entries.flatMap((entry) => (isScript(entry) ? [] : scriptsIn(entry[1], depth + 1)));
+  return [...(lines.length > 0 ? [{ script: lines.join('\n'), folder: '' }] : []), ...nested];
+}

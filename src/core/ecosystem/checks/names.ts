@@ -1,0 +1,57 @@
+import { REASONS, type Candidate, type CheckKind } from './rules';
+
+const CHECK_WORD =
+  /^(tests?|specs?|unit|unittests?|e2e|integration|lint(er|ing)?|check|verify|validate|types?|typecheck|typing|tsc|format|fmt|prettier|style|vet|clippy|eslint|stylelint|mypy|pyright|ruff|pytest|analy[sz]e|phpstan|psalm|cs)$/;
+
+/** Names are compared as their words, so `format:check`, `format-check` and `format_check` are one. */
+const MAIN_NAMES: [RegExp, CheckKind | undefined][] = [
+  [/^tests?$/, 'test'],
+  [/^(lint|lint check|check lint|vet|clippy|analy[sz]e)$/, 'lint'],
+  [/^(types? ?check|check ?types?|(test|lint) types|tsc|mypy|phpstan)$/, 'types'],
+  [
+    /^((format|fmt|prettier|style|cs) ?check|(check|lint|test) ?(format(ting)?|fmt|prettier|style))$/,
+    'format',
+  ],
+  [/^check$/, undefined],
+];
+
+const REASON_BY_WORD: [RegExp, string][] = [
+  [/\b(fix|write|update|snapshots?|bless)\b/, REASONS.rewrites],
+  [/\b(watch|dev|debug|serve|open)\b/, REASONS.watches],
+  [/\b(deploy|publish|release|upload)\b/, REASONS.publishes],
+  [/\b(e2e|browsers?)\b/, 'end-to-end tests need a browser or a service'],
+  [/\b(bench(marks?)?|perf|fuzz)\b/, REASONS.benchmark],
+];
+
+/** What the name of a script, target or recipe says of it. */
+export function scriptCandidate(command: string, file: string, name: string): Candidate {
+  const words = name.toLowerCase().split(/[^a-z\d]+|(?<=^(?:type|fmt))(?=check$)/);
+  const phrase = words.join(' ');
+  const candidate = { command, script: { file, name } };
+  const main = MAIN_NAMES.find(([pattern]) => pattern.test(phrase));
+  if (main) return { ...candidate, role: 'main', kind: main[1] };
+  const leftOut = REASON_BY_WORD.find(([pattern]) => pattern.test(phrase))?.[1];
+  if (/^(build|compile|all)$/.test(phrase)) return { ...candidate, role: 'other', kind: 'build' };
+  if (!CHECK_WORD.test(words[0] ?? '') && !/ (tests?|lint|check)$/.test(phrase))
+    return { ...candidate, role: 'other', leftOut };
+  if (/^(format|fmt|prettier|style|cs)\b/.test(phrase))
+    return { ...candidate, role: 'variant', leftOut, doubt: REASONS.rewrites };
+  // Many a script named `types` writes them.
+  if (/^(types?|typing)$/.test(phrase))
+    return { ...candidate, role: 'variant', doubt: 'it runs no known check' };
+  const kind = /\blint\b/.test(phrase)
+    ? 'lint'
+    : /\b(tests?|unit|specs?)\b/.test(phrase)
+      ? 'test'
+      : undefined;
+  return { ...candidate, role: 'variant', kind, leftOut };
+}
+
+/** A tool that counts only with evidence. `launch` gives the command that starts a program of the project. */
+export function optionalTool(
+  command: string,
+  isConfigured: boolean,
+  launch = (text: string) => text,
+): Candidate {
+  return { command: launch(command), role: 'optional', isConfigured, withArguments: launch };
+}

@@ -1,0 +1,108 @@
+import type { Project } from '../project';
+import type { Command } from './shell';
+
+/** What an ecosystem knows about checks: which commands could be one, what they run, and which files define them. */
+export interface CheckRules {
+  /** Empty for a project that one above it covers, such as a member of a workspace. */
+  candidates(project: Project): Promise<Candidate[]>;
+  /** The first row that matches a command decides what it is. */
+  tools?: Tool[];
+  /** The start of a command that only launches the rest, such as `npx `. */
+  launcher?: RegExp;
+  /** The scripts that a command runs in `project`. Undefined for a command that runs none of this ecosystem's. */
+  scripts?(command: Command, project: Project): Promise<Script[] | undefined>;
+  /** Whether the project's dependencies bring a program. */
+  provides?(program: string, project: Project): Promise<boolean>;
+  /** The commands that GitHub actions stand for, by the action's name. */
+  actions?: Record<string, string>;
+  /** Paths of files whose whole job is to say what the checks run. */
+  definingFiles?: RegExp;
+  /** Files that have another job too, such as listing dependencies. */
+  definingParts?: DefiningParts[];
+  /** Whether the root of a repository is a project even without a manifest. */
+  needsNoManifest?: boolean;
+  /** The names of files, other than manifests, that show its language. */
+  signs?: RegExp;
+  /** Whether it builds projects of any language, so that its files show none. */
+  isLanguageNeutral?: boolean;
+}
+
+/** In the order of their usual cost. */
+export const KINDS = ['format', 'lint', 'types', 'build', 'test'] as const;
+export type CheckKind = (typeof KINDS)[number];
+
+/**
+ * - `main`: a script with a conventional name, such as `lint`.
+ * - `standard`: the ecosystem's own command, unless a script runs the same tool.
+ * - `variant`: a script such as `test:unit`, if CI runs it or nothing else runs its tool.
+ * - `optional`: a tool that counts if CI runs it, or if it is configured and there is no CI.
+ * - `other`: any other script, if CI runs it and it builds or checks.
+ */
+export const ROLES = ['main', 'variant', 'other', 'standard', 'optional'] as const;
+
+export interface Candidate {
+  /** Runs in `folder`. */
+  command: string;
+  role: (typeof ROLES)[number];
+  /** Default: that of the costliest tool that it runs. */
+  kind?: CheckKind;
+  /** From the repository's root. Default: the project's. */
+  folder?: string;
+  /** Why it is no check, as in "it watches for changes". */
+  leftOut?: string;
+  /** Why it is no check, unless it turns out to run a known one. */
+  doubt?: string;
+  /** The script that it runs. */
+  script?: Pick<Script, 'file' | 'name'>;
+  /** For an optional tool: whether the project has settings for it. */
+  isConfigured?: boolean;
+  /** For an optional tool: the command that runs it with the arguments that CI gives it. */
+  withArguments?(command: string): string;
+  /** Whether it runs in members of a workspace, which a tool at the root can cover. */
+  isForMembers?: boolean;
+  /** What to consider in its place, if it cannot run or partly runs already. */
+  alternatives?: Candidate[];
+}
+
+export const REASONS = {
+  rewrites: 'it rewrites files',
+  watches: 'it watches for changes or does not end',
+  publishes: 'it publishes or deploys',
+  browser: 'it needs a browser',
+  service: 'it needs a container or a service',
+  benchmark: 'it is a benchmark or a fuzzer',
+} as const;
+
+export interface Tool {
+  name: string;
+  /** Matches a command without its launcher, its variables and the folder of its program. Default: `name` starts it. */
+  pattern?: RegExp;
+  kind?: CheckKind;
+  /** What rules it out: always, or where the command matches. */
+  problems?: Partial<Record<keyof typeof REASONS, RegExp | true>>;
+  /** Matches a command that runs only a part of what the tool would by default. */
+  partial?: RegExp;
+  /** Whether it also reads the projects in folders below. */
+  isRecursive?: boolean;
+  /** The program that it needs, where that is not its first word. */
+  program?: string;
+}
+
+/** A script of a package, a target of a Makefile, a recipe, or a shell script. */
+export interface Script {
+  /** Where it is defined, from the repository's root. */
+  file: string;
+  name: string;
+  /** Where it runs. */
+  folder: string;
+  /** Each runs in a shell of its own. None for a script that would run if it existed. */
+  lines: string[];
+}
+
+export interface DefiningParts {
+  files: RegExp;
+  /** Each part's text, by its name in a sentence. `scripts` are the names of those in the file that the checks run. */
+  read(text: string, scripts: string[]): Record<string, string | undefined>;
+  /** The names of parts that only add to the checks when they are new. */
+  allowsAdditions?: RegExp;
+}

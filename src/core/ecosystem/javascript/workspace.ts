@@ -1,0 +1,68 @@
+import * as z from 'zod';
+import { tryParse } from '../formats';
+import { folderOf, Project, type Source } from '../project';
+import { readManifest, type Manifest } from './manager';
+
+export interface Member {
+  project: Project;
+  manifest: Manifest;
+}
+
+const patterns = z.array(z.string());
+const workspaces = z
+  .union([patterns, z.object({ packages: patterns }).transform((it) => it.packages)])
+  .catch([]);
+/** Keeps the number of open files small. */
+const BATCH = 64;
+
+const known = new WeakMap<Source, Map<string, Promise<Map<string, Member>>>>();
+
+/** The members of the workspace whose root `root` is, by their folders. */
+export function membersOf(root: Project): Promise<Map<string, Member>> {
+  const ofSource = known.get(root.source) ?? new Map<string, Promise<Map<string, Member>>>();
+  known.set(root.source, ofSource);
+  const members = ofSource.get(root.folder) ?? readMembers(root);
+  ofSource.set(root.folder, members);
+  return members;
+}
+
+export function globPattern(glob: string): RegExp {
+  const parts: Record<string, string> = {
+    '/**': '(/.*)?',
+    '**/': '(.*/)?',
+    '**': '.*',
+    '*': '[^/]*',
+    '{': '(',
+    '}': ')',
+    ',': '|',
+  };
+  const source = glob
+    .replace(/^\.\/|\/$/g, '')
+    .replace(/\/\*\*|\*\*\/?|[^\w/]/g, (part) => parts[part] ?? `\\${part}`);
+  return tryParse(() => new RegExp(`^${source}$`)) ?? /^$/;
+}
+
+async function readMembers(root: Project): Promise<Map<string, Member>> {
+  const globs = await memberGlobs(root);
+  const included = globs.filter((it) => !it.startsWith('!')).map(globPattern);
+  const excluded = globs.filter((it) => it.startsWith('!')).map((it) => globPattern(it.slice(1)));
+  const projects = (globs.length > 0 ? root.files : [])
+    .filter((file) => file.endsWith('/package.json') && !file.includes('node_modules/'))
+    .map(folderOf)
+    .filter((it) => included.some((glob) => glob.test(it)) && !excluded.some((glob) => glob.test(it)))
+    .map((it) => new Project(root.source, root.folder ? `${root.folder}/${it}` : it));
+  const members = new Map<string, Member>();
+  for (let start = 0; start < projects.length; start += BATCH) {
+    const read = async (project: Project) => ({ project, manifest: await readManifest(project) });
+    for (const member of await Promise.all(projects.slice(start, start + BATCH).map(read)))
+      members.set(member.project.folder, member);
+  }
+  return members;
+}
+
+async function memberGlobs(root: Project): Promise<string[]> {
+  if (!root.has('pnpm-workspace.yaml'))
+    return root.has('package.json') ? workspaces.parse((await readManifest(root)).workspaces) : [];
+  const [{ parse }, text] = await Promise.all([import('yaml'), root.read('pnpm-workspace.yaml')]);
+  return workspaces.parse(tryParse((): unknown => parse(text, { logLevel: 'error' })));
+}
