@@ -46,7 +46,8 @@ export function needAgent(context, name: keyof typeof AGENTS) {
 export function installPackage(name, npmPackage, version) {
   return keptInTools(`${name}-${version}`, (folder) => {
     const flags = ['--prefix', folder, '--no-audit', '--no-fund'];
-    return spawn.sync('npm', ['install', ...flags, `${npmPackage}@${version}`]).status === 0;
+    // There, as a package's install script may write git hooks where npm was started.
+    return spawn.sync('npm', ['install', ...flags, `${npmPackage}@${version}`], { cwd: folder }).status === 0;
   });
 }
 

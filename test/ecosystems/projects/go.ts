@@ -8,6 +8,15 @@ import { inFolder, RELEASES, zip, type Files, type Registry } from '../support/r
 const VERSION = '1.26.3';
 const goMod = (name) => `module example.test/${name}\n\ngo 1.22\n`;
 
+const WORKFLOW = `on: pull_request
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    steps:
+      - run: go vet ./...
+      - run: go test ./...
+`;
+
 /** A module proxy. */
 function publish(): Files {
   const files = {};
@@ -80,7 +89,10 @@ export const GO: Project = {
     // With new times, as Go deletes what was not used for some days.
     execFileSync('cp', ['-R', cache, path.join(world.home, '.cache/go-build')]);
   },
-  files: { 'go.mod': `${goMod('words')}\nrequire example.test/alpha v1.0.0\n` },
+  files: {
+    'go.mod': `${goMod('words')}\nrequire example.test/alpha v1.0.0\n`,
+    '.github/workflows/ci.yml': WORKFLOW,
+  },
   sources,
   install: 'go mod tidy',
   checks: ['go vet ./...', 'go test ./...'],

@@ -109,7 +109,7 @@ export const PYTHON: Project[] = [
     files: { ...IGNORED, 'requirements.txt': 'alpha==1.0.0\npytest\n', 'pytest.ini': '[pytest]\n' },
     sources,
     install: 'python3 -m venv .venv; .venv/bin/pip install -r requirements.txt',
-    checks: ['.venv/bin/python -m pytest'],
+    checks: ['.venv/bin/python -m pytest -q'],
     dependencies: {
       publish,
       // Over plain HTTP, pip uses its cache only for a trusted host.
@@ -133,7 +133,7 @@ export const PYTHON: Project[] = [
     },
     sources,
     install: 'uv sync',
-    checks: ['uv run ruff check', 'uv run pytest'],
+    checks: ['uv run ruff check .', 'uv run pytest -q'],
     dependencies: {
       publish,
       settings: uvSettings,
@@ -152,7 +152,7 @@ export const PYTHON: Project[] = [
     files: IGNORED,
     sources,
     install: 'poetry install',
-    checks: ['poetry run pytest'],
+    checks: ['poetry run pytest -q'],
     dependencies: {
       publish,
       settings: ({ url }) => ({

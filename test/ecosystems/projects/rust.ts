@@ -60,7 +60,7 @@ fn joins_the_words() {
 }
 `,
   }),
-  checks: ['cargo fmt --check', 'cargo test'],
+  checks: ['cargo fmt --all --check', 'cargo test'],
   dependencies: {
     publish,
     settings,
