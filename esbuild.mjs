@@ -31,6 +31,8 @@ const LAZY_LIBRARIES = {
   execa: 'lib-execa',
   undici: 'lib-undici',
   yaml: 'lib-yaml',
+  'fast-xml-parser': 'lib-xml',
+  'node-forge': 'lib-forge',
   'proxy-chain': 'lib-proxy-chain',
   '@agentclientprotocol/sdk': 'lib-acp',
   '@modelcontextprotocol/client': 'lib-mcp-client',

@@ -46,6 +46,8 @@ export const boundary = z.object({
   hostPorts: z.array(z.int()).default([]),
   paths: z.object({ read: z.array(z.string()), write: z.array(z.string()) }).default({ read: [], write: [] }),
   passEnv: z.array(z.string()).default([]),
+  /** Variables that the user allowed by name. Checks get these even if they look like secrets. */
+  checkEnv: z.array(z.string()).optional(),
 });
 export type Boundary = z.infer<typeof boundary>;
 
@@ -181,7 +183,7 @@ export const configFile = z
           .describe('Which definition to use: its folder under .devcontainer, or its path.'),
         cacheSetup: z
           .boolean()
-          .describe('Whether later tasks get a copy of what `setup` made. Default: true.'),
+          .describe('Whether later containers get a copy of the installed dependencies. Default: true.'),
         engine: engineName.describe('User config only. Default: the first that answers.'),
         nodeImage: z
           .string()

@@ -1,4 +1,5 @@
 import type { Credential } from './ecosystem';
+import { readFirst } from './user';
 
 /** Stands for a secret in a sandbox, for tools that refuse to start without one. */
 export const PLACEHOLDER = 'held-by-taskyard';
@@ -15,10 +16,9 @@ export function splitCredentials(text: string): { text: string; credentials: Cre
   const cleaned = text.replace(URL_WITH_USER, (address) => {
     const url = address.replace(/\/\/[^/]*@/, '//');
     const [user = '', ...password] = (/\/\/([^/]*)@/.exec(address)?.[1] ?? '').split(':').map(unescapeUrl);
-    // An index serves its files from beside it, as in /simple and /packages.
     if (URL.canParse(url))
       credentials.push({
-        url: new URL(url).origin,
+        url: aroundIndex(url),
         authorization: basicAuthorization(user, password.join(':')),
       });
     return url;
@@ -28,4 +28,37 @@ export function splitCredentials(text: string): { text: string; credentials: Cre
 
 function unescapeUrl(text: string): string {
   return process.getBuiltinModule('node:querystring').unescape(text);
+}
+
+/** An index serves its files from beside it, as in /simple and /packages. */
+export function aroundIndex(url: string): string {
+  return url.replace(/\/(\+?simple|index)\/?$/, '/');
+}
+
+/** Variables that name registries, as settings. */
+export function splitVariables(given: Record<string, string>) {
+  const split = Object.entries(given).map(([name, value]) => ({ name, ...splitCredentials(value) }));
+  return {
+    variables: Object.fromEntries(split.map(({ name, text }) => [name, text])),
+    credentials: split.flatMap((it) => it.credentials),
+  };
+}
+
+export function addressesIn(text: string): string[] {
+  return text.match(/https?:\/\/[^\s"'<>,|)]+/g) ?? [];
+}
+
+/** The entries of the user's .netrc for these registries. */
+export async function netrcCredentials(registries: string[]): Promise<Credential[]> {
+  const urls = registries.filter((url) => URL.canParse(url));
+  const text = urls.length > 0 ? await readFirst(process.env.NETRC, '.netrc') : '';
+  return text.split(/(?:^|\s)(?=machine\s|default\s)/).flatMap((entry) => {
+    const [machine, login = '', password] = ['machine', 'login', 'password'].map(
+      (key) => new RegExp(String.raw`(?:^|\s)${key}\s+"?([^\s"]+)`).exec(entry)?.[1],
+    );
+    const own = urls.filter((url) => [new URL(url).hostname, new URL(url).host].includes(machine ?? ''));
+    return password
+      ? own.map((url) => ({ url: aroundIndex(url), authorization: basicAuthorization(login, password) }))
+      : [];
+  });
 }

@@ -1,3 +1,4 @@
+import type { CheckRules } from './checks/rules';
 import type { Project } from './project';
 
 /** What Taskyard knows of one language's package managers and build tools. */
@@ -7,12 +8,11 @@ export interface Ecosystem {
   manifest: RegExp;
   /** The programs that belong to it. */
   programs: string[];
-  /** The commands that could check a project, with those that are left out. */
-  checks(project: Project): Promise<Candidate[]>;
+  checks: CheckRules;
   /** Undefined where the project has no dependencies, or a project above it installs them. */
   install?(project: Project): Promise<Install | undefined>;
-  /** Folders below a project at the root that go on PATH, as they would in the user's terminal. */
-  binFolders?(project: Project): string[];
+  /** Folders below the repository's root that go on PATH, as they would in the user's terminal. */
+  binFolders?(checkout: string): string[];
   /** Where the user's tools keep what they download and build. */
   caches?(checkout: string): Promise<Cache[]>;
   /** The hosts that its tools download from by default. */
@@ -27,32 +27,26 @@ export interface Ecosystem {
   network?(network: Network): Record<string, string>;
 }
 
-export type CheckKind = 'format' | 'lint' | 'types' | 'build' | 'test';
-
-export interface Candidate {
-  /** Runs in the project's folder. */
-  command: string;
-  kind: CheckKind;
-  /** Why it is no check, as in "it watches for changes". */
-  leftOut?: string;
-}
-
 /** Brings a project's installed dependencies to what its manifests ask for, and changes no tracked file. */
 export interface Install {
   /** Runs in the project's folder, over what is installed there. */
   command: string;
+  /** Runs first where the manifests are not the checkout's, such as to see that the lock file matches them. */
+  onChange?: string;
   /** What a person would type for the same, as in "pnpm install". */
   advice: string;
   /** The files that decide it, by their paths below the project's folder. */
   inputs: RegExp;
+  /** The part of an input that counts. Default: all of it. */
+  fingerprint?(file: string, text: string): string;
   /** What it writes, as words for a shell in the project's folder. */
   outputs: string[];
   /** A path below the project's folder that every install changes. If that is newer than `lockFile`, none is needed. */
   marker?: string;
   /** Default: the newest of `inputs`. */
   lockFile?: string;
-  /** Whether what the user installed on this machine also works in a container. */
-  isPortable?: boolean;
+  /** Whether the user has the checkout's dependencies outside the project, where no marker shows them. */
+  isInstalledGlobally?: boolean;
   /** Whether it builds the project itself too, so that it must run again on top of a cached result. */
   readsSources?: boolean;
   /** Whether it only fills caches, which the tool would do by itself. It then runs only where the user's are absent. */
@@ -67,6 +61,12 @@ export interface Cache {
   variables?: string[];
   /** For a folder that also holds credentials: the only parts of it that a sandbox sees. */
   parts?: string[];
+  /** Folders inside it, by their paths below it, that a sandbox sees as empty. */
+  hidden?: string[];
+  /** Where below the sandbox's home folder it is linked. Default: where the user has it. */
+  homePath?: string;
+  /** For a tool that is better told of `folder` in a file. */
+  files?: SettingsFile[];
 }
 
 /** The user's settings as a sandbox may have them: with `PLACEHOLDER` in place of each secret, or without it. */

@@ -1,6 +1,7 @@
 import { cmake } from './cmake/cmake';
 import { dotnet } from './dotnet/dotnet';
 import type { Ecosystem } from './ecosystem';
+import { elixir } from './elixir/elixir';
 import { go } from './go/go';
 import { javascript } from './javascript/javascript';
 import { just } from './just/just';
@@ -24,6 +25,7 @@ export const ECOSYSTEMS: Ecosystem[] = [
   dotnet,
   ruby,
   php,
+  elixir,
 ];
 
 /** Folders of other people's code, and of samples that tests read. */

@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { readBlobs } from '../git/batch';
 import { gitList } from '../git/git';
 import type { Repository } from '../git/repository';
-import { readBlob } from '../git/trees';
 import { findProgram } from '../process/host';
 import { readSlice } from '../store/files';
 
@@ -26,9 +27,31 @@ export async function checkoutSource(root: string, isInContainer = false): Promi
 
 export async function commitSource(repository: Repository, commit: string, isInContainer = false) {
   const { root } = repository;
-  const files = await gitList(root, ['ls-tree', '-r', '-z', '--name-only', commit]);
-  const read = once(async (file) => decode(await readBlob(repository, commit, file)));
-  return { root, files, isInContainer, read } satisfies Source;
+  const entries = await gitList(root, ['ls-tree', '-r', '-z', commit]);
+  const blobs = new Map(entries.map((line) => [line.slice(line.indexOf('\t') + 1), line]));
+  const readBlob = inOneBatch((ids) => readBlobs(repository, ids));
+  const read = once(async (file) => {
+    const id = /^\d+ blob (\w+)/.exec(blobs.get(file) ?? '')?.[1];
+    return id ? decode(await readBlob(id)) : '';
+  });
+  return { root, files: [...blobs.keys()], isInContainer, read } satisfies Source;
+}
+
+/** What is asked in one turn of the event loop takes one git process, as a monorepo has hundreds of manifests. */
+function inOneBatch(readAll: (ids: string[]) => Promise<Map<string, Buffer>>) {
+  let next: { ids: string[]; blobs: Promise<Map<string, Buffer>> } | undefined;
+  return async (id: string) => {
+    const ids = next?.ids ?? [];
+    next ??= {
+      ids,
+      blobs: nextTurn().then(() => {
+        next = undefined;
+        return readAll(ids);
+      }),
+    };
+    ids.push(id);
+    return (await next.blobs).get(id);
+  };
 }
 
 /** Empty for anything that cannot be read as a file, which is for the tool that owns it to report. */
@@ -41,8 +64,6 @@ export function readText(file: string): Promise<string> {
 
 /** One folder of a source. Its methods take paths below that folder. */
 export class Project {
-  private listed?: string[];
-
   constructor(
     readonly source: Source,
     /** Empty for the repository's root. */
@@ -51,10 +72,8 @@ export class Project {
 
   /** At any depth, and not the ignored ones. */
   get files(): string[] {
-    const prefix = this.folder && `${this.folder}/`;
-    return (this.listed ??= this.source.files.flatMap((file) =>
-      file.startsWith(prefix) ? file.slice(prefix.length) : [],
-    ));
+    const below = indexOf(this.source).byFolder.get(this.folder) ?? [];
+    return this.folder ? below.map((file) => file.slice(this.folder.length + 1)) : below;
   }
 
   /** The folders above it, the nearest first. */
@@ -65,7 +84,7 @@ export class Project {
   }
 
   has(file: string): boolean {
-    return this.files.includes(file);
+    return indexOf(this.source).all.has(path.posix.join(this.folder, file));
   }
 
   /** In the user's checkout, ignored or not. */
@@ -74,7 +93,7 @@ export class Project {
   }
 
   onDisk(file: string): string {
-    return path.join(this.source.root, this.folder, file);
+    return path.resolve(this.source.root, this.folder, file);
   }
 
   read(file: string): Promise<string> {
@@ -84,6 +103,21 @@ export class Project {
   async hasProgram(name: string): Promise<boolean> {
     return this.source.isInContainer || (await findProgram(name)) !== undefined;
   }
+}
+
+const indexes = new WeakMap<Source, { all: Set<string>; byFolder: Map<string, string[]> }>();
+
+/** Made once, or each of a monorepo's projects would go through all of its files. */
+function indexOf(source: Source) {
+  const known = indexes.get(source);
+  if (known) return known;
+  const index = { all: new Set(source.files), byFolder: new Map([['', source.files]]) };
+  for (const file of source.files) {
+    for (let folder = folderOf(file); folder; folder = folderOf(folder))
+      (index.byFolder.get(folder) ?? index.byFolder.set(folder, []).get(folder))?.push(file);
+  }
+  indexes.set(source, index);
+  return index;
 }
 
 export function folderOf(file: string): string {

@@ -1,4 +1,7 @@
+import path from 'node:path';
 import type { Boundary } from '../config/schema';
+import { binFolders } from '../ecosystem/settings';
+import type { Repository } from '../git/repository';
 import { buildDevShell, inDevShell } from '../sandbox/devshell';
 import type { Sandbox } from '../sandbox/sandbox';
 import type { Plan } from '../task/record';
@@ -22,8 +25,9 @@ export function boundaryOf({ boundary, devshell }: Plan): Boundary {
   return { ...boundary, paths: { ...boundary.paths, read } };
 }
 
-export function furnished(sandbox: Sandbox, { devshell }: Plan): Sandbox {
-  const tools = kitPath(sandbox.places, 'bin');
+export function furnished(sandbox: Sandbox, { root }: Repository, { devshell, ecosystems }: Plan): Sandbox {
+  const own = binFolders(root, ecosystems).map((folder) => path.join(sandbox.places.root, folder));
+  const tools = [kitPath(sandbox.places, 'bin'), ...own];
   return {
     ...sandbox,
     wrap: (command) =>

@@ -4,7 +4,7 @@ import type { Launcher } from '../launcher/launcher';
 import type { PutBack } from '../launcher/snapshot';
 import { openGateway, type Gateway, type GatewayRequest } from '../network/gateway';
 import { endFamily, familiesOf } from '../process/family';
-import { ownCommand } from '../process/host';
+import { ownCommand, passedVariables } from '../process/host';
 import { identify } from '../process/identity';
 import { spawn } from '../process/spawn';
 import { makeGuest, removeGuest, settleScratch } from '../run/scratch';
@@ -12,6 +12,7 @@ import { appendEvents } from '../run/transcript';
 import { mountedLogin, settleContainer } from '../sandbox/devcontainer/container';
 import type { PlacedRequest, Sandbox } from '../sandbox/sandbox';
 import { SANDBOXES, type SandboxName } from '../sandbox/sandboxes';
+import { secretsIn } from '../secrets';
 import { isActive } from '../task/record';
 import { addNote, definitionFolder, post, updateTask, workspaceOf, type Task } from '../task/task';
 import type { Workspace } from '../workspace/layout';
@@ -40,6 +41,7 @@ export async function withSandbox<T>(
     repository: task.repository,
     workspace,
     boundary: boundaryOf(plan),
+    ecosystems: plan.ecosystems,
     launcher,
     signal,
     definition: definitionFolder(task),
@@ -47,7 +49,7 @@ export async function withSandbox<T>(
     onStep: (step) => showStep(task, step, launcher !== undefined && !workspace.isGuest),
     onNote: (note) => addNote(task, note),
   };
-  return withOpenSandbox(setting, (sandbox) => action(furnished(sandbox, plan)));
+  return withOpenSandbox(setting, (sandbox) => action(furnished(sandbox, task.repository, plan)));
 }
 
 interface Setting extends Omit<PlacedRequest, 'gateway'>, Pick<GatewayRequest, 'onRefused'> {
@@ -64,6 +66,11 @@ export async function withOpenSandbox<T>(
   const login = launcher?.stateDir ?? (await mountedLogin(workspace));
   const cleanups: (() => Promise<unknown> | void)[] = [];
   let gateway: Promise<Gateway> | undefined;
+  const refusals: string[] = [];
+  const onRefused = (host: string) => {
+    refusals.push(host);
+    return setting.onRefused(host);
+  };
   try {
     if (login || name === 'devcontainer' || setting.inPlace)
       cleanups.push(await startWatchdog(workspace, login));
@@ -76,12 +83,13 @@ export async function withOpenSandbox<T>(
     cleanups.push(async () => (await gateway?.catch(() => undefined))?.close());
     const sandbox = await SANDBOXES[name].open({
       ...setting,
-      gateway: () => (gateway ??= openGateway(setting)),
+      gateway: () => (gateway ??= openGateway({ ...setting, onRefused })),
     });
     cleanups.push(() => sandbox.close());
     // What one run plants is gone before the next, and before another task's agent starts on it.
     const end = (family: string) => sandbox.end(family).then(async () => report(await guard?.restore()));
-    return await action({ ...sandbox, end });
+    const secrets = secretsIn(passedVariables(setting.boundary.checkEnv ?? []));
+    return await action({ ...sandbox, end, refusals, secrets });
   } finally {
     await runAll(cleanups);
   }

@@ -1,86 +1,98 @@
 import path from 'node:path';
 import { join } from 'shlex';
-import { allowedHosts } from '../config/approval';
+import { canInstall } from '../ecosystem/install';
 import { TaskyardError } from '../errors';
-import type { SetupJob } from '../sandbox/sandbox';
 import { readRequests, type History } from '../task/history';
 import type { Plan } from '../task/record';
-import { addNote, beginStep, newLogFolder, post, workspaceOf } from '../task/task';
+import { addNote, beginStep, newLogFolder, workspaceOf } from '../task/task';
 import { lastLines } from '../text';
 import { runCheck } from '../verdict/checks';
+import { failingLines } from '../verdict/failing';
 import type { CheckResult } from '../verdict/verdict';
 import { programCommand } from '../workflow/sandboxed';
 import { readWorkspaceState } from '../workspace/layout';
 import { runScript } from '../workspace/scripts';
 import { updateWorkspaceState } from '../workspace/workspace';
 import { expandInSandbox, type Scene } from './brief';
+import { installDependencies } from './install';
 import { planOf } from './plan';
 
 export function hasSetup({ setup, scripts }: Plan): boolean {
   return Boolean(setup) || scripts.length > 0;
 }
 
+/** `setup` failed in the task's own workspace. */
+export class SetupFailed extends TaskyardError {
+  constructor(
+    readonly result: CheckResult,
+    folder: string,
+  ) {
+    const advice = `Fix it in the config, or its files in ${folder}, and start the task again. Its log: ${result.log}`;
+    const problem = `Setup ("${result.command}") failed, so no agent started.`;
+    super('setup', `${problem} ${advice}\n${lastLines(result.output, 10)}`);
+  }
+}
+
 /** Prepares the task's own workspace, once. */
-export async function setUp(scene: Scene, { tip, commits }: History): Promise<void> {
+export async function setUp(scene: Scene, history: History): Promise<void> {
   const { task, sandbox } = scene;
+  const { tip } = history;
   const workspace = workspaceOf(task);
-  if (!hasSetup(await planOf(task)) || (await readWorkspaceState(workspace))?.setUp) return;
+  const plan = await planOf(task);
+  const state = await readWorkspaceState(workspace);
+  if (state?.setUp || !(hasSetup(plan) || canInstall(plan.ecosystems))) return;
+  const logFolder = newLogFolder(task, 'setup');
+  await installForAgent(scene, history, logFolder);
+  if (!hasSetup(plan)) return updateWorkspaceState(workspace, { commit: tip.id, setUp: true });
   await beginStep(task, 'Running setup');
   // For the variables alone. A workflow may need what the set-up installs, so its failures do not count yet.
-  const { hasPrograms } = await expandInSandbox(scene, await readRequests(task, tip.id));
-  const isUntouched = task.record.runs.length === 0 && commits.length === 0 && !hasPrograms;
-  const result = await runSetup(scene, { commit: tip.id, isUntouched }, newLogFolder(task, 'setup'));
-  if (result?.ok === false) {
-    const advice = `Mend it in the config, or its files in ${workspace.files}, and start the task again. Its log: ${result.log}`;
-    throw new TaskyardError(
-      'setup',
-      `Setup ("${result.command}") failed, so no agent started. ${advice}\n${lastLines(result.output, 10)}`,
-    );
-  }
+  await expandInSandbox(scene, await readRequests(task, tip.id));
+  const result = await runSetup(scene, logFolder);
+  if (result?.ok === false) throw new SetupFailed(result, workspace.files);
   // A tool that the set-up cloned is no work that would be lost.
   const nested = task.record.runs.length === 0 && { nested: await runScript(sandbox, 'nested', {}) };
   await updateWorkspaceState(workspace, { commit: tip.id, setUp: true, ...nested });
 }
 
-/** Runs the project's scripts, then `setup`, whose result it gives. There is none if a cache stood in for them. */
-export async function runSetup(
-  scene: Scene,
-  files: Pick<SetupJob, 'commit' | 'isUntouched'>,
-  logFolder: string,
-): Promise<CheckResult | undefined> {
+/** A failure stops nothing, as to fix the install may be the task. */
+async function installForAgent(scene: Scene, { tip, commits }: History, logFolder: string): Promise<void> {
   const { task, sandbox } = scene;
-  const plan = await planOf(task);
-  if (!hasSetup(plan)) return undefined;
-  let result: CheckResult | undefined;
-  const run = async () => {
-    const didScriptsPass = await runScripts(scene, plan, logFolder);
-    if (plan.setup) result = await runStep(scene, plan, plan.setup, path.join(logFolder, 'setup.log'));
-    return didScriptsPass && result?.ok !== false;
-  };
-  if (!sandbox.cacheSetup) await run();
-  else {
-    await sandbox.cacheSetup({
-      ...files,
-      commands: [...plan.scripts, plan.setup ?? ''],
-      key: JSON.stringify([plan.scope?.paths, task.record.variables, await allowedHosts(task.repository)]),
-      run,
-      say: (text) => post(task, 'PROGRESS', text),
-    });
+  const workspace = workspaceOf(task);
+  const isFirst = task.record.runs.length === 0 && !(await readWorkspaceState(workspace))?.hasInstalled;
+  const { failure, excused, hasRun } = await installDependencies(scene, {
+    workspace,
+    commit: tip.id,
+    logFolder,
+    isShared: commits.length === 0 && !task.record.isFetched,
+    isUsed: !isFirst,
+    async onStart() {
+      await updateWorkspaceState(workspace, { commit: tip.id, hasInstalled: true });
+      await beginStep(task, 'Installing dependencies');
+    },
+  });
+  // What an install writes beside the dependencies is not the agent's work. What a container's own commands wrote stays.
+  if (hasRun && isFirst && !sandbox.platform) await runScript(sandbox, 'clean', { COMMIT: tip.id });
+  for (const { command, output, log } of [...excused, ...(failure ? [failure] : [])]) {
+    const [cause = lastLines(output, 1)] = failingLines(output);
+    await addNote(task, `The dependencies could not be installed ("${command}"): ${cause} See ${log}`);
   }
-  return result;
 }
 
-async function runScripts(scene: Scene, plan: Plan, logFolder: string): Promise<boolean> {
-  let didAllPass = true;
+/** Runs the project's scripts, then `setup`, whose result it gives. */
+export async function runSetup(scene: Scene, logFolder: string): Promise<CheckResult | undefined> {
+  const plan = await planOf(scene.task);
+  await runScripts(scene, plan, logFolder);
+  return plan.setup ? runStep(scene, plan, plan.setup, path.join(logFolder, 'setup.log')) : undefined;
+}
+
+async function runScripts(scene: Scene, plan: Plan, logFolder: string): Promise<void> {
   for (const script of plan.scripts) {
     const log = path.join(logFolder, `${path.basename(script)}.log`);
     const { ok, output } = await runStep(scene, plan, scriptCommand(script), log);
-    didAllPass &&= ok;
     // As in the cloud. A script that was written for there often wants root, which the work here can do without.
     if (!ok)
       await addNote(scene.task, `${script} failed, and the task went on without it: ${lastLines(output, 1)}`);
   }
-  return didAllPass;
 }
 
 function runStep({ task, sandbox, signal }: Scene, { timeouts }: Plan, command: string, log: string) {

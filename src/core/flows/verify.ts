@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { allowedHosts } from '../config/approval';
+import { allowedHosts, approvedRequests } from '../config/approval';
 import { asTaskyardError, TaskyardError } from '../errors';
 import { treeOf } from '../git/repository';
 import { keepBuild } from '../host/copy';
@@ -9,7 +9,9 @@ import { runCheck } from '../verdict/checks';
 import { LIFECYCLE_CHECK, type CheckResult } from '../verdict/verdict';
 import { discardWorkspace } from '../workspace/discard';
 import { runScript } from '../workspace/scripts';
+import type { Scene } from './brief';
 import { prepareDevShell } from './furnish';
+import { installDependencies, type InstallTarget } from './install';
 import { planOf } from './plan';
 import { hasSetup, runSetup } from './setup';
 import { withNewWorkspace } from './workspace';
@@ -39,21 +41,26 @@ export async function measure(
   const timeoutSeconds = Math.min(plan.timeouts.check, maxSeconds);
   try {
     return await withNewWorkspace(task, { workspace, commit, signal }, async (sandbox) => {
-      await sandbox.prepare?.();
-      const setup = await runSetup({ task, sandbox, signal }, { commit, isUntouched: false }, logFolder);
-      if (setup && !setup.ok) return [setup];
+      const scene = { task, sandbox, signal };
+      const isShared = purpose === 'baseline' && !task.record.isFetched;
+      const { failure, excused, hasRun } = await prepareWorkspace(scene, {
+        workspace,
+        commit,
+        logFolder,
+        isShared,
+      });
+      if (failure) return [failure];
       const results: CheckResult[] = [];
       for (const [index, command] of plan.checks.entries()) {
         // A formatter or a generator in one command must not make the tree pass the next.
-        if (hasSetup(plan) || index > 0 || plan.definition)
-          await runScript(sandbox, 'restore', { COMMIT: commit });
+        if (hasRun || index > 0 || plan.definition) await runScript(sandbox, 'restore', { COMMIT: commit });
         const log = path.join(logFolder, `check-${index + 1}.log`);
         results.push(await runCheck(sandbox, command, log, { timeoutSeconds, signal }));
       }
       // What a container or a sparse workspace builds is of no use to every task.
       if (purpose === 'baseline' && task.record.order && !plan.definition && !plan.scope)
         await keepBuild(task.repository, workspace);
-      return results;
+      return results.every(({ ok }) => ok) ? results : [...excused, ...results];
     });
   } catch (error) {
     // The work can break a lifecycle command as it can a check, and is then repaired in the same way.
@@ -73,6 +80,21 @@ export async function measure(
   } finally {
     await discardWorkspace(workspace);
   }
+}
+
+/** Installs the dependencies and runs the set-up in a new check workspace that holds `commit`. Gives a step that failed. */
+export async function prepareChecks(scene: Scene, commit: string, logFolder: string) {
+  const workspace = workspaceOf(scene.task, 'check');
+  return (await prepareWorkspace(scene, { workspace, commit, logFolder, isShared: false })).failure;
+}
+
+/** The same for any new workspace. */
+export async function prepareWorkspace(scene: Scene, target: InstallTarget) {
+  await scene.sandbox.prepare?.();
+  const installs = await installDependencies(scene, target);
+  const setup = installs.failure ?? (await runSetup(scene, target.logFolder));
+  const hasRun = installs.hasRun || hasSetup(await planOf(scene.task));
+  return { ...installs, hasRun, failure: setup?.ok === false ? setup : undefined };
 }
 
 /** What the checks say of `commit`, which holds no work of the task. Empty if that could not be measured. */
@@ -106,6 +128,7 @@ export async function baselineKey(task: Task, commit: string): Promise<BaselineK
     plan.definition,
     plan.boundary,
     await allowedHosts(task.repository),
+    await approvedRequests(task.repository),
     preparation,
   ]);
   return { tree: await treeOf(task.repository, commit), checks, setup, sandbox };

@@ -1,17 +1,22 @@
 import { randomInt } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import type { Http2Server, ServerHttp2Session, ServerHttp2Stream } from 'node:http2';
-import { connect } from 'node:net';
+import { connect, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { allowedHosts } from '../config/approval';
 import type { Boundary } from '../config/schema';
+import type { Settings } from '../ecosystem/ecosystem';
+import { defaultRegistries, queryRegistries, userSettings } from '../ecosystem/settings';
 import type { Repository } from '../git/repository';
 import type { Launcher } from '../launcher/launcher';
 import { modelHosts } from '../launcher/providers';
 import { bundledFile } from '../process/host';
+import { openAuthority } from './authority';
+import { nodeCertificates, pemOf, userTrust, type Trust } from './certificates';
+import { grantedCredentials } from './credentials';
 import { hostsIn, loopbackPort, matches, type Endpoint } from './hosts';
 import { startProxy, type Permission } from './proxy';
-import { defaultRegistries, registrySettings } from './registries';
+import { RegistryProxy } from './registry-proxy';
 import { splice } from './splice';
 
 /** A sandbox's one way out: a proxy that knows the allowed hosts, and the listed ports of this machine. */
@@ -22,9 +27,12 @@ export interface Gateway {
   bridgeArgs: string[];
   /** Serves the bridge whose stdin and stdout are `link`. */
   serve(link: Duplex): void;
-  /** Variables that send programs beside a bridge through the proxy, but for `neighbours`. */
-  proxyVariables(neighbours?: string[]): Record<string, string>;
-  registries: Record<string, string>;
+  /** The proxy's port beside a bridge. */
+  innerPort: number;
+  settings: Required<Settings>;
+  trust: Trust;
+  /** The certificate that a sandbox must trust to reach its private registries. */
+  authority?: string;
   close(): Promise<void>;
 }
 
@@ -32,24 +40,31 @@ export interface GatewayRequest {
   repository: Repository;
   boundary: Boundary;
   launcher?: Launcher;
+  /** Those whose private registries it may serve. */
+  ecosystems?: string[];
   onRefused(host: string): Promise<void>;
 }
 
-/** For each port in the sandbox, the port on this machine that it leads to. */
-type Routes = Map<number, () => Promise<number>>;
+/** For each port in the sandbox, what takes a connection to it. */
+type Routes = Map<number, (stream: ServerHttp2Stream) => Promise<void> | void>;
 
 export async function openGateway(request: GatewayRequest): Promise<Gateway> {
-  const { boundary, launcher } = request;
-  const [registries, bridge] = await Promise.all([
-    registrySettings(),
+  const { repository, boundary, launcher, ecosystems = [] } = request;
+  const [settings, bridge] = await Promise.all([
+    userSettings(repository.root, ecosystems),
     readFile(bundledFile('bridge.js'), 'utf8'),
   ]);
+  const { registries, approved, trust, authority } = await openRegistries(request, settings);
   const named = [
     ...(launcher ? await modelHosts(launcher) : []),
     ...boundary.hostPorts.flatMap((port) => [`localhost:${port}`, `127.0.0.1:${port}`]),
-    ...(boundary.network === 'none' ? [] : hostsIn(Object.values(registries).join(' '))),
+    ...(boundary.network === 'none' ? [] : hostsIn([...settings.registries, ...approved].join(' '))),
     ...(Array.isArray(boundary.network) ? boundary.network : []),
   ];
+  // Any user of this machine can connect to the proxy's port. Only Seatbelt, which has no bridge, needs that.
+  const ownSockets = new Set<Socket>();
+  const isOwn = ({ remotePort }: Socket) =>
+    (process.platform === 'darwin' && !server) || [...ownSockets].some((it) => it.localPort === remotePort);
   // Proxy and server are made on first use, so that they load while the command starts, and not before it.
   let proxy: ReturnType<typeof startProxy> | undefined;
   let server: Http2Server | undefined;
@@ -57,26 +72,54 @@ export async function openGateway(request: GatewayRequest): Promise<Gateway> {
     proxy ??= startProxy({
       permission: (endpoint) => permission(request, named, endpoint),
       refuse: (endpoint) => refuse(request, endpoint),
+      intercept: (endpoint, client) => (isOwn(client) ? registries.serverFor(endpoint) : undefined),
     });
     return (await proxy).port;
   };
   // Above the ports that the kernel hands out. Two bridges in one container need different ones.
   const innerPort = randomInt(61000, 65000);
-  const routes: Routes = new Map([
-    ...named.flatMap(loopbackPort).map((port) => [port, () => Promise.resolve(port)] as const),
-    [innerPort, proxyPort],
-  ]);
+  const routes: Routes = new Map(
+    named.flatMap(loopbackPort).map((port) => [port, (stream) => toLoopback(stream, port, registries)]),
+  );
+  routes.set(innerPort, async (stream) => {
+    const socket = forward(stream, await proxyPort());
+    ownSockets.add(socket.on('close', () => ownSockets.delete(socket)));
+  });
   return {
     proxyPort,
+    innerPort,
     bridgeArgs: ['-e', bridge, ...[...routes.keys()].map(String)],
     serve: (link) =>
       (server ??= bridgeServer(routes)).emit(
         'connection',
         link.on('error', () => link.destroy()),
       ),
-    proxyVariables: (neighbours = []) => proxyVariables(innerPort, neighbours),
+    settings,
+    trust,
+    authority,
+    async close() {
+      await Promise.all([(await proxy)?.close(true), registries.close()]);
+    },
+  };
+}
+
+async function openRegistries({ repository, boundary }: GatewayRequest, settings: Required<Settings>) {
+  const [{ granted, approved }, trust] = await Promise.all([
+    grantedCredentials(repository, settings.credentials, boundary),
+    userTrust(settings.certificateFiles),
+  ]);
+  const tls = granted.some(({ url }) => url.startsWith('https:'))
+    ? {
+        authority: await openAuthority(),
+        trusted: pemOf([...nodeCertificates(), ...trust.system, ...trust.named]),
+      }
+    : undefined;
+  const registries = new RegistryProxy(granted, tls);
+  return {
     registries,
-    close: async () => (await proxy)?.close(true),
+    trust,
+    approved: approved.map(({ url }) => url),
+    authority: tls?.authority.certificate,
   };
 }
 
@@ -90,9 +133,10 @@ async function permission(
   const matching = patterns.filter((pattern) => matches(pattern, endpoint));
   if (matching.some((pattern) => !pattern.startsWith('*'))) return 'named';
   if (matching.length > 0 || boundary.network === 'open') return 'many';
-  const isRegistry =
-    boundary.network !== 'none' && (await defaultRegistries()).some((it) => matches(it, endpoint));
-  return isRegistry ? 'named' : 'refused';
+  if (boundary.network === 'none') return 'refused';
+  const isAmong = (hosts: string[]) => hosts.some((it) => matches(it, endpoint));
+  const isDefault = endpoint.port === 443 && isAmong(defaultRegistries());
+  return isDefault || isAmong(await queryRegistries()) ? 'named' : 'refused';
 }
 
 async function refuse(request: GatewayRequest, { host, port }: Endpoint): Promise<string> {
@@ -121,19 +165,29 @@ function answerBridge(session: ServerHttp2Session, routes: Routes): void {
     open.get(dropped)?.destroy();
     const route = routes.get(Number(first));
     if (!route) return stream.close();
-    route()
-      .then((port) => forward(stream, port))
+    Promise.resolve(stream)
+      .then(route)
       .catch((error: unknown) => stream.destroy(error as Error));
   });
 }
 
-function forward(stream: ServerHttp2Stream, port: number): void {
+function toLoopback(stream: ServerHttp2Stream, port: number, registries: RegistryProxy): void {
+  const server = ['127.0.0.1', 'localhost', '[::1]']
+    .map((host) => registries.serverFor({ host, port }))
+    .find(Boolean);
+  if (!server) return void forward(stream, port);
+  stream.respond();
+  server.emit('connection', stream);
+}
+
+function forward(stream: ServerHttp2Stream, port: number): Socket {
   stream.respond();
   const socket = connect({ host: 'localhost', port, allowHalfOpen: true, noDelay: true });
   splice(socket, stream, () => stream.destroy());
+  return socket;
 }
 
-export function proxyVariables(port: number, neighbours: string[]): Record<string, string> {
+export function proxyVariables(port: number, neighbours: string[] = []): Record<string, string> {
   const proxy = `http://127.0.0.1:${port}`;
   const direct = ['localhost', '127.0.0.1', '::1', ...neighbours].join(',');
   const variables = Object.entries({ HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: direct });

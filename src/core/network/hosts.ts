@@ -19,9 +19,13 @@ export function matches(pattern: string, { host, port }: Endpoint): boolean {
 /** `host:port` for each web address in `text`. */
 export function hostsIn(text: string): string[] {
   return (text.match(/https?:\/\/[^\s"'<>,|)]+/gi) ?? []).flatMap((address) => {
-    const url = URL.canParse(address) ? new URL(address) : undefined;
-    return url ? `${url.hostname}:${url.port || (url.protocol === 'http:' ? 80 : 443)}` : [];
+    const endpoint = URL.canParse(address) ? endpointOf(new URL(address)) : undefined;
+    return endpoint ? `${endpoint.host}:${endpoint.port}` : [];
   });
+}
+
+export function endpointOf({ hostname, port, protocol }: URL): Endpoint {
+  return { host: hostname, port: Number(port || (protocol === 'http:' ? 80 : 443)) };
 }
 
 /** The port of a pattern that means this machine's loopback. */

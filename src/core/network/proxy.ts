@@ -1,10 +1,11 @@
 import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
-import type { LookupFunction } from 'node:net';
+import type { IncomingMessage, Server as HttpServer, ServerResponse } from 'node:http';
+import type { LookupFunction, Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { RequestError, Server, type PrepareRequestFunctionResult } from 'proxy-chain';
 import { getProxyForUrl } from 'proxy-from-env';
-import { isLocalAddress, type Endpoint } from './hosts';
+import { endpointOf, isLocalAddress, type Endpoint } from './hosts';
 import { isPrivateAddress } from './private';
 
 /**
@@ -21,6 +22,8 @@ interface Policy {
   permission(endpoint: Endpoint): Promise<Permission>;
   /** Reports a refusal, and gives the words for the client. */
   refuse(endpoint: Endpoint): Promise<string>;
+  /** A server that takes the place of an allowed host, for this client. */
+  intercept?(endpoint: Endpoint, client: Socket): HttpServer | undefined;
 }
 
 /** An HTTP proxy on this machine's loopback. It goes through the user's own proxy where there is one. */
@@ -32,11 +35,29 @@ export async function startProxy(policy: Policy): Promise<Server> {
     return policy.refuse(endpoint);
   };
   const paced = { permission: (endpoint: Endpoint) => policy.permission(endpoint), refuse };
+  const interceptor = async (endpoint: Endpoint, { socket }: IncomingMessage) => {
+    const own = policy.intercept?.(endpoint, socket);
+    return own && (await policy.permission(endpoint)) === 'named' ? own : undefined;
+  };
   const server = new Server({
     host: '127.0.0.1',
     port: 0,
-    prepareRequestFunction: ({ hostname, port, isHttp }) => route(paced, hostname, port, isHttp),
+    async prepareRequestFunction({ hostname, port, isHttp, request }) {
+      const customConnectServer = isHttp
+        ? undefined
+        : await interceptor({ host: hostname.toLowerCase(), port }, request);
+      return customConnectServer ? { customConnectServer } : route(paced, hostname, port, isHttp);
+    },
   });
+  // The library can hand over a tunnel, but not a plain request.
+  const onRequest = async (request: IncomingMessage, response: ServerResponse) => {
+    const { url = '' } = request;
+    const own = URL.canParse(url) ? await interceptor(endpointOf(new URL(url)), request) : undefined;
+    if (!own?.emit('request', request, response)) await server.onRequest(request, response);
+  };
+  server.server
+    .removeAllListeners('request')
+    .on('request', (request, response) => void onRequest(request, response).catch(() => response.destroy()));
   await server.listen();
   return server;
 }

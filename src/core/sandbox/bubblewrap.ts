@@ -9,7 +9,7 @@ import { findProgram } from '../process/host';
 import { runProgram } from '../process/program';
 import { entryAt, exists } from '../store/files';
 import type { Workspace } from '../workspace/layout';
-import { cargoHome } from './cargo';
+import { cacheOverlays } from './caches';
 import { environmentMounts, listedMounts, LOGIN, placedMounts, workspaceMounts } from './mounts';
 import {
   roleEnvironment,
@@ -20,13 +20,16 @@ import {
   type SandboxProvider,
   type SandboxRequest,
 } from './sandbox';
+import { SETTINGS, settingsFolder, toolSettings, type ToolSettings } from './settings';
 import {
   allowedEnvironment,
   launcherPaths,
+  linkLines,
   makeHome,
   privateFolders,
   runtimePaths,
   toolchainPaths,
+  type Link,
 } from './toolchains';
 
 /** The `os` sandbox on Linux. It starts from an empty root, so what is not listed here does not exist inside. */
@@ -47,7 +50,7 @@ const ISOLATION = [
   ],
   ...['--die-with-parent', '--new-session', '--cap-drop', 'ALL'],
   // Claude Code refuses to run unattended as root.
-  ...(IS_ROOT ? ['--uid', '1000', '--gid', '1000'] : []),
+  ...['--uid', String(process.getuid?.() || 1000), '--gid', String(IS_ROOT ? 1000 : process.getgid?.())],
 ];
 
 /** One start asks more than once, and on a busy machine that can be many seconds apart. */
@@ -85,15 +88,25 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
   const { mounts, places } = inPlace
     ? placedMounts(workspace, inPlace)
     : await workspaceMounts(workspace, repository.root);
-  const [bwrap, tools, runtime, listed, own, cargo] = await Promise.all([
-    findProgram('bwrap'),
+  const bwrap = (await findProgram('bwrap')) ?? 'bwrap';
+  const [tools, runtime, listed, overlays] = await Promise.all([
     toolchainPaths(),
     runtimePaths(),
     listedMounts(request.boundary),
-    ownFolders(workspace),
-    inPlace ? undefined : cargoHome(request),
+    cacheOverlays(request, bwrap),
     rootSecrets(),
   ]);
+  const own = await ownFolders(workspace, overlays.links);
+  const links = linkLines(listed.map(({ target }) => target));
+  const files = overlays.caches.flatMap((it) => it.files ?? []);
+  let prepared: Promise<ToolSettings> | undefined;
+  const settingsFor = (gateway: Gateway) =>
+    (prepared ??= toolSettings(workspace, gateway, {
+      folder: SETTINGS,
+      home: HOME,
+      proxy: { port: gateway.innerPort },
+      files,
+    }));
   return {
     places,
     canRefuseWrites: true,
@@ -108,12 +121,14 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
       const shown = [...programs.map((file) => ({ source: file, target: file })), ...listed].filter(
         ({ source }) => !isWithin(repository.root, source),
       );
+      const [settings, caches] = gateway
+        ? await Promise.all([settingsFor(gateway), overlays.mount(shown)])
+        : [];
       const args = [
         ...ISOLATION,
         ...systemArgs(),
         ...shown.flatMap(bind),
-        // Each command's own, so that no mount lies in a folder where an agent could have left a link.
-        ...(cargo && gateway ? ['--tmpfs', cargo.folder, ...cargo.mounts.flatMap(bind)] : []),
+        ...(caches?.args ?? []),
         ...(await hiddenArgs(request, shown)),
         ...[
           ...environmentMounts(agent),
@@ -125,20 +140,24 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
         ].flatMap(bind),
         ...['--remount-ro', '/', '--chdir', command.cwd ?? places.root],
       ];
-      const network = gateway && { ...gateway.registries, ...gateway.proxyVariables() };
+      const inside = {
+        login: LOGIN,
+        root: places.root,
+        PATH: inherited.PATH,
+        placeholders: settings?.placeholders,
+      };
       const env = {
         ...inherited,
         HOME,
         TMPDIR: TEMP,
-        ...(cargo && { CARGO_HOME: cargo.folder }),
-        ...roleEnvironment(request, command, {
-          login: LOGIN,
-          root: places.root,
-          PATH: inherited.PATH,
-        }),
-        ...network,
+        ...caches?.variables,
+        ...roleEnvironment(request, command, inside),
+        ...settings?.variables,
       };
-      const argv = [bwrap ?? 'bwrap', ...args, '--', ...innerCommand(command, env, gateway)];
+      const inner = gateway
+        ? innerCommand(command, env, gateway, [...links, settings?.script ?? ''])
+        : command.argv;
+      const argv = [...(caches?.prefix ?? []), bwrap, ...args, '--', ...inner];
       return { argv, cwd: '/', env: outerEnvironment(env), link: gateway && ((link) => gateway.serve(link)) };
     },
     end: (family) => endFamily(family, 'bwrap'),
@@ -156,14 +175,15 @@ function outerEnvironment(env: Record<string, string>): Record<string, string> {
 function innerCommand(
   { argv, isTerminal }: Command,
   env: Record<string, string>,
-  gateway?: Gateway,
+  gateway: Gateway,
+  preparation: string[],
 ): string[] {
-  if (!gateway) return argv;
   const bridge = join(['env', '-i', 'ELECTRON_RUN_AS_NODE=1', process.execPath, ...gateway.bridgeArgs]);
   const loader = Object.entries(env).filter(([name]) => LOADER_VARIABLE.test(name));
   const lines = [
     `said=$({ ${bridge} 2>&1 <&3 >&3 & } | sed '/^ready$/q')`,
     `case $said in *ready) ;; *) echo "The sandbox's network could not be set up: $said" >&2; exit 125 ;; esac`,
+    ...preparation,
     ...loader.map(([name, value]) => `export ${join([`${name}=${value}`])}`),
     // The user's terminal is never the sandbox's own, or a program could type into it. `script` makes another.
     ...(isTerminal
@@ -224,9 +244,11 @@ function rootSecrets(): Promise<string[]> {
   ));
 }
 
-async function ownFolders(workspace: Workspace): Promise<Mount[]> {
-  await Promise.all([makeHome(workspace), mkdir(workspace.temp, { recursive: true })]);
+async function ownFolders(workspace: Workspace, caches: Link[]): Promise<Mount[]> {
+  const folders = [workspace.temp, settingsFolder(workspace)];
+  await Promise.all([makeHome(workspace, caches), ...folders.map((it) => mkdir(it, { recursive: true }))]);
   return [
+    { source: settingsFolder(workspace), target: SETTINGS },
     { source: workspace.home, target: HOME, writable: true },
     { source: workspace.temp, target: TEMP, writable: true },
     ...(IS_ROOT ? [await passwdWithUser(workspace)] : []),

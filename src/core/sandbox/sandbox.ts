@@ -21,6 +21,8 @@ export interface SandboxRequest {
   repository: Repository;
   workspace: Workspace;
   boundary: Boundary;
+  /** Those of the project, by name. */
+  ecosystems?: string[];
   /** Absent where no agent will run, as for checks. */
   launcher?: Launcher;
   /** The folder with the task's frozen devcontainer definition. */
@@ -39,8 +41,14 @@ export interface Sandbox {
   places: Places;
   /** Does now what the agent's first command would otherwise wait for, and could fail on. */
   prepare?(): Promise<void>;
-  /** Runs the set-up, unless it can give the workspace the result of an earlier one. */
-  cacheSetup?(job: SetupJob): Promise<void>;
+  /** Stands for the image and user that commands run with, where those are not this machine's. */
+  platform?: string;
+  /** Whether the user has switched off the cache of installs for it. */
+  isUncached?: boolean;
+  /** Each `host:port` that it has refused so far, in order. */
+  refusals?: string[];
+  /** Values that it was given, and that must reach no log. */
+  secrets?: string[];
   /** Whether it honours a command's `isReadOnly`. */
   canRefuseWrites?: boolean;
   /** Whether no further sandbox can start inside it. */
@@ -50,19 +58,6 @@ export interface Sandbox {
   /** Ends every process of one command. */
   end(family: string): Promise<void>;
   close(): Promise<void>;
-}
-
-export interface SetupJob {
-  /** The commit that the workspace holds. */
-  commit: string;
-  commands: string[];
-  /** Stands for all else in the task that decides the result. */
-  key: string;
-  /** Whether the files are the user's alone, so that other tasks may get the result. */
-  isUntouched: boolean;
-  /** Gives whether all of it went well. */
-  run(): Promise<boolean>;
-  say(text: string): Promise<void>;
 }
 
 /** Paths as a command inside sees them. */
@@ -89,8 +84,8 @@ export interface Command {
   role: 'git' | 'agent' | 'check' | 'shell';
   /** A folder inside, to start in. Default: the workspace's files. */
   cwd?: string;
-  /** A folder inside, to put first on its PATH. */
-  tools?: string;
+  /** Folders inside, to put first on its PATH. */
+  tools?: string[];
   /** Whether its stdin is the user's terminal. */
   isTerminal?: boolean;
   /** Whether the workspace's files and repository are to be read-only for it. */
@@ -107,11 +102,20 @@ export interface HostCommand {
 
 export const RESTORE_PATH = '[ -z "${TASKYARD_PATH:-}" ] || PATH=$TASKYARD_PATH';
 
-/** What a command gets by its role, where the agent's login, the files and the programs are at these paths. */
+/** Where the agent's login, the files and the programs are in a sandbox. */
+interface Inside {
+  login: string;
+  root: string;
+  PATH?: string;
+  /** In place of the passed variables that hold a registry's secret. */
+  placeholders?: Record<string, string>;
+}
+
+/** What a command gets by its role. */
 export function roleEnvironment(
   { boundary, launcher }: SandboxRequest,
-  { role, env, tools }: Command,
-  { login, root, PATH }: { login: string; root: string; PATH?: string },
+  { role, env, tools = [] }: Command,
+  { login, root, PATH, placeholders }: Inside,
 ) {
   if (role === 'git') return env;
   const passed = passedVariables(boundary.passEnv);
@@ -122,10 +126,12 @@ export function roleEnvironment(
       ...launcher.agent.stateVariables(login),
     };
   const rest = own ? searchPath(launcher, root, launcher.env.PATH ?? PATH) : PATH;
-  const search = [tools, rest].filter(Boolean).join(path.delimiter);
+  const search = [...tools, rest].filter(Boolean).join(path.delimiter);
   // A login shell, as some agents use for their tools, sets PATH anew. Its profile then takes this one.
   return {
     ...(role === 'check' ? withoutSecrets(passed) : passed),
+    ...placeholders,
+    ...passedVariables(boundary.checkEnv ?? []),
     ...own,
     ...(rest && { PATH: search, TASKYARD_PATH: search }),
     ...env,

@@ -2,12 +2,25 @@ import { mkdir, realpath } from 'node:fs/promises';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'shlex';
 import { isWithin } from '../home';
-import { proxyVariables } from '../network/gateway';
 import { endFamily } from '../process/family';
 import { exists } from '../store/files';
 import { environmentMounts, hostPlaces } from './mounts';
-import { roleEnvironment, type PlacedRequest, type Sandbox, type SandboxProvider } from './sandbox';
-import { allowedEnvironment, launcherPaths, makeHome, privateFolders, toolchainPaths } from './toolchains';
+import {
+  RESTORE_PATH,
+  roleEnvironment,
+  type PlacedRequest,
+  type Sandbox,
+  type SandboxProvider,
+} from './sandbox';
+import { settingsFolder, toolSettings } from './settings';
+import {
+  allowedEnvironment,
+  launcherPaths,
+  linkLines,
+  makeHome,
+  privateFolders,
+  toolchainPaths,
+} from './toolchains';
 
 /** The `os` sandbox on macOS, whose Seatbelt profile sandbox-runtime writes. It has neither mounts nor namespaces. */
 export const seatbelt: SandboxProvider = { probe, open };
@@ -48,12 +61,23 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
       const programs = [...tools, ...(agent ? await launcherPaths(agent, inPlace) : [])].filter(
         (file) => !isWithin(repository.root, file),
       );
+      const folder = settingsFolder(workspace);
+      const proxy = gateway && { port: await gateway.proxyPort() };
+      const settings =
+        gateway && (await toolSettings(workspace, gateway, { folder, home: workspace.home, proxy }));
+      const preparation = settings
+        ? [...linkLines([...boundary.paths.read, ...boundary.paths.write]), settings.script]
+        : [];
       const line = wrapCommandWithSandboxMacOS({
         // The package points TMPDIR at a folder that all its sandboxes share.
-        command: `TMPDIR=${join([workspace.temp])} exec ${join(command.argv)}`,
+        command: [
+          RESTORE_PATH,
+          ...preparation,
+          `TMPDIR=${join([workspace.temp])} exec ${join(command.argv)}`,
+        ].join('\n'),
         commandId: 'taskyard',
         needsNetworkRestriction: true,
-        httpProxyPort: await gateway?.proxyPort(),
+        httpProxyPort: proxy?.port,
         allowLocalBinding: gateway !== undefined,
         allowPty: true,
         readConfig: {
@@ -63,6 +87,7 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
           allowWithinDeny: [
             ...writable,
             ...programs,
+            folder,
             ...(placed(false) ?? []),
             ...places.objects,
             ...boundary.paths.read,
@@ -76,16 +101,18 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
         },
         binShell: 'sh',
       });
-      const network = gateway && { ...gateway.registries, ...proxyVariables(await gateway.proxyPort(), []) };
       const env = {
         ...inherited,
         HOME: workspace.home,
-        ...network,
+        ...settings?.variables,
         ...roleEnvironment(request, command, {
           login: agent?.stateDir ?? '',
           root: places.root,
           PATH: inherited.PATH,
+          placeholders: settings?.placeholders,
         }),
+        // The line starts outside the sandbox, where no folder of the workspace may be on PATH.
+        PATH: inherited.PATH ?? '',
       };
       return { argv: ['/bin/sh', '-c', `exec ${line}`], cwd: command.cwd ?? places.root, env };
     },

@@ -2,6 +2,8 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, realpath, stat, symlink, writeFile } from 'node:fs/promises';
 import { homedir, tmpdir } from 'node:os';
 import path from 'node:path';
+import { quote } from 'shlex';
+import { isBuildVariable } from '../ecosystem/settings';
 import type { Repository } from '../git/repository';
 import { isSystemPath, isWithin, loginsHome, stateHome, userConfigFile } from '../home';
 import type { Launcher } from '../launcher/launcher';
@@ -52,24 +54,18 @@ const INSTALLATION_PARTS = {
 /** Variables that name a toolchain's folder, or a file of certificates. */
 const PATH_VARIABLES = [
   /^(NVM_DIR|VOLTA_HOME|FNM_DIR|PYENV_ROOT|RBENV_ROOT|RUSTUP_HOME|ASDF_(DATA_)?DIR)$/,
-  /^(JAVA_HOME|GOROOT|DOTNET_ROOT|ANDROID_HOME|VIRTUAL_ENV|CONDA_PREFIX)$/,
+  /^(JAVA_HOME|GOROOT|PLAYWRIGHT_BROWSERS_PATH|DOTNET_ROOT|ANDROID_HOME|VIRTUAL_ENV|CONDA_PREFIX)$/,
   /^(NODE_EXTRA_CA_CERTS|(NIX_)?SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE|PIP_CERT|GIT_SSL_CAINFO)$/,
 ];
 const PLAIN_VARIABLES =
-  /^(PATH|LANG|LANGUAGE|LC_\w+|TZ|TERM|USER|LOGNAME|CI|NO_COLOR|CC|CXX|\w+ENV_VERSION|RUSTUP_TOOLCHAIN)$/;
-/** A build with other values of these starts over. */
-const BUILD_VARIABLES = [
-  /^(C|CXX|CPP|LD|RUST|RUSTDOC)FLAGS$/,
-  /^CARGO_(INCREMENTAL|ENCODED_RUSTFLAGS|BUILD_(RUSTFLAGS|TARGET)|PROFILE_\w+)$/,
-  /^CARGO_TARGET_\w+_(RUSTFLAGS|LINKER)$/,
-];
+  /^(PATH|LANG|LANGUAGE|LC_\w+|TZ|TERM|USER|LOGNAME|CI|NO_COLOR|\w+ENV_VERSION|RUSTUP_TOOLCHAIN)$/;
 
 /** The user's variables that a sandboxed command gets. */
 export function allowedEnvironment(): Record<string, string> {
   const entries = Object.entries(withoutSecrets(hostEnvironment()));
   return Object.fromEntries(
-    entries.filter(([name]) =>
-      [PLAIN_VARIABLES, ...PATH_VARIABLES, ...BUILD_VARIABLES].some((it) => it.test(name)),
+    entries.filter(
+      ([name]) => isBuildVariable(name) || [PLAIN_VARIABLES, ...PATH_VARIABLES].some((it) => it.test(name)),
     ),
   );
 }
@@ -133,16 +129,34 @@ export function userSecrets(): string[] {
   ];
 }
 
-/** Makes the sandbox's home folder, with links to the toolchains, as version managers look for them there. */
-export async function makeHome({ home }: Workspace): Promise<void> {
+/** A link at `name` below the sandbox's home folder. */
+export interface Link {
+  name: string;
+  target: string;
+}
+
+/** Makes the sandbox's home folder, with links to the toolchains and caches, as tools look for them there. */
+export async function makeHome({ home }: Workspace, caches: Link[] = []): Promise<void> {
   // Only on the first use: after that the folder is the agent's, and the host must not write through it.
   if (!(await mkdir(home, { recursive: true }))) return;
   await writeFile(path.join(home, '.profile'), `${RESTORE_PATH}\n`);
-  for (const name of HOME_TOOLCHAINS) {
-    if (!(await exists(path.join(homedir(), name)))) continue;
+  const tools = HOME_TOOLCHAINS.map((name) => ({ name, target: path.join(homedir(), name) }));
+  const all = [...tools.filter(({ target }) => existsSync(target)), ...caches];
+  const links = all.filter(({ name }) => !all.some((it) => name.startsWith(`${it.name}/`)));
+  for (const [name, target] of new Map(links.map((it) => [it.name, it.target]))) {
     await mkdir(path.dirname(path.join(home, name)), { recursive: true });
-    await symlink(path.join(homedir(), name), path.join(home, name));
+    await symlink(target, path.join(home, name));
   }
+}
+
+/** Lines for a shell in the sandbox, so that what the user has below ~ is found below $HOME, whenever it was listed. */
+export function linkLines(files: string[]): string[] {
+  return files.flatMap((file) => {
+    const name = path.relative(homedir(), file);
+    if (!name || !isWithin(homedir(), file)) return [];
+    const make = `rm -rf "$link"; mkdir -p "\${link%/*}"; ln -s ${quote(file)} "$link"`;
+    return `link="$HOME"/${quote(name)}; [ "$link" -ef ${quote(file)} ] || { ${make}; } 2> /dev/null`;
+  });
 }
 
 /** What one program needs to run: itself, what it links to, and the installation around that. */
@@ -173,7 +187,7 @@ async function linksIn(folder: string): Promise<string[]> {
   return entries.filter((entry) => entry.isSymbolicLink()).map((entry) => path.join(folder, entry.name));
 }
 
-function canShow(file: string): boolean {
+export function canShow(file: string): boolean {
   // These hold the home folder or other programs' sockets, and a careless PATH can name them.
   const shared = [
     homedir(),

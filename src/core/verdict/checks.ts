@@ -2,6 +2,7 @@ import { mkdir, open } from 'node:fs/promises';
 import path from 'node:path';
 import { execute } from '../sandbox/execute';
 import type { Command, Sandbox } from '../sandbox/sandbox';
+import { redactStream } from '../secrets';
 import { readTail } from '../store/files';
 import { lastLines, plainText } from '../text';
 import type { CheckResult } from './verdict';
@@ -12,6 +13,7 @@ interface CheckOptions {
   variables?: Record<string, string>;
 }
 
+const MAX_REFUSED_HOSTS = 20;
 // A shell's codes for a program that it cannot find, or cannot execute.
 const COULD_NOT_START = [126, 127];
 
@@ -25,9 +27,10 @@ export async function runCheck(
   await mkdir(path.dirname(log), { recursive: true });
   const file = await open(log, 'w');
   const write = async (chunks: AsyncIterable<Buffer>) => {
-    for await (const chunk of chunks) await file.write(chunk);
+    for await (const chunk of redactStream(chunks, sandbox.secrets ?? [])) await file.write(chunk);
   };
   const started = Date.now();
+  const earlier = sandbox.refusals?.length;
   // A task's variables are set inside, where none can change how the sandbox itself is started.
   const variables = Object.entries(options.variables ?? {}).map((pair) => pair.join('='));
   // CI makes test runners finish in place of watching. One stream keeps errors next to what caused them.
@@ -42,6 +45,7 @@ export async function runCheck(
     stderr: write,
   }).finally(() => file.close());
   options.signal?.throwIfAborted();
+  const refused = [...new Set(sandbox.refusals?.slice(earlier))].slice(0, MAX_REFUSED_HOSTS);
   const tail = lastLines(plainText(await readTail(log, 16 * 1024)), 40);
   return {
     command,
@@ -51,5 +55,6 @@ export async function runCheck(
     output: timedOut ? `${tail}\n[stopped after ${options.timeoutSeconds} s]`.trim() : tail,
     log,
     durationMs: Date.now() - started,
+    ...(refused.length > 0 && { refusedHosts: refused }),
   };
 }

@@ -45,6 +45,8 @@ const workspaceState = z.object({
   /** A fingerprint of each repository inside, as it was before any agent ran. */
   nested: z.string(),
   setUp: z.boolean(),
+  /** Whether an install has begun, after which the ignored files are no longer the checkout's. */
+  hasInstalled: z.boolean().optional(),
 });
 export type WorkspaceState = z.infer<typeof workspaceState>;
 

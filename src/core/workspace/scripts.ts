@@ -78,6 +78,12 @@ own update-index -q --ignore-submodules --refresh > /dev/null || true
 own read-tree --reset -u "$COMMIT"
 `,
 
+  /** The same, and deletes the new files that are not ignored. For a workspace that holds no work yet. */
+  clean: String.raw`
+record_files
+own read-tree --reset -u "$COMMIT"
+`,
+
   /** Takes the files from the tree $FROM to $COMMIT. Refuses if one that has to change was edited meanwhile. */
   advance: String.raw`
 own read-tree --reset -i "$FROM"

@@ -1,4 +1,5 @@
 import type { Ecosystem } from '../ecosystem';
+import { ccache } from '../user';
 import { checks } from './checks';
 
 export const cmake: Ecosystem = {
@@ -6,4 +7,6 @@ export const cmake: Ecosystem = {
   manifest: /^CMakeLists\.txt$/,
   programs: 'cmake ctest'.split(' '),
   checks,
+  caches: () => Promise.resolve([ccache()]),
+  variables: /^CMAKE_(GENERATOR|BUILD_(TYPE|PARALLEL_LEVEL)|PREFIX_PATH|\w+_COMPILER_LAUNCHER)$/,
 };

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
 import type { Project } from '../project';
 
 export interface Manager {
@@ -12,7 +14,7 @@ export interface Manager {
 
 export async function managerOf(project: Project): Promise<Manager> {
   const root = await workspaceRoot(project);
-  const venv = venvOf(root);
+  const venv = venvOf(root.onDisk(''));
   for (const name of ['uv', 'poetry'] as const) {
     if (root.has(`${name}.lock`) && (await root.hasProgram(name)))
       return { name, root, venv, run: (module) => `${name} run ${module}` };
@@ -23,14 +25,17 @@ export async function managerOf(project: Project): Promise<Manager> {
   return { name: 'pip', root, venv, run: (module) => `${python} -m ${module}` };
 }
 
-export function venvOf(project: Project): string {
-  return ['.venv', 'venv', 'env'].find((name) => project.hasOnDisk(`${name}/pyvenv.cfg`)) ?? '.venv';
+export function venvOf(folder: string): string {
+  return (
+    ['.venv', 'venv', 'env'].find((name) => existsSync(path.join(folder, name, 'pyvenv.cfg'))) ?? '.venv'
+  );
 }
 
 /** A folder with neither a lock file nor an environment of its own uses those of a folder above it. */
 async function workspaceRoot(project: Project): Promise<Project> {
   for (const folder of [project, ...project.ancestors]) {
-    const isOwn = folder.has('uv.lock') || folder.has('poetry.lock') || folder.hasOnDisk(venvOf(folder));
+    const isOwn =
+      folder.has('uv.lock') || folder.has('poetry.lock') || folder.hasOnDisk(venvOf(folder.onDisk('')));
     if (isOwn || /^\[tool\.uv\.workspace\]/m.test(await folder.read('pyproject.toml'))) return folder;
   }
   return project;

@@ -1,5 +1,9 @@
 import type { Ecosystem } from '../ecosystem';
+import { caches } from './caches';
 import { checks } from './checks';
+import { install } from './install';
+import { venvOf } from './manager';
+import { settings } from './settings';
 
 export const python: Ecosystem = {
   name: 'Python',
@@ -8,4 +12,14 @@ export const python: Ecosystem = {
     ' ',
   ),
   checks,
+  install,
+  // An editor starts with no environment activated.
+  binFolders: (checkout) => [`${venvOf(checkout)}/bin`],
+  caches,
+  registries: ['pypi.org', 'files.pythonhosted.org'],
+  registryQueries: [['pip3', 'config', 'list']],
+  settings,
+  variables:
+    /^(PYTHON(DONTWRITEBYTECODE|HASHSEED|UTF8|WARNINGS)|UV_PYTHON|POETRY_VIRTUALENVS_(CREATE|IN_PROJECT))$/,
+  network: ({ certificates }) => ({ ...(certificates && { PIP_CERT: certificates.bundle }) }),
 };

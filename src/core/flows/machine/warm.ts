@@ -2,9 +2,9 @@ import { loadConfig, type Config } from '../../config/config';
 import type { ProviderName } from '../../config/schema';
 import { TaskyardError } from '../../errors';
 import type { Repository } from '../../git/repository';
+import { installCacheBytes } from '../../install/store';
 import { ownCommand } from '../../process/host';
 import { runInBackground } from '../../process/program';
-import { setupCacheBytes } from '../../sandbox/devcontainer/setup/store';
 import { byteSize, counted } from '../../text';
 import { discardWorkspace, sweepWorkspaces } from '../../workspace/discard';
 import { readLedger } from '../../workspace/ledger';
@@ -108,7 +108,7 @@ async function warmthOf(order: Order): Promise<Warmth> {
       workspaces: Object.keys(ledger).length - spares,
       spares,
       ...(await diskUse(ledger, order.settings)),
-      setups: await setupCacheBytes(),
+      setups: await installCacheBytes(),
     },
   };
 }

@@ -18,7 +18,7 @@ import { askFor } from '../answer';
 import { allowDelegation } from '../children/delegate';
 import { stageOf, type Job } from '../runs';
 import { withReadOnlyGuest } from '../sandbox';
-import { runSetup } from '../setup';
+import { prepareWorkspace } from '../verify';
 import { withNewWorkspace } from '../workspace';
 import type { Team } from './stage';
 
@@ -133,10 +133,10 @@ export async function furnishCopy(
   sandbox: Sandbox,
   commit: string,
 ): Promise<void> {
-  await sandbox.prepare?.();
   const logs = newLogFolder(task, `setup-${path.basename(workspace.dir)}`);
-  const result = await runSetup({ task, sandbox, signal }, { commit, isUntouched: false }, logs);
-  if (result?.ok === false) {
+  const target = { workspace, commit, logFolder: logs, isShared: false, isUsed: true };
+  const result = (await prepareWorkspace({ task, sandbox, signal }, target)).failure;
+  if (result) {
     const cause = `Setup ("${result.command}") failed. Its log: ${result.log}`;
     throw new TaskyardError('setup', `${cause}\n${lastLines(result.output, 10)}`);
   }

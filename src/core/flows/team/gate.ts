@@ -9,11 +9,9 @@ import { newLogFolder, post, workspaceOf } from '../../task/task';
 import { bulleted, clip, counted, lastLines, oneLine } from '../../text';
 import { asCode } from '../../workflow/quote';
 import { discardWorkspace } from '../../workspace/discard';
-import type { Workspace } from '../../workspace/layout';
 import { runScript } from '../../workspace/scripts';
-import { workspaceExists } from '../../workspace/workspace';
 import { planOf } from '../plan';
-import { runSetup } from '../setup';
+import { prepareChecks } from '../verify';
 import { withNewWorkspace } from '../workspace';
 import { done, notApplicable, sendBack, type Outcome, type Team, type TeamStage } from './stage';
 
@@ -24,8 +22,6 @@ const MAX_POSTED = 10;
 interface Side {
   commit: string;
   files: string[];
-  /** Where the ignored files come from, if not from the user's checkout. */
-  from?: Workspace;
 }
 
 /** What a source said, or why it said nothing. Undefined where it had no file to look at. */
@@ -40,8 +36,7 @@ export const qualityGate: TeamStage = async (team, history) => {
   // A file that is gone can break others of its kind.
   const touched = changes.flatMap(({ path, oldPath }) => [path, oldPath]);
   const sources = settings.gate.filter((source) => touched.some((file) => hasExtension(file, source)));
-  const own = (await workspaceExists(workspaceOf(task))) ? workspaceOf(task) : undefined;
-  const after = await read(team, sources, { commit: history.tip.id, files: filesAfter(changes), from: own });
+  const after = await read(team, sources, { commit: history.tip.id, files: filesAfter(changes) });
   if (after.every((it) => it === undefined))
     return notApplicable('No changed file is of a kind that it reads.');
 
@@ -107,7 +102,7 @@ function unusable(source: GateSource, { message }: TaskyardError, name: string):
 }
 
 /** In a throwaway copy, as for checks. Both sides have the same path, which a message can hold. */
-async function read(team: Team, sources: GateSource[], { commit, files, from }: Side): Promise<Reading[]> {
+async function read(team: Team, sources: GateSource[], { commit, files }: Side): Promise<Reading[]> {
   const { task, signal } = team;
   const asked = sources.map((source) => {
     const own = files.filter((file) => hasExtension(file, source));
@@ -117,12 +112,9 @@ async function read(team: Team, sources: GateSource[], { commit, files, from }: 
   const timeoutSeconds = (await planOf(task)).timeouts.check;
   const workspace = workspaceOf(task, 'check');
   try {
-    return await withNewWorkspace(task, { workspace, commit, from, signal }, async (sandbox) => {
-      await sandbox.prepare?.();
-      const logs = newLogFolder(task, 'gate');
-      const setup = await runSetup({ task, sandbox, signal }, { commit, isUntouched: false }, logs);
-      if (setup?.ok === false)
-        throw new TaskyardError('setup', `Setup failed: ${lastLines(setup.output, 5)}`);
+    return await withNewWorkspace(task, { workspace, commit, signal }, async (sandbox) => {
+      const setup = await prepareChecks({ task, sandbox, signal }, commit, newLogFolder(task, 'gate'));
+      if (setup) throw new TaskyardError('setup', `Setup failed: ${lastLines(setup.output, 5)}`);
       const readings: Reading[] = [];
       for (const it of asked) {
         // A tool that mends what it finds must not hide that from the next.

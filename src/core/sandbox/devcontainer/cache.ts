@@ -5,7 +5,8 @@ import type { LinuxBuild } from '../../agent/agent';
 import { TaskyardError } from '../../errors';
 import { stateHome } from '../../home';
 import type { Launcher } from '../../launcher/launcher';
-import { openGateway, type Gateway } from '../../network/gateway';
+import { npmVariables } from '../../ecosystem/javascript/settings';
+import { openGateway, proxyVariables, type Gateway } from '../../network/gateway';
 import { exists, readSlice, withScratch } from '../../store/files';
 import { withLock } from '../../store/lock';
 import { digest } from '../../text';
@@ -174,7 +175,7 @@ async function fromRegistry(
       ['run', '--rm', '--interactive', ...flags, '--entrypoint', 'node', image],
       gateway,
     );
-    const variables = Object.entries({ ...gateway.registries, ...gateway.proxyVariables() }).map(
+    const variables = Object.entries({ ...(await npmVariables()), ...proxyVariables(gateway.innerPort) }).map(
       (pair) => `--env=${pair.join('=')}`,
     );
     // --force, as the build may be for another C library than this image's.

@@ -16,6 +16,7 @@ import {
   type SandboxProvider,
   type SandboxRequest,
 } from '../sandbox';
+import { SETTINGS, toolSettings, type ToolSettings } from '../settings';
 import { startBridge } from './bridge';
 import type { Target } from './cache';
 import { runCli } from './cli';
@@ -25,6 +26,7 @@ import {
   holdersOf,
   lendFiles,
   readContainer,
+  runInContainer,
   settleContainer,
   tidyFiles,
   whileLocked,
@@ -35,7 +37,6 @@ import { readFrozen, type Frozen } from './frozen';
 import { pullIfMissing } from './image';
 import { commandInside } from './programs';
 import { ENTER } from './scripts';
-import { setUpCached } from './setup/cached';
 import { startContainer, type Started } from './start';
 
 /** One container for each workspace, made by the devcontainer CLI. Commands go through the engine's own `exec`. */
@@ -47,6 +48,8 @@ export const devcontainer: SandboxProvider = {
     ),
   open,
 };
+
+type Environment = Omit<ToolSettings, 'script'>;
 
 const remoteEnvironment = z.object({ variables: z.record(z.string(), z.string()) });
 
@@ -68,7 +71,7 @@ async function open(request: SandboxRequest): Promise<Sandbox> {
   };
   try {
     const started = await whileLocked(workspace, () => startContainer(request, frozen), signal);
-    let variables: Promise<Record<string, string>> | undefined;
+    let variables: Promise<Environment> | undefined;
     let agent: Promise<string[]> | undefined;
     const environment = () => (variables ??= prepare(request, frozen, started, endings));
     const target = {
@@ -78,20 +81,17 @@ async function open(request: SandboxRequest): Promise<Sandbox> {
       image: started.images.images[frozen.main] ?? '',
     };
     const agentCommand = (launcher: Launcher) =>
-      (agent ??= environment().then(({ PATH }) => commandInside(target, launcher, PATH)));
+      (agent ??= environment().then((it) => commandInside(target, launcher, it.variables.PATH)));
     return {
       places: (await workspaceMounts(workspace, frozen.root)).places,
       canRefuseWrites: workspace.isReadOnly,
       // Docker's default seccomp profile refuses new namespaces.
       isInnermost: true,
+      platform: JSON.stringify([frozen.key, started.images, started.container.userIds]),
+      isUncached: !frozen.cacheSetup,
       async prepare() {
         await lendFiles(started.container);
         await (request.launcher ? agentCommand(request.launcher) : environment());
-      },
-      async cacheSetup(job) {
-        await environment();
-        await setUpCached(request, frozen, started, job);
-        await tidyFiles(started.container);
       },
       async wrap(command) {
         await lendFiles(started.container);
@@ -99,7 +99,11 @@ async function open(request: SandboxRequest): Promise<Sandbox> {
         const argv = launcher
           ? [...(await agentCommand(launcher)), ...command.argv.slice(launcher.command.length)]
           : command.argv;
-        return execCommand(target, { ...command, argv }, command.role === 'git' ? {} : await environment());
+        return execCommand(
+          target,
+          { ...command, argv },
+          command.role === 'git' ? { variables: {}, placeholders: {} } : await environment(),
+        );
       },
       async end(family) {
         // Ending the engine's client leaves what it started running.
@@ -117,13 +121,18 @@ async function open(request: SandboxRequest): Promise<Sandbox> {
 function execCommand(
   { request, frozen, container }: Target,
   command: Command,
-  variables: Record<string, string>,
+  { variables, placeholders }: Environment,
 ) {
   const env = {
     ...(command.role === 'check' ? withoutSecrets(variables) : variables),
     // Claude Code runs unattended as root only with this.
     IS_SANDBOX: '1',
-    ...roleEnvironment(request, command, { login: LOGIN, root: frozen.root, PATH: variables.PATH }),
+    ...roleEnvironment(request, command, {
+      login: LOGIN,
+      root: frozen.root,
+      PATH: variables.PATH,
+      placeholders,
+    }),
   };
   const exports = Object.entries(env).flatMap(([name, value]) =>
     /^[A-Za-z_]\w*$/.test(name) ? `export ${name}=${quote(value)}` : [],
@@ -166,21 +175,22 @@ async function prepare(
   if (frozen.network !== 'host')
     endings.push(await startBridge(frozen.engine, await bridgeCommand(request, frozen, started), gateway));
   const neighbours = frozen.compose ? Object.keys(frozen.services) : [];
-  const network = {
-    ...gateway.registries,
-    ...(frozen.network === 'closed' && gateway.proxyVariables(neighbours)),
-  };
+  const proxy = frozen.network === 'closed' ? { port: gateway.innerPort, neighbours } : undefined;
+  const { variables, placeholders, script } = await toolSettings(request.workspace, gateway, {
+    folder: SETTINGS,
+    proxy,
+  });
+  await runInContainer(started.container, started.container.user, script, []);
   const cli = (command: string) => [command, ...started.cliArgs, '--container-id', started.container.name];
   const steps = async () => {
     await runLifecycle(request, frozen, started, [
       ...cli('run-user-commands'),
-      ...Object.entries(network).map((pair) => `--remote-env=${pair.join('=')}`),
+      ...Object.entries({ ...placeholders, ...variables }).map((pair) => `--remote-env=${pair.join('=')}`),
     ]);
-    return {
-      ...gateway.registries,
-      ...(await readEnvironment(request, frozen, cli('exec'))),
-      ...(frozen.network === 'closed' && gateway.proxyVariables(neighbours)),
-    };
+    // The container's own choice of a registry holds, but not of a proxy.
+    const own = await readEnvironment(request, frozen, cli('exec'));
+    const chosen = Object.entries(own).filter(([name]) => name in gateway.settings.variables);
+    return { variables: { ...own, ...variables, ...Object.fromEntries(chosen) }, placeholders };
   };
   return withLock(path.join(request.workspace.dir, 'lifecycle'), steps, request.signal);
 }

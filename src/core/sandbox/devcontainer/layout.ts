@@ -4,6 +4,7 @@ import { TaskyardError, unlessMissing } from '../../errors';
 import { digest } from '../../text';
 import { listedMounts, LOGIN, workspaceMounts } from '../mounts';
 import type { Mount, SandboxRequest } from '../sandbox';
+import { SETTINGS, settingsFolder } from '../settings';
 import { containerName, labelsOf } from './container';
 import type { Frozen } from './frozen';
 import type { Images } from './image';
@@ -140,8 +141,9 @@ async function ownMounts(
   { login, environment }: AgentMounts,
 ): Promise<Placed[]> {
   const programs = path.join(workspace.dir, 'programs');
-  await mkdir(programs, { recursive: true });
+  for (const folder of [programs, settingsFolder(workspace)]) await mkdir(folder, { recursive: true });
   const binds = [
+    { source: settingsFolder(workspace), target: SETTINGS },
     ...(await listedMounts(boundary)),
     ...environment,
     ...(await workspaceMounts(workspace, root)).mounts.map((mount) => ({ ...mount, isOwn: mount.writable })),

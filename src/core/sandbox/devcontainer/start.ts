@@ -7,6 +7,7 @@ import { digest } from '../../text';
 import { readWorkspaceState, writeWorkspaceState } from '../../workspace/layout';
 import { environmentMounts } from '../mounts';
 import type { SandboxRequest } from '../sandbox';
+import { SETTINGS } from '../settings';
 import { outcomeOf, runCli } from './cli';
 import {
   containerName,
@@ -32,8 +33,6 @@ export interface Started {
   images: Images;
   /** What points the CLI at it. */
   cliArgs: string[];
-  /** Whether it was made just now, as the workspace's first: no command has run on these files. */
-  isFirst?: boolean;
 }
 
 /** Gives the workspace's running container, made anew where it no longer fits. The caller holds it, and its lock. */
@@ -44,7 +43,7 @@ export async function startContainer(request: SandboxRequest, frozen: Frozen): P
   const agent = launcher
     ? { login: launcher.stateDir, environment: environmentMounts(launcher) }
     : { login: known?.login, environment: known?.environment ?? [] };
-  const key = digest(JSON.stringify([frozen.key, images, boundary.paths, agent]), 16);
+  const key = digest(JSON.stringify([frozen.key, images, boundary.paths, agent, SETTINGS]), 16);
   // The CLI names the image with the user's uid after this folder, so it has to be the same for every task.
   const folder = path.join(stateHome(), 'containers', digest(JSON.stringify(images.images[frozen.main]), 16));
   const config = path.join(workspace.dir, 'definition/devcontainer.json');
@@ -78,7 +77,6 @@ export async function startContainer(request: SandboxRequest, frozen: Frozen): P
       container: await create(request, frozen, { key, agent, layout }, up),
       images,
       cliArgs,
-      isFirst: !known,
     };
   await (frozen.compose ? up() : runEngine(frozen.engine, ['start', known.name]));
   return { container: await writeContainer(workspace, { ...known, lifecycle: 'due' }), images, cliArgs };

@@ -1,0 +1,120 @@
+import path from 'node:path';
+import { quote } from 'shlex';
+import type { Repository } from '../git/repository';
+import { timeOfChange } from '../store/kept';
+import { digest } from '../text';
+import type { Ecosystem, Install } from './ecosystem';
+import { ecosystemsNamed, findProjects } from './ecosystems';
+import { commitSource, readText, type Project, type Source } from './project';
+
+/** Some tools write the lock file just after the marker. */
+const WRITE_ORDER_MS = 500;
+
+export interface PlannedInstall extends Install {
+  folder: string;
+  /** Stands for the manifests, and for what the user had installed. */
+  key: string;
+  /** Whether the work is at fault if it fails. Otherwise the checks get what the user has, as in their terminal. */
+  isRequired: boolean;
+}
+
+export interface InstallRequest {
+  commit: string;
+  /** A copy of the checkout that holds `commit`. */
+  files: string;
+  checks: string[];
+  isInContainer: boolean;
+}
+
+interface Found {
+  ecosystem: Ecosystem;
+  project: Project;
+  install: Install;
+  inputs: string[];
+}
+
+export function canInstall(ecosystems: string[]): boolean {
+  return ecosystemsNamed(ecosystems).some((it) => it.install !== undefined);
+}
+
+/** The installs that a commit needs on top of the user's ignored files. */
+export async function planInstalls(
+  repository: Repository,
+  request: InstallRequest,
+): Promise<PlannedInstall[]> {
+  const found = await findInstalls(await commitSource(repository, request.commit, request.isInContainer));
+  return (await Promise.all(found.map((it) => planInstall(it, request)))).flatMap((it) => it ?? []);
+}
+
+/** The commands that bring the user's installed dependencies from one commit to another. */
+export async function installAdvice(repository: Repository, from: string, to: string): Promise<string[]> {
+  const [before, after] = await Promise.all([commitSource(repository, from), commitSource(repository, to)]);
+  const advice: string[] = [];
+  for (const found of await findInstalls(after)) {
+    const { project, install } = found;
+    const earlier = await fingerprint(found, (file) => before.read(path.posix.join(project.folder, file)));
+    if (!install.isPrefetch && earlier !== (await fingerprint(found, (file) => project.read(file))))
+      advice.push(inFolder(project.folder, install.advice));
+  }
+  return advice;
+}
+
+export function inFolder(folder: string, command: string): string {
+  return folder ? `cd ${quote(folder.replace(/^-/, './-'))} && ${command}` : command;
+}
+
+async function findInstalls(source: Source): Promise<Found[]> {
+  const found = findProjects(source).map(async ({ ecosystem, project }) => {
+    const install = await ecosystem.install?.(project);
+    if (!install) return [];
+    return { ecosystem, project, install, inputs: project.files.filter((file) => install.inputs.test(file)) };
+  });
+  return (await Promise.all(found)).flat();
+}
+
+async function planInstall(found: Found, request: InstallRequest): Promise<PlannedInstall | undefined> {
+  const { project, install } = found;
+  const { folder } = project;
+  // A task's scope can leave a project out.
+  const isPresent = timeOfChange(path.join(request.files, folder)) > 0;
+  if (!isPresent || (install.isPrefetch && !request.isInContainer)) return undefined;
+  const [wanted, users] = await Promise.all([
+    fingerprint(found, (file) => project.read(file)),
+    fingerprint(found, (file) => readText(project.onDisk(file))),
+  ]);
+  const isChanged = wanted !== users;
+  // A container's own lifecycle commands can have written the copy's.
+  const base = request.isInContainer ? project.source.root : request.files;
+  const installedAt = install.marker ? timeOfChange(path.resolve(base, folder, install.marker)) : NaN;
+  const isUsed = installedAt > 0 || isChecked(found, request.checks);
+  const isCurrent = !request.isInContainer && (install.isInstalledGlobally || isNewest(found, installedAt));
+  if (isChanged ? !isUsed && folder !== '' : isCurrent || !isUsed) return undefined;
+  const command = inFolder(
+    folder,
+    [isChanged && install.onChange, install.command].filter(Boolean).join(' && '),
+  );
+  const key = JSON.stringify([command, wanted, installedAt]);
+  return { ...install, folder, command, key, isRequired: isChanged && !install.isPrefetch };
+}
+
+async function fingerprint({ install, inputs }: Found, read: Source['read']): Promise<string> {
+  const parts = inputs.map(async (file) => {
+    const text = await read(file);
+    return `${file}\0${digest(install.fingerprint?.(file, text) ?? text, 32)}`;
+  });
+  return digest((await Promise.all(parts)).join('\0'), 32);
+}
+
+/** Whether the user has installed since their manifests last changed, as by a pull or a landing. */
+function isNewest({ project, install, inputs }: Found, installedAt: number): boolean {
+  const files = install.lockFile ? [install.lockFile] : inputs;
+  return files.every((file) => timeOfChange(project.onDisk(file)) <= installedAt + WRITE_ORDER_MS);
+}
+
+function isChecked({ ecosystem, project }: Found, checks: string[]): boolean {
+  return checks.some(
+    (check) =>
+      check.includes(project.folder) &&
+      check.split(/[^\w.-]+/).some((word) => ecosystem.programs.includes(word)),
+  );
+}

@@ -1,0 +1,166 @@
+import { createHash } from 'node:crypto';
+import path from 'node:path';
+import { join } from 'shlex';
+import * as z from 'zod';
+import { listFolder } from '../../store/files';
+import type { Install } from '../ecosystem';
+import { tryToml } from '../formats';
+import { readText, type Project } from '../project';
+import { poetryFolders } from './caches';
+import { managerOf, type Manager } from './manager';
+
+const REQUIREMENTS = /^(requirements\/[^/]+|[^/]*requirements[^/]*)\.txt$/;
+/** The sets of optional dependencies that checks need. Others, such as those for docs or a GPU, can be huge. */
+const FOR_CHECKS = /(^|[-_./])(dev(elop(ment)?)?|test(s|ing)?|lint(ing)?|typ(es|ing)|check|ci)([-_.]|$)/;
+const MANIFESTS = String.raw`^(pyproject\.toml|setup\.(py|cfg)|constraints[^/]*\.txt|\.python-version)$`;
+const COMPILES = /\b(ext_modules|maturin|scikit.build|mesonpy|cython|setuptools.rust)\b/i;
+
+const list = z.array(z.unknown()).catch([]);
+const groups = z.record(z.string(), list).catch({});
+const pyproject = z.object({
+  project: z
+    .object({ dependencies: list, 'optional-dependencies': groups, dynamic: list, scripts: z.unknown() })
+    .optional(),
+  'dependency-groups': groups,
+  'build-system': z.unknown(),
+  tool: z.object({ uv: z.unknown(), poetry: z.unknown() }).partial().optional(),
+});
+type Pyproject = z.infer<typeof pyproject>;
+
+export async function install(project: Project): Promise<Install | undefined> {
+  const manager = await managerOf(project);
+  if (manager.root.folder !== project.folder) return undefined;
+  const { name, venv } = manager;
+  const lockFile = name === 'pip' ? undefined : `${name}.lock`;
+  const inputs = new RegExp(`${MANIFESTS}|${lockFile ? `^${name}\\.(lock|toml)$` : REQUIREMENTS.source}`);
+  const files = project.files.filter((file) => inputs.test(file));
+  const texts = await Promise.all(files.map((file) => project.read(file)));
+  const settings = readPyproject(await project.read('pyproject.toml'));
+  const steps = await stepsOf(manager, settings, await droppedNames(project, lockFile ? [lockFile] : files));
+  if (!steps) return undefined;
+  const marker = await sitePackages(project, manager);
+  // The scripts of an environment hold its path, which is another in a container.
+  const relocate =
+    project.source.isInContainer && `{ grep -qsF "$PWD/${venv}" ${venv}/bin/activate || rm -rf ${venv}/*; }`;
+  return {
+    ...steps,
+    command: [relocate, steps.command].filter(Boolean).join(' && '),
+    inputs,
+    fingerprint: (file, text) =>
+      file === 'pyproject.toml' ? JSON.stringify(readPyproject(text) ?? text) : text,
+    outputs: [venv, ...(name === 'poetry' ? [poetryOutput(project)] : [])],
+    marker,
+    lockFile,
+    isInstalledGlobally: !marker && name !== 'uv' && (await isGlobal(project, name)),
+    readsSources: texts.some((text, index) => !files[index]?.endsWith('.lock') && COMPILES.test(text)),
+  };
+}
+
+/** None prunes the environment, which holds extras and tools that only the user knows of. */
+async function stepsOf(manager: Manager, settings: Pyproject | undefined, dropped: string[]) {
+  const { name, venv } = manager;
+  const extras = Object.keys(settings?.project?.['optional-dependencies'] ?? {}).filter((it) =>
+    FOR_CHECKS.test(it),
+  );
+  const step = (advice: string, uninstall: string, command: string) => ({
+    advice,
+    command: dropped.length > 0 ? `{ ${uninstall} ${join(dropped)} || true; } && ${command}` : command,
+  });
+  if (name === 'uv') {
+    const sync = join(['uv', 'sync', '--locked', '--inexact', ...extras.map((it) => `--extra=${it}`)]);
+    return step('uv sync', 'uv pip uninstall -q', sync);
+  }
+  if (name === 'poetry') {
+    const words = ['poetry', 'install', '--no-interaction', ...extras.map((it) => `--extras=${it}`)];
+    return step('poetry install', 'poetry run python -m pip uninstall -qy', join(words));
+  }
+  const { targets, advice } = await pipTargets(manager, settings, extras);
+  if (targets.length === 0) return undefined;
+  const python = `${venv}/bin/python`;
+  const create = `python3 -m venv --system-site-packages --without-pip ${venv} && echo '*' > ${venv}/.gitignore`;
+  const prepare = `{ [ -x ${python} ] || { ${create}; }; } && { ${python} -c 'import pip' 2> /dev/null || ${python} -m ensurepip; }`;
+  const steps = step(
+    advice,
+    `${python} -m pip uninstall -qy`,
+    `${python} -m pip install -q ${join(targets)}`,
+  );
+  return { advice, command: `${prepare} && ${steps.command}` };
+}
+
+/** Dependencies are named one by one where they can be, as building the project needs more than installing them. */
+async function pipTargets(manager: Manager, settings: Pyproject | undefined, extras: string[]) {
+  const project = manager.root;
+  const files = project.files.filter(
+    (file) => REQUIREMENTS.test(file) && (FOR_CHECKS.test(file) || /^requirements(\/base)?\.txt$/.test(file)),
+  );
+  const declared = [
+    ...(settings?.project?.dependencies ?? []),
+    ...extras.flatMap((name) => settings?.project?.['optional-dependencies'][name] ?? []),
+    ...Object.entries(settings?.['dependency-groups'] ?? {}).flatMap(([name, its]) =>
+      FOR_CHECKS.test(name) ? its : [],
+    ),
+  ].filter((it) => typeof it === 'string' && !it.startsWith('-')) as string[];
+  const setup = (await project.read('setup.py')) + (await project.read('setup.cfg'));
+  const isOpaque =
+    /install_requires/.test(setup) ||
+    settings?.project?.dynamic.includes('dependencies') ||
+    (settings?.tool?.poetry !== undefined && !settings.project);
+  const isNew = settings?.['build-system'] !== undefined && !(await sitePackages(project, manager));
+  const own = isOpaque || isNew ? ['-e', '.'] : [];
+  const required = files.flatMap((file) => ['-r', file]);
+  const pip = project.hasOnDisk(manager.venv) ? [`${manager.venv}/bin/python`, '-m', 'pip'] : ['pip'];
+  const advice = join([
+    ...pip,
+    'install',
+    ...required,
+    ...(declared.length + own.length > 0 ? ['-e', '.'] : []),
+  ]);
+  return { targets: [...required, ...own, ...declared], advice };
+}
+
+/** The packages that the user's manifests name, and the commit's no longer do. */
+async function droppedNames(project: Project, files: string[]): Promise<string[]> {
+  const namesIn = async (read: (file: string) => Promise<string>) => {
+    const lists = files.map(async (file) => {
+      const pattern = file.endsWith('.lock') ? /^name = "([\w.-]+)"/gm : /(?:^\s*|["'])([a-z][\w.-]*)/gim;
+      return [...(await read(file)).matchAll(pattern)].map(([, name = '']) =>
+        name.toLowerCase().replace(/[_.]/g, '-'),
+      );
+    });
+    return new Set((await Promise.all(lists)).flat());
+  };
+  const kept = await namesIn((file) => project.read(file));
+  const users = await namesIn((file) => readText(project.onDisk(file)));
+  return [...users].filter((name) => !kept.has(name) && /^[a-z\d](.*[a-z\d])?$/.test(name));
+}
+
+async function sitePackages(project: Project, { name, venv }: Manager): Promise<string | undefined> {
+  let folder = venv;
+  if (name === 'poetry' && !project.hasOnDisk(venv)) {
+    const { environments } = await poetryFolders();
+    const own = (await listFolder(environments)).findLast((it) => it.includes(`-${poetryHash(project)}-py`));
+    if (own) folder = path.join(environments, own);
+  }
+  const version = (await listFolder(project.onDisk(`${folder}/lib`))).find((it) => it.startsWith('py'));
+  return version && `${folder}/lib/${version}/site-packages`;
+}
+
+/** Whether the user runs the tests with an interpreter that belongs to no project, or to an activated one. */
+async function isGlobal(project: Project, manager: string): Promise<boolean> {
+  const isActivated = Boolean(process.env.VIRTUAL_ENV);
+  return isActivated || (manager === 'pip' && (await project.hasProgram('pytest')));
+}
+
+function poetryOutput(project: Project): string {
+  const parent = '"${POETRY_VIRTUALENVS_PATH:-$HOME/.cache/pypoetry/virtualenvs}"';
+  return project.source.isInContainer ? parent : `${parent}/*-${poetryHash(project)}-py*`;
+}
+
+/** Poetry names an environment after the path of its project. */
+function poetryHash(project: Project): string {
+  return createHash('sha256').update(project.onDisk('')).digest('base64url').slice(0, 8);
+}
+
+function readPyproject(text: string): Pyproject | undefined {
+  return text ? tryToml(text, pyproject) : undefined;
+}

@@ -1,0 +1,109 @@
+import path from 'node:path';
+import { stringify } from 'smol-toml';
+import * as z from 'zod';
+import { configHome } from '../../home';
+import { passedVariables } from '../../process/host';
+import {
+  addressesIn,
+  aroundIndex,
+  basicAuthorization,
+  netrcCredentials,
+  splitCredentials,
+  splitVariables,
+} from '../credentials';
+import type { Credential, Settings } from '../ecosystem';
+import { tryToml } from '../formats';
+import { readText } from '../project';
+import { firstPath, pick, readFirst } from '../user';
+import { poetryConfigFile } from './caches';
+
+const VARIABLES = [
+  /^(PIP|UV)_(EXTRA_|DEFAULT_)?INDEX(_URL)?$/,
+  /^(PIP|UV)_(FIND_LINKS|TRUSTED_HOST|INSECURE_HOST)$/,
+];
+const PIP_KEYS =
+  /^\[|^((extra[-_])?index[-_]url|trusted[-_]host|find[-_]links|no[-_]index|timeout|retries|disable[-_]pip[-_]version[-_]check)\s*[=:]/i;
+const UV_KEYS =
+  /^(index|(extra-)?index-url|index-strategy|find-links|allow-insecure-host|exclude-newer|python-(preference|downloads))$/;
+
+const table = z.record(z.string(), z.unknown());
+const indexes = z
+  .array(z.looseObject({ name: z.string().default(''), url: z.string().default('') }))
+  .catch([]);
+const pyproject = z.object({
+  tool: z.object({
+    uv: z.object({ index: indexes }).optional(),
+    poetry: z.object({ source: indexes }).optional(),
+  }),
+});
+const login = z.object({ username: z.string().default(''), password: z.string().default('') });
+const poetryAuth = z.object({ 'http-basic': z.record(z.string(), login) });
+const poetryConfig = z.object({ virtualenvs: table });
+
+export async function settings(checkout: string): Promise<Settings> {
+  const [pip, uv, poetry] = await Promise.all([
+    readPipConfig(),
+    readFirst(process.env.UV_CONFIG_FILE, path.join(configHome(), 'uv/uv.toml')),
+    readFirst(poetryConfigFile('config.toml')),
+  ]);
+  const uvConfig = pick(tryToml(uv, table) ?? {}, UV_KEYS);
+  const virtualenvs = pick(tryToml(poetry, poetryConfig)?.virtualenvs ?? {}, /^(create|in-project|options)$/);
+  const given = splitVariables(passedVariables(VARIABLES));
+  const files = [
+    // A value can go on over indented lines.
+    {
+      path: '.config/pip/pip.conf',
+      ...splitCredentials(
+        pip
+          .split(/^(?=\S)/m)
+          .filter((it) => PIP_KEYS.test(it))
+          .join(''),
+      ),
+    },
+    { path: '.config/uv/uv.toml', ...splitCredentials(stringify(uvConfig)) },
+    { path: '.config/pypoetry/config.toml', ...splitCredentials(poetry && stringify({ virtualenvs })) },
+  ];
+  const registries = addressesIn(
+    [...files.map(({ text }) => text), ...Object.values(given.variables)].join('\n'),
+  );
+  const named = await namedCredentials(checkout, indexes.parse(uvConfig.index));
+  const certificate = /^cert\s*[=:]\s*(.+)$/m.exec(pip)?.[1]?.trim();
+  return {
+    files: files.map((file) => ({ path: file.path, text: file.text })),
+    variables: given.variables,
+    registries,
+    credentials: [
+      ...(await netrcCredentials([...registries, ...named.urls])),
+      ...[...files, given, named].flatMap((it) => it.credentials),
+    ],
+    certificateFiles: certificate ? [firstPath(certificate)] : [],
+  };
+}
+
+function readPipConfig(): Promise<string> {
+  return readFirst(process.env.PIP_CONFIG_FILE, path.join(configHome(), 'pip/pip.conf'), '.pip/pip.conf');
+}
+
+/** uv and Poetry find the login for an index by the index's name. */
+async function namedCredentials(checkout: string, own: z.infer<typeof indexes>) {
+  const [project, auth] = await Promise.all([
+    readText(path.join(checkout, 'pyproject.toml')),
+    readFirst(poetryConfigFile('auth.toml')),
+  ]);
+  const tool = tryToml(project, pyproject)?.tool;
+  const stored = tryToml(auth, poetryAuth)?.['http-basic'] ?? {};
+  const all = [
+    ...[...own, ...(tool?.uv?.index ?? [])].map((it) => ({ ...it, prefix: 'UV_INDEX' })),
+    ...(tool?.poetry?.source ?? []).map((it) => ({ ...it, prefix: 'POETRY_HTTP_BASIC' })),
+  ];
+  const credentials = all.flatMap(({ name, url, prefix }): Credential[] => {
+    const variable = `${prefix}_${name.toUpperCase().replace(/\W/g, '_')}`;
+    const password = process.env[`${variable}_PASSWORD`] ?? stored[name]?.password;
+    const user = process.env[`${variable}_USERNAME`] ?? stored[name]?.username ?? '';
+    const variables = process.env[`${variable}_PASSWORD`] ? [`${variable}_PASSWORD`] : [];
+    return password
+      ? [{ url: aroundIndex(url), authorization: basicAuthorization(user, password), variables }]
+      : [];
+  });
+  return { credentials, urls: all.map(({ url }) => url) };
+}

@@ -1,0 +1,73 @@
+import { homedir } from 'node:os';
+import path from 'node:path';
+import { execa } from 'execa';
+import { hostsIn } from '../network/hosts';
+import { hostEnvironment } from '../process/host';
+import { exists } from '../store/files';
+import type { Cache, Network, Settings } from './ecosystem';
+import { ECOSYSTEMS, ecosystemsNamed } from './ecosystems';
+import { firstPath, inCacheHome } from './user';
+
+// The table's rows, joined for a sandbox.
+
+const QUERY_TIMEOUT_MS = 20_000;
+
+/** An agent may use any tool, so all get their settings. Only the `ecosystems` of the project get credentials. */
+export async function userSettings(checkout: string, ecosystems: string[]): Promise<Required<Settings>> {
+  const all = await Promise.all(
+    ECOSYSTEMS.map(async (row): Promise<Settings> => {
+      const settings = await row.settings?.(checkout);
+      return { ...settings, ...(!ecosystems.includes(row.name) && { credentials: [] }) };
+    }),
+  );
+  return {
+    files: all.flatMap((it) => it.files ?? []).filter(({ text }) => text.trim()),
+    variables: Object.fromEntries(all.flatMap((it) => Object.entries(it.variables ?? {}))),
+    registries: all.flatMap((it) => it.registries ?? []),
+    credentials: all
+      .flatMap((it) => it.credentials ?? [])
+      .filter(({ url }) => /^https?:/.test(url) && URL.canParse(url)),
+    certificateFiles: all.flatMap((it) => it.certificateFiles ?? []),
+  };
+}
+
+export async function userCaches(checkout: string, ecosystems: string[]): Promise<Cache[]> {
+  const own = ecosystemsNamed(ecosystems).map(async (it) => (await it.caches?.(checkout)) ?? []);
+  // The environments of the pre-commit framework, which serves projects in any language.
+  const hooks = {
+    folder: firstPath(process.env.PRE_COMMIT_HOME, inCacheHome('pre-commit')),
+    variables: ['PRE_COMMIT_HOME'],
+  };
+  const hasHooks = await exists(path.join(checkout, '.pre-commit-config.yaml'));
+  return [...(await Promise.all(own)).flat(), ...(hasHooks ? [hooks] : [])];
+}
+
+export function binFolders(checkout: string, ecosystems: string[]): string[] {
+  return ecosystemsNamed(ecosystems).flatMap((it) => it.binFolders?.(checkout) ?? []);
+}
+
+export function isBuildVariable(name: string): boolean {
+  return ECOSYSTEMS.some(({ variables }) => variables?.test(name));
+}
+
+export function networkVariables(network: Network): Record<string, string> {
+  return Object.fromEntries(ECOSYSTEMS.flatMap((it) => Object.entries(it.network?.(network) ?? {})));
+}
+
+export function defaultRegistries(): string[] {
+  return ECOSYSTEMS.flatMap((it) => it.registries ?? []);
+}
+
+let queried: Promise<string[]> | undefined;
+
+/** What the machine's own settings name. Slow, so it is asked once, and only about a host that nothing else allows. */
+export function queryRegistries(): Promise<string[]> {
+  const queries = ECOSYSTEMS.flatMap((it) => it.registryQueries ?? []);
+  return (queried ??= Promise.all(queries.map(query)).then((answers) => hostsIn(answers.join('\n'))));
+}
+
+async function query([program = '', ...args]: string[]): Promise<string> {
+  const env = { ...hostEnvironment(), COREPACK_ENABLE_NETWORK: '0', npm_config_update_notifier: 'false' };
+  const options = { cwd: homedir(), env, extendEnv: false, timeout: QUERY_TIMEOUT_MS };
+  return (await execa(program, args, { ...options, stdin: 'ignore', reject: false })).stdout ?? '';
+}

@@ -1,0 +1,39 @@
+import { homedir } from 'node:os';
+import path from 'node:path';
+import { expandHome } from '../home';
+import type { Cache } from './ecosystem';
+import { readText } from './project';
+
+// Where the user's tools keep their files.
+
+export function inHome(...names: string[]): string {
+  return path.resolve(homedir(), ...names);
+}
+
+/** The first of `settings` that is given, as an absolute path. */
+export function firstPath(...settings: (string | undefined)[]): string {
+  return inHome(expandHome(settings.find(Boolean) ?? ''));
+}
+
+export function inCacheHome(name: string): string {
+  return inHome(process.env.XDG_CACHE_HOME || '.cache', name);
+}
+
+export function inDataHome(name: string): string {
+  return inHome(process.env.XDG_DATA_HOME || '.local/share', name);
+}
+
+/** The compiler cache of C and C++ builds, whatever starts them. */
+export function ccache(): Cache {
+  return { folder: firstPath(process.env.CCACHE_DIR, inCacheHome('ccache')), variables: ['CCACHE_DIR'] };
+}
+
+/** Of the first of `files` that has any. */
+export async function readFirst(...files: (string | undefined)[]): Promise<string> {
+  const texts = await Promise.all(files.flatMap((file) => (file ? readText(inHome(expandHome(file))) : [])));
+  return texts.find(Boolean) ?? '';
+}
+
+export function pick<T>(table: Record<string, T>, keys: RegExp): Record<string, T> {
+  return Object.fromEntries(Object.entries(table).filter(([key]) => keys.test(key)));
+}

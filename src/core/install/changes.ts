@@ -1,0 +1,113 @@
+import { createWriteStream } from 'node:fs';
+import { open } from 'node:fs/promises';
+import path from 'node:path';
+import { text } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import { quote } from 'shlex';
+import { TaskyardError } from '../errors';
+import { execute, tailReader, type Execution } from '../sandbox/execute';
+import type { Sandbox } from '../sandbox/sandbox';
+import { byteSize, lastLines } from '../text';
+import type { Entry } from './store';
+
+// An install's files are listed, packed and unpacked inside the sandbox, where no link can lead to the host's.
+
+export interface Outputs {
+  sandbox: Sandbox;
+  /** The project's, below the workspace. */
+  folder: string;
+  /** Words for a shell in that folder. */
+  outputs: string[];
+  signal: AbortSignal;
+}
+
+/** The inode of each file and folder, by its path. */
+export type Listing = Map<string, string>;
+
+const MAX_ARCHIVE_BYTES = 4 * 2 ** 30;
+const TIMEOUT_SECONDS = 1800;
+const STAMP = '"${TMPDIR:-/tmp}/taskyard-install-start"';
+
+/** GNU tar needs these to keep times whole and to take names as they are. Others ignore them. */
+const PACK = 'TAR_OPTIONS="--format=posix --verbatim-files-from" exec tar -c -P -f - --no-recursion -T -';
+const UNPACK = 'unset TAR_OPTIONS; exec tar -x -P -p -o -f -';
+const REMOVE = 'exec xargs -0 rm -rf --';
+
+/** Also notes the time, for `saveChanges`. */
+export function listBefore(place: Outputs): Promise<Listing> {
+  return list(place, '', `touch ${STAMP}`);
+}
+
+/** Writes what is new since `before` into `archive`, and gives the paths to remove before that is unpacked. */
+export async function saveChanges(place: Outputs, before: Listing, archive: string): Promise<string[]> {
+  const [after, touched] = await Promise.all([list(place), list(place, `-cnewer ${STAMP}`)]);
+  const { removed, written } = differences(before, after, touched);
+  if (written.length === 0) return removed;
+  const input = written.map((file) => `${file}\n`).join('');
+  await run(place, PACK, {
+    input,
+    stdout: (chunks) => pipeline(limited(chunks), createWriteStream(archive)),
+  });
+  return removed;
+}
+
+/** A file that was moved into place keeps its change time, but not the inode of the file that stood there. */
+export function differences(before: Listing, after: Listing, touched: Listing) {
+  const gone = new Set([...before].flatMap(([file, inode]) => (after.get(file) === inode ? [] : file)));
+  const isInGone = (file: string): boolean => {
+    const parent = path.posix.dirname(file);
+    return parent !== file && (gone.has(parent) || isInGone(parent));
+  };
+  const isNew = (file: string) => !before.has(file) || gone.has(file) || touched.has(file) || isInGone(file);
+  return { removed: [...gone].filter((file) => !isInGone(file)), written: [...after.keys()].filter(isNew) };
+}
+
+export async function applyChanges(place: Outputs, { removed, archive, bytes }: Entry): Promise<void> {
+  // Once open, it stays readable if another process drops the entry.
+  const file = bytes > 0 ? await open(archive) : undefined;
+  try {
+    if (removed.length > 0) await run(place, REMOVE, { input: removed.join('\0') });
+    if (file)
+      await run(place, UNPACK, {
+        input: file.createReadStream({ autoClose: false, highWaterMark: 2 ** 20 }),
+      });
+  } finally {
+    await file?.close();
+  }
+}
+
+async function list(place: Outputs, condition = '', first = ':'): Promise<Listing> {
+  const script = `${first}; IFS='\n'; for output in ${place.outputs.join(' ')}; do
+  [ ! -e "$output" ] || LC_ALL=C find "$output" ${condition} -exec ls -di {} + || exit
+done`;
+  let printed = '';
+  await run(place, script, { stdout: async (chunks) => void (printed = await text(chunks)) });
+  const listing: Listing = new Map();
+  for (const line of printed.split('\n').filter(Boolean)) {
+    const [, inode, file] = /^ *(\d+) ([^\uFFFD]+)$/.exec(line) ?? [];
+    if (!inode || !file)
+      throw new TaskyardError('sandbox', "A file's name has a line break, or is not UTF-8.");
+    listing.set(/^\.?\//.test(file) ? file : `./${file}`, inode);
+  }
+  return listing;
+}
+
+async function run({ sandbox, folder, signal }: Outputs, script: string, streams: Partial<Execution>) {
+  const errors = tailReader();
+  const { code } = await execute(
+    sandbox,
+    { role: 'check', argv: ['sh', '-c', `cd ${quote(`./${folder}`)} || exit; ${script}`], env: {} },
+    { stdout: errors.read, stderr: errors.read, timeoutSeconds: TIMEOUT_SECONDS, signal, ...streams },
+  );
+  signal.throwIfAborted();
+  if (code !== 0) throw new TaskyardError('sandbox', lastLines(errors.text(), 2) || `exit code ${code}`);
+}
+
+async function* limited(chunks: AsyncIterable<Buffer>) {
+  let bytes = 0;
+  for await (const chunk of chunks) {
+    if ((bytes += chunk.length) > MAX_ARCHIVE_BYTES)
+      throw new TaskyardError('disk', `It wrote more than ${byteSize(MAX_ARCHIVE_BYTES)}.`);
+    yield chunk;
+  }
+}

@@ -1,0 +1,73 @@
+import { approvedRequests } from '../config/approval';
+import type { Boundary } from '../config/schema';
+import type { Credential } from '../ecosystem/ecosystem';
+import { defaultRegistries, userSettings } from '../ecosystem/settings';
+import { runGit } from '../git/git';
+import type { Repository } from '../git/repository';
+import { endpointOf, hostsIn, matches } from './hosts';
+
+// A registry gets the user's credentials once they have approved that for the repository.
+
+/** Where a project names its registries. */
+const NAMING_FILES = [
+  '*lock*',
+  '*rc',
+  '*rc.yml',
+  '*.toml',
+  '*.xml',
+  '*.gradle*',
+  '*.config',
+  '*requirements*',
+  '*Gemfile',
+];
+
+export interface PrivateRegistry {
+  url: string;
+  /** With its port. */
+  host: string;
+  /** The sentence to approve. */
+  request: string;
+  /** Whether it is no public registry, and the project's files or the user's settings send downloads there. */
+  isUsed: boolean;
+}
+
+/** To list a token in `passEnv` is to approve it, but only an approval opens its host. */
+export async function grantedCredentials(repository: Repository, all: Credential[], { passEnv }: Boundary) {
+  const requests = all.length > 0 ? await approvedRequests(repository) : [];
+  const approved = all.filter((it) => requests.includes(requestFor(it)));
+  const isPassed = ({ variables = [] }: Credential) =>
+    variables.length > 0 && variables.every((name) => passEnv.includes(name));
+  return { approved, granted: all.filter((it) => approved.includes(it) || isPassed(it)) };
+}
+
+export async function unapprovedRegistries(
+  repository: Repository,
+  ecosystems: string[],
+  boundary: Boundary,
+): Promise<PrivateRegistry[]> {
+  const { credentials, registries } = await userSettings(repository.root, ecosystems);
+  const { granted } = await grantedCredentials(repository, credentials, boundary);
+  const open = new Map(
+    credentials.filter((it) => !granted.includes(it)).map((it) => [requestFor(it), it.url]),
+  );
+  const named = hostsIn(registries.join(' '));
+  return Promise.all(
+    [...open].map(async ([request, url]) => {
+      const [host = ''] = hostsIn(url);
+      const isPublic = defaultRegistries().some((it) => matches(it, endpointOf(new URL(url))));
+      const isUsed = !isPublic && (named.includes(host) || (await isNamedIn(repository, new URL(url).host)));
+      return { url, host, request, isUsed };
+    }),
+  );
+}
+
+/** A repository's own file can pair any address with any variable, so the sentence names both. */
+function requestFor({ url, variables = [] }: Credential): string {
+  const source = variables.length > 0 ? ` from ${variables.join(', ')}` : '';
+  return `download from ${url} with your credentials${source}, which no agent can read`;
+}
+
+async function isNamedIn({ root }: Repository, host: string): Promise<boolean> {
+  const search = ['grep', '--quiet', '--fixed-strings', '-e', `//${host}`, '--', ...NAMING_FILES];
+  return (await runGit(root, search, { env: { GIT_LITERAL_PATHSPECS: '0' } })).exitCode === 0;
+}
