@@ -1,5 +1,6 @@
 import { usageJson } from '../core/envelope';
 import type { PullRecord } from '../core/forge/record';
+import type { Hint } from '../core/hints/hint';
 import type { TaskView } from '../core/task/view';
 import type { TeamView } from '../core/team/view';
 import type { CheckResult, Proof, Report } from '../core/verdict/verdict';
@@ -16,6 +17,7 @@ export function taskJson(task: TaskView) {
     problem: task.problem,
     verdict: task.verdict,
     flags: task.flags.map(({ kind, path, message }) => ({ kind, path, message })),
+    hints: task.hints.map(hintJson),
     checks: task.report && checksJson(task.report),
     proof: task.report?.proof && proofJson(task.report.proof),
     attempt: task.attempt && { group: task.attempt.group, picked: task.attempt.picked === true },
@@ -129,6 +131,10 @@ function proofJson({ outcome, reason, tests, inseparable, checks }: Proof) {
   return { outcome, reason, tests, inseparable, checks: checks.map(checkJson) };
 }
 
-function checkJson({ command, ok, exitCode, output, timedOut, durationMs, log }: CheckResult) {
+export function hintJson({ kind, subject, message, remedy }: Hint) {
+  return { kind, subject, message, remedy };
+}
+
+export function checkJson({ command, ok, exitCode, output, timedOut, durationMs, log }: CheckResult) {
   return { command, ok, exit_code: exitCode, output, timed_out: timedOut, duration_ms: durationMs, log };
 }

@@ -1,6 +1,7 @@
 import type { AgentEvent, Usage } from '../core/agent/events';
 import { describePull, hasFeedback } from '../core/forge/record';
 import { describeDiffstat } from '../core/git/diffstat';
+import type { Hint } from '../core/hints/hint';
 import { awaitsPick } from '../core/task/attempts';
 import { describeConflict } from '../core/task/conflicts';
 import type { Attempt, TaskState } from '../core/task/record';
@@ -10,8 +11,9 @@ import { describeCall, makesNoChange, outcomeOf, shownNotes } from '../core/tool
 import type { ToolRecord } from '../core/tool/record';
 import {
   describeProof,
+  describeVerdict,
+  isBlocked,
   resultBefore,
-  VERDICT_TEXT,
   type CheckResult,
   type Proof,
   type Report,
@@ -58,8 +60,9 @@ export function renderTask(task: TaskView): string {
     ...(task.tool ? toolRows(task.tool).filter(([label]) => label !== 'Pull' || !task.pull) : []),
     ['Time', elapsed === undefined ? undefined : duration(elapsed)],
     ['Changes', diffstat?.files ? describeDiffstat(diffstat) : undefined],
-    ['Verdict', report && `${task.verdict}: ${VERDICT_TEXT[task.verdict]}`],
+    ['Verdict', report && `${task.verdict}: ${describeVerdict(report)}`],
     ['Checks', report?.after.map((result) => renderCheck(report, result)).join('\n')],
+    ['Hints', renderHints(task.hints)],
     ['Proof', report?.proof && renderProof(report.proof)],
     ...(task.team ? teamRows(task.team) : []),
     ['Flags', task.flags.map(({ message }) => paint('yellow', oneLine(message))).join('\n')],
@@ -75,7 +78,7 @@ export function renderTask(task: TaskView): string {
     [
       'Notes',
       shownNotes(task)
-        .map((note) => paint('yellow', oneLine(note)))
+        .map((note) => paint('yellow', note.split('\n').map(oneLine).join('\n')))
         .join('\n'),
     ],
     [
@@ -86,12 +89,7 @@ export function renderTask(task: TaskView): string {
     ['Queued', task.queuedFollowUps > 0 ? counted(task.queuedFollowUps, 'follow-up') : undefined],
     ['Workspace', task.workspace],
     [counted(task.runs.length, 'run'), task.runs.at(-1)?.dir],
-    [
-      'Next',
-      nextCommands(task)
-        .map((it) => `taskyard ${it} ${name}`)
-        .join('\n'),
-    ],
+    ['Next', nextSteps(task).join('\n')],
   ];
   const lines = rows.flatMap(([label, value]) =>
     value ? `  ${paint('dim', label.padEnd(10))} ${value.replaceAll('\n', `\n${' '.repeat(13)}`)}` : [],
@@ -108,6 +106,20 @@ function toolRows(tool: ToolRecord): [string, string | undefined][] {
     ['Diagnosis', url ? undefined : body?.trim()],
     ['Problem', tool.problem && paint('red', tool.problem.message)],
   ];
+}
+
+export function renderHints(hints: Hint[]): string {
+  return hints.map(({ message, remedy }) => `${paint('yellow', oneLine(message))}\n  ${oneLine(remedy)}`).join('\n');
+}
+
+/** Where only the user's word helps, neither another check nor a follow-up is advised. */
+function nextSteps(task: TaskView): string[] {
+  const { name, state, hints, report, lacksChecks, team } = task;
+  const remedies = hints.map(({ remedy }) => oneLine(remedy));
+  if (state === 'unverified' && lacksChecks && team?.isApproved !== false)
+    return [`taskyard diff ${name}`, 'taskyard checks --edit', 'taskyard allow --no-checks'];
+  const commands = state === 'unverified' && report && isBlocked(report) ? ['diff'] : nextCommands(task);
+  return [...remedies, ...commands.map((it) => `taskyard ${it} ${name}`)];
 }
 
 function nextCommands(task: TaskView): string[] {
@@ -168,7 +180,9 @@ export function renderEvent(event: AgentEvent): string {
 }
 
 function renderCheck(report: Report, result: CheckResult): string {
-  const history = resultBefore(report.before, result)?.ok === false ? ' (failed before the task)' : '';
+  const isExplained = report.hints?.some(({ commands }) => commands.includes(result.command));
+  const failedBefore = resultBefore(report.before, result)?.ok === false && !isExplained;
+  const history = failedBefore ? ' (failed before the task)' : '';
   const head = `${result.ok ? paint('green', 'pass') : paint('red', 'FAIL')}  ${oneLine(result.command)}${history}`;
   if (result.ok) return head;
   return `${head}\n${paint('dim', `${lastLines(result.output, 10)}\n${result.log}`.trim().replace(/^/gm, '      '))}`;

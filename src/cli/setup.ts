@@ -1,18 +1,17 @@
 import { Option, type Command } from 'commander';
 import * as z from 'zod';
-import { allowHosts, approve } from '../core/config/approval';
-import { loadConfig, openRequests } from '../core/config/config';
+import { approve } from '../core/config/approval';
+import { openRequests } from '../core/config/config';
 import { configFile } from '../core/config/schema';
-import { TaskyardError } from '../core/errors';
-import { diagnose, type Finding } from '../core/flows/machine/doctor';
 import { describeWarmth, warm } from '../core/flows/machine/warm';
-import { bulleted, counted } from '../core/text';
+import { bulleted } from '../core/text';
+import { addAllowCommand } from './allow';
+import { addChecksCommand } from './checks';
 import { addCompletionCommands } from './compat/completion';
 import { runDemo, type DemoOptions } from './demo';
-import { paint, type Output } from './output';
+import { runDoctor } from './doctor';
+import type { Output } from './output';
 import { currentRepository } from './tasks';
-
-const STATUS_COLORS = { ok: 'green', warning: 'yellow', problem: 'red' } as const;
 
 /** The commands that get a machine or a repository ready. */
 export function addSetupCommands(program: Command, output: Output): void {
@@ -30,34 +29,14 @@ export function addSetupCommands(program: Command, output: Output): void {
       output.answer({ approved }, text);
     });
 
-  program
-    .command('allow')
-    .description("let this repository's sandboxes reach a host, running ones too")
-    .argument('<host...>', 'example.com, *.example.com or example.com:8443')
-    .action(async (hosts: string[]) => {
-      const repository = await currentRepository();
-      await allowHosts(repository, hosts);
-      if ((await loadConfig(repository)).boundary.network === 'none')
-        output.warn('The config says "network": "none", which overrides this.');
-      output.answer({ hosts }, `This repository's sandboxes may now reach:\n${bulleted(hosts)}`);
-    });
+  addAllowCommand(program, output);
+  addChecksCommand(program, output);
 
   program
     .command('doctor')
-    .description('try each thing that a task needs, and say how to mend what is missing')
-    .action(async () => {
-      const findings = await diagnose(
-        (await currentRepository().catch(() => undefined))?.root ?? process.cwd(),
-      );
-      output.answer({ findings }, renderFindings(findings));
-      const problems = findings.filter(({ status }) => status === 'problem');
-      if (problems.length === 0) return;
-      const names = problems.map(({ name }) => name).join(', ');
-      throw new TaskyardError(
-        'setup',
-        `${counted(problems.length, 'problem')} to mend before a task can run: ${names}.`,
-      );
-    });
+    .description('try each thing that a task needs, and say how to fix what is missing')
+    .option('--checks', 'also run the checks on your files, in the sandbox and with no agent')
+    .action((options: { checks?: boolean }) => runDoctor(output, options));
 
   program
     .command('warm')
@@ -87,11 +66,3 @@ export function addSetupCommands(program: Command, output: Output): void {
   });
 }
 
-function renderFindings(findings: Finding[]): string {
-  const width = Math.max(...findings.map(({ name }) => name.length));
-  const lines = findings.map(({ name, status, detail }) => {
-    const text = `${name.padEnd(width)}  ${detail.replaceAll('\n', `\n${' '.repeat(width + 11)}`)}`;
-    return `${paint(STATUS_COLORS[status], status.padEnd(7))}  ${paint(undefined, text)}`;
-  });
-  return lines.join('\n');
-}

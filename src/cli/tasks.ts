@@ -3,13 +3,14 @@ import { TaskyardError } from '../core/errors';
 import { resumeFollowing } from '../core/flows/elsewhere/catch-up';
 import { showTask, waitForTask, withProgress } from '../core/flows/status';
 import { openRepository, type Repository } from '../core/git/repository';
+import { describeHint } from '../core/hints/hint';
 import { findTask } from '../core/task/find';
 import { openTaskAt, taskFolderAround } from '../core/task/locate';
 import { isActive } from '../core/task/record';
 import type { Task } from '../core/task/task';
 import type { TaskView } from '../core/task/view';
 import { clip, oneLine } from '../core/text';
-import { VERDICT_TEXT } from '../core/verdict/verdict';
+import { describeVerdict, NO_CHECKS_ADVICE } from '../core/verdict/verdict';
 import { taskJson } from './json';
 import type { Output } from './output';
 import { renderTask } from './render';
@@ -82,19 +83,22 @@ export function requireDelivered({ record }: Task): void {
   if (problem) throw new TaskyardError(problem.category, problem.message);
 }
 
-export function requireReady({ name, state, problem, verdict, report, team }: TaskView): void {
+export function requireReady(view: TaskView): void {
+  const { name, state, problem, verdict, report, team, hints } = view;
   if (state === 'ready' || state === 'landed' || isActive(state)) return;
-  if (problem) throw new TaskyardError(problem.category, problem.message);
+  const remedies = hints.map((hint) => `\n${describeHint(hint)}`).join('');
+  if (problem) throw new TaskyardError(problem.category, `${problem.message}${remedies}`);
+  if (remedies) throw new TaskyardError('unverified', `${name} is not verified: ${describeVerdict(report)}.${remedies}`);
   if (team?.isApproved === false && verdict !== 'gate_failed')
     throw new TaskyardError(
       'unverified',
       `${name} is not approved as it is now. To have it reviewed: taskyard start ${name}`,
     );
   const advice =
-    report?.after.length === 0
-      ? `No check was found: set "checks" in .agents/taskyard.json, then run "taskyard check ${name}".`
+    view.lacksChecks
+      ? NO_CHECKS_ADVICE
       : verdict === 'gate_failed'
         ? `Install the missing tool or correct "checks", then run "taskyard check ${name}".`
         : `Follow up, or edit its workspace and run "taskyard check ${name}".`;
-  throw new TaskyardError('unverified', `${name} is not verified: ${VERDICT_TEXT[verdict]}. ${advice}`);
+  throw new TaskyardError('unverified', `${name} is not verified: ${describeVerdict(report)}. ${advice}`);
 }

@@ -3,17 +3,29 @@ import * as z from 'zod';
 import { TaskyardError } from '../errors';
 import type { Repository } from '../git/repository';
 import { HOST_PATTERN } from '../network/hosts';
+import { isSecretName } from '../secrets';
 import { withLock } from '../store/lock';
 import { readRecordIfWhole, writeRecord } from '../store/records';
 import { bulleted } from '../text';
+import type { Boundary } from './schema';
 
 const approvals = z.object({
   approved: z.array(z.string()).default([]),
   /** What a task was last refused for. An image's own requests are known only once it is built. */
   asked: z.array(z.string()).default([]),
   hosts: z.array(z.string()).default([]),
+  variables: z.array(z.string()).default([]),
+  paths: z.array(z.string()).default([]),
+  ports: z.array(z.int()).default([]),
+  /** Whether tasks may land where no check is found. */
+  noChecks: z.boolean().default(false),
 });
 type Approvals = z.infer<typeof approvals>;
+
+/** What the user has allowed one repository by name. */
+export type Allowed = Omit<Approvals, 'approved' | 'asked'>;
+/** A registry is approved as a request, which `allow` leaves to its caller. */
+export type Grant = Partial<Allowed> & { registries?: string[] };
 
 /** A repository asks for more than the sandbox gives. Each request is a sentence, and is approved word for word. */
 export class ApprovalNeeded extends TaskyardError {
@@ -58,16 +70,63 @@ export function adoptApprovals(copy: Repository, approved: string[], hosts: stri
   return update(copy, () => ({ approved, hosts }));
 }
 
-/** Lets this repository's sandboxes reach `added`, from their next request on. */
-export async function allowHosts(repository: Repository, added: string[]): Promise<void> {
-  const invalid = added.find((host) => !HOST_PATTERN.test(host));
+/** A host holds from a sandbox's next request on, and all else from a task's next start or check. */
+export async function allow(repository: Repository, grant: Grant): Promise<void> {
+  const invalid = grant.hosts?.find((host) => !HOST_PATTERN.test(host));
   if (invalid !== undefined) {
     throw new TaskyardError(
       'usage',
       `"${invalid}" is not a host. Write example.com, *.example.com or example.com:8443.`,
     );
   }
-  await update(repository, ({ hosts }) => ({ hosts: [...new Set([...hosts, ...added])] }));
+  await update(repository, (now) => ({
+    ...combine(now, grant, (known, given) => [...new Set([...known, ...given])]),
+    noChecks: now.noChecks || grant.noChecks === true,
+  }));
+}
+
+export function revoke(repository: Repository, grant: Grant): Promise<void> {
+  return update(repository, (now) => ({
+    ...combine(now, grant, (known, given) => known.filter((it) => !given.includes(it))),
+    noChecks: now.noChecks && !grant.noChecks,
+  }));
+}
+
+function combine(now: Allowed, grant: Grant, how: <T>(known: T[], given: T[]) => T[]) {
+  return {
+    hosts: how(now.hosts, grant.hosts ?? []),
+    variables: how(now.variables, grant.variables ?? []),
+    paths: how(now.paths, grant.paths ?? []),
+    ports: how(now.ports, grant.ports ?? []),
+  };
+}
+
+export function readAllowed(repository: Repository): Promise<Allowed> {
+  return read(repository);
+}
+
+/** The agent gets a variable too, so that it can run the checks, but no secret. */
+export function withAllowed(boundary: Boundary, { variables, paths, ports }: Allowed): Boundary {
+  const both = <T>(one: T[], other: T[]) => [...new Set([...one, ...other])];
+  return {
+    ...boundary,
+    hostPorts: both(boundary.hostPorts, ports),
+    paths: { ...boundary.paths, read: both(boundary.paths.read, paths) },
+    passEnv: both(boundary.passEnv, variables.filter((name) => !isSecretName(name))),
+    ...(variables.length > 0 && { checkEnv: variables }),
+  };
+}
+
+/** As phrases that go on from "may". */
+export function describeGrant({ hosts = [], variables = [], paths = [], ports = [], ...rest }: Grant): string[] {
+  return [
+    ...hosts.map((host) => `reach ${host}`),
+    ...ports.map((port) => `reach port ${port} of this machine`),
+    ...variables.map((name) => `read your variable ${name}`),
+    ...paths.map((file) => `read ${file}`),
+    ...(rest.registries ?? []).map((host) => `download from ${host} with your login`),
+    ...(rest.noChecks ? ['land with no checks, as long as none is found'] : []),
+  ];
 }
 
 export async function allowedHosts(repository: Repository): Promise<string[]> {

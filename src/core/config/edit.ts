@@ -8,10 +8,16 @@ import { withLock } from '../store/lock';
 import { MAX_CONFIG_BYTES, parseJson, readConfigFile } from './parse';
 import { configFile } from './schema';
 
-/** Sets values in the user's config, and keeps its comments and layout. A last key of -1 adds to a list. */
-export async function editUserConfig(...changes: [keys: JSONPath, value: unknown][]): Promise<void> {
+type Change = [keys: JSONPath, value: unknown];
+
+export function editUserConfig(...changes: Change[]): Promise<void> {
+  return editConfig(userConfigFile(), ...changes);
+}
+
+/** Sets values in a config, and keeps its comments and layout. A last key of -1 adds to a list. */
+export async function editConfig(name: string, ...changes: Change[]): Promise<void> {
   // Many keep their config in a repository of dotfiles, behind a link.
-  const file = await realpath(userConfigFile()).catch(userConfigFile);
+  const file = await realpath(name).catch(() => name);
   await withLock(file, async () => {
     await readConfigFile(file);
     let text = (await unlessMissing(readUserText(file, MAX_CONFIG_BYTES))) || '{}\n';

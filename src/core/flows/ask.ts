@@ -80,7 +80,7 @@ export async function withWorkingCopy<T>(
 }
 
 /** No ref leads to this commit, so git prunes it in time. */
-async function commitWorkingTree(repository: Repository): Promise<string> {
+export async function commitWorkingTree(repository: Repository): Promise<string> {
   const head = await startingPoint(repository);
   const { tree } = await withScratch((scratch) => captureWorkingTree(repository, scratch));
   return writeCommit(repository, { tree, message: SNAPSHOT_MESSAGE }, [head]);

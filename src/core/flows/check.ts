@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { History } from '../task/history';
 import { beginStep, post, updateTask, type Task } from '../task/task';
-import { judge, VERDICT_TEXT, type CheckResult, type Report } from '../verdict/verdict';
+import { describeVerdict, judge, type CheckResult, type Report } from '../verdict/verdict';
+import { withHints } from './hints';
 import { proveTests } from './proof';
 import { measure } from './verify';
 
@@ -22,14 +23,11 @@ export async function measureWork(
   await beginStep(task, CHECKING, { state: 'checking' });
   // One after the other, as two runs of a test suite may need the same port or database.
   const baseline = await awaitBaseline(task, before);
-  const report = judge(
-    tip.tree,
-    baseline,
-    await measure(task, { commit: tip.id, purpose: 'check', logFolder, signal }),
-  );
+  const after = await measure(task, { commit: tip.id, purpose: 'check', logFolder, signal });
+  const report = await withHints(task, judge(tip.tree, baseline, after));
   await updateTask(task, { report });
   if (report.after.length > 0)
-    await post(task, 'FACT', `Verdict ${report.verdict}: ${VERDICT_TEXT[report.verdict]}.`);
+    await post(task, 'FACT', `Verdict ${report.verdict}: ${describeVerdict(report)}.`);
   return report;
 }
 

@@ -1,7 +1,8 @@
 import path from 'node:path';
+import { readAllowed, withAllowed } from '../config/approval';
 import { loadConfig, type Config } from '../config/config';
 import { teamSettings } from '../config/team';
-import { detectChecks } from '../ecosystem/detect';
+import { detectChecks, type Detection } from '../ecosystem/detect';
 import { ecosystemNames } from '../ecosystem/ecosystems';
 import { checkoutSource } from '../ecosystem/project';
 import { equip } from '../environment/equip';
@@ -17,6 +18,9 @@ import { chooseSandbox, type SandboxName } from '../sandbox/sandboxes';
 import { exists } from '../store/files';
 import type { Choices, Plan, TaskRecord } from '../task/record';
 import { definitionFolder, updateTask, type Task } from '../task/task';
+import { claimNotice } from '../task/told';
+import { digest } from '../text';
+import { NO_CHECKS_ADVICE } from '../verdict/verdict';
 import { setupScripts } from '../workflow/scripts';
 
 /**
@@ -30,16 +34,34 @@ export async function makePlan(task: Task, { refreeze = false } = {}): Promise<P
   const { notes, ...sandbox } = await planSandbox(task, config, refreeze);
   const scope = scopeOf(config, choices);
   const source = await checkoutSource(repository.root, sandbox.sandbox === 'devcontainer');
+  const named = choices.checks ?? scope?.checks ?? config.checks;
+  const detection = named ? undefined : await detectChecks(source);
+  // An empty list in a config says as much as the user's word.
+  const allowsNoChecks = named !== undefined || (await readAllowed(repository)).noChecks;
   const own = {
     ...sandbox,
     ...(await currentSettings(task, config)),
-    checks: choices.checks ?? scope?.checks ?? config.checks ?? (await detectChecks(source)).checks,
+    checks: named ?? detection?.checks ?? [],
+    allowsNoChecks,
     ecosystems: ecosystemNames(source),
     scope: scope && { paths: scope.paths, instructions: scope.instructions },
   };
   const plan = record.order ? asOrdered(own, record.order.plan) : own;
-  await updateTask(task, { plan, notes, refusedHosts: [] });
+  const news = detection && (await detectionNote(task, detection, allowsNoChecks));
+  await updateTask(task, { plan, notes: [...notes, ...(news ? [news] : [])], refusedHosts: [] });
   return plan;
+}
+
+/** The first task says what was detected, and so does the first after that has changed. */
+async function detectionNote(task: Task, { checks, leftOut }: Detection, allowsNoChecks: boolean) {
+  const { repository, record, id, folder } = task;
+  if (folder ?? record.order ?? record.tool) return undefined;
+  if (record.choices.verify === false || (checks.length === 0 && allowsNoChecks)) return undefined;
+  if (!(await claimNotice(repository, `checks ${digest(JSON.stringify(checks), 12)}`, id))) return undefined;
+  const omitted = leftOut.map(({ command, reason }) => `Left out: ${command}, as ${reason}.`);
+  if (checks.length === 0) return [NO_CHECKS_ADVICE, ...omitted].join('\n');
+  const advice = 'To save or change this list, run "taskyard checks --edit".';
+  return [`Detected checks: ${checks.join('; ')}.`, ...omitted, advice].join('\n');
 }
 
 /** On a host. Its own config can close the network, and decides all that is about that machine. */
@@ -63,7 +85,8 @@ export async function planOf(task: Task): Promise<Plan> {
 async function currentSettings({ repository, record }: Task, config: Config) {
   const { name, choices } = record;
   const team = record.team && teamSettings.parse(config.team);
-  const { repairs, maxAgents, boundary, workspace, delivery } = config;
+  const { repairs, maxAgents, workspace, delivery } = config;
+  const boundary = withAllowed(config.boundary, await readAllowed(repository));
   const timeouts = { ...config.timeouts, check: choices.checkSeconds ?? config.timeouts.check };
   const pullRequest = choices.pullRequest ?? delivery.pullRequest;
   const pushTo = pushToOf(config, choices) ?? (team && (await teamPushTo(repository, config)));

@@ -43,6 +43,7 @@ export async function launchSupervisor(task: Task, assignment: Assignment, early
       state: 'queued',
       step: undefined,
       problem: undefined,
+      hints: undefined,
       pushProblem: undefined,
       pullProblem: undefined,
     });

@@ -4,6 +4,7 @@ import { boundary, sandboxChoice, scopeConfig, workspaceSettings } from '../conf
 import { teamSettings } from '../config/team';
 import { pullChoice, pullRecord } from '../forge/record';
 import { diffstat } from '../git/diffstat';
+import { hint } from '../hints/hint';
 import { processIdentity } from '../process/identity';
 import { runRef } from '../run/folder';
 import { devShell } from '../sandbox/devshell';
@@ -47,6 +48,8 @@ const plan = z.object({
   /** Stands for the frozen devcontainer definition. */
   definition: z.string().optional(),
   checks: z.array(z.string()),
+  /** Whether the user has agreed that the task lands if that list is empty. */
+  allowsNoChecks: z.boolean().optional(),
   /** Those that the checkout uses, by name. Their caches and settings serve the sandbox. */
   ecosystems: z.array(z.string()).default([]),
   setup: z.string().optional(),
@@ -186,6 +189,8 @@ export const taskRecord = z.object({
   /** What the user should know about the sandbox, such as a limit that its definition lifts. */
   notes: z.array(z.string()).default([]),
   refusedHosts: z.array(z.string()).default([]),
+  /** Of a set-up, a landing or a push that failed. Those of its own checks are in their report. */
+  hints: z.array(hint).optional(),
 
   /** Where Taskyard last saw or put the branch. If it is elsewhere, a person moved it. */
   published: z.string().optional(),
@@ -228,10 +233,19 @@ export function isActive(current: TaskState): boolean {
 }
 
 /** The state of a task whose agent has finished, if its work is `tree`. A verdict, and an approval, hold for one tree. */
-export function settledState(
-  { choices: { verify }, report: last, team }: TaskRecord,
-  tree: string | undefined,
-): TaskState {
+export function settledState(record: TaskRecord, tree: string | undefined): TaskState {
+  const { choices, report: last, team } = record;
   if (!isApproved(team, tree)) return 'unverified';
-  return verify === false || (last && last.tree === tree && isPassing(last.verdict)) ? 'ready' : 'unverified';
+  if (choices.verify === false || needsNoChecks(record)) return 'ready';
+  return last && last.tree === tree && isPassing(last.verdict) ? 'ready' : 'unverified';
+}
+
+/** Whether its repository has no checks, and the user has agreed to that. */
+export function needsNoChecks({ plan }: TaskRecord): boolean {
+  return plan?.checks.length === 0 && plan.allowsNoChecks === true;
+}
+
+/** Whether it has no checks, and cannot become ready until the user names some or agrees to none. */
+export function lacksChecks({ plan, choices }: TaskRecord): boolean {
+  return plan?.checks.length === 0 && !plan.allowsNoChecks && choices.verify !== false;
 }

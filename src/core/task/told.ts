@@ -7,6 +7,7 @@ import { readRecordIfWhole, writeRecord } from '../store/records';
 const REMEMBERED = 500;
 
 const told = z.object({ endings: z.array(z.string()) });
+const notices = z.object({ claimed: z.record(z.string(), z.string()) });
 
 /** Gives those of `endings` that no window has told the user of, and notes that this one will. */
 export function claimEndings({ stateDir }: Repository, endings: string[]): Promise<string[]> {
@@ -16,5 +17,15 @@ export function claimEndings({ stateDir }: Repository, endings: string[]): Promi
     const untold = endings.filter((ending) => !earlier.includes(ending));
     if (untold.length > 0) await writeRecord(file, { endings: [...earlier.slice(-REMEMBERED), ...untold] });
     return untold;
+  });
+}
+
+/** Whether `claimant` is the one to give a notice that a repository gets once: the first that asks, each time that it does. */
+export function claimNotice({ stateDir }: Repository, notice: string, claimant: string): Promise<boolean> {
+  const file = path.join(stateDir, 'notices.json');
+  return withLock(file, async () => {
+    const claimed = (await readRecordIfWhole(file, notices))?.claimed ?? {};
+    if (!claimed[notice]) await writeRecord(file, { claimed: { ...claimed, [notice]: claimant } });
+    return (claimed[notice] ?? claimant) === claimant;
   });
 }

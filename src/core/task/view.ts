@@ -3,6 +3,7 @@ import type { Problem, Usage } from '../agent/events';
 import type { PullRecord } from '../forge/record';
 import type { Diffstat } from '../git/diffstat';
 import { isAncestor } from '../git/repository';
+import type { Hint } from '../hints/hint';
 import { hostName } from '../host/schema';
 import type { RunRef } from '../run/folder';
 import { viewTeam, type TeamView } from '../team/view';
@@ -14,6 +15,7 @@ import type { Conflict } from './conflicts';
 import { INTERRUPTED, liveOwner, openSpellText } from './owner';
 import {
   isActive,
+  lacksChecks,
   settledState,
   type Attempt,
   type Question,
@@ -47,6 +49,10 @@ export interface TaskView {
   /** Absent where the work has changed since the checks ran. */
   report?: Report;
   flags: Flag[];
+  /** What the sandbox hid from the command that failed last. */
+  hints: Hint[];
+  /** Whether no check was found, and the user has yet to agree to that. */
+  lacksChecks: boolean;
   launcher?: string;
   sandbox?: string;
   /** Absent for this machine. `isUnfollowed` where work is under way there that no process here follows. */
@@ -96,6 +102,7 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
   };
   const host = record.spell?.host ?? hostName(record.choices);
   const isAtWork = isActive(record.state) && isOwned;
+  const isOpen = !record.landed && !record.removed;
   return {
     id: task.id,
     name: record.name,
@@ -114,6 +121,8 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
     verdict: report?.verdict ?? 'unverified',
     report,
     flags: record.flags,
+    hints: isOpen && !isAtWork ? (record.hints ?? report?.hints ?? []) : [],
+    lacksChecks: isOpen && lacksChecks(record) && record.tool === undefined,
     launcher: record.choices.launcher,
     sandbox: host ? record.ranOn?.sandbox : record.plan?.sandbox,
     host: host

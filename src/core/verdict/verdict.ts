@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { describeSubject, hint } from '../hints/hint';
 
 export const checkResult = z.object({
   command: z.string(),
@@ -10,6 +11,8 @@ export const checkResult = z.object({
   output: z.string(),
   log: z.string(),
   durationMs: z.number(),
+  /** What the sandbox refused while it ran, as `host:port`. */
+  refusedHosts: z.array(z.string()).optional(),
 });
 export type CheckResult = z.infer<typeof checkResult>;
 
@@ -47,6 +50,7 @@ export const report = z.object({
   before: z.array(checkResult),
   after: z.array(checkResult),
   proof: proof.optional(),
+  hints: z.array(hint).optional(),
 });
 export type Report = z.infer<typeof report>;
 
@@ -58,6 +62,21 @@ export const VERDICT_TEXT: Record<Verdict, string> = {
   unverified: 'no check has run on this work',
   gate_failed: 'a check could not be started',
 };
+
+export const NO_CHECKS_ADVICE =
+  'No check was found. To name some, run "taskyard checks --edit". To let tasks land with none, run "taskyard allow --no-checks".';
+
+/** What a report comes to. Where the sandbox is the cause, neither the task nor the code before it gets the blame. */
+export function describeVerdict(report: Report | undefined): string {
+  if (!report || !isBlocked(report)) return VERDICT_TEXT[report?.verdict ?? 'unverified'];
+  return `the checks fail on what the sandbox hides (${report.hints?.map(describeSubject).join(', ')})`;
+}
+
+/** Whether each check that fails does so on something that only the user can allow. */
+export function isBlocked({ after, hints = [] }: Report): boolean {
+  const isExplained = ({ command }: CheckResult) => hints.some(({ commands }) => commands.includes(command));
+  return hints.length > 0 && after.every((result) => result.ok || isExplained(result));
+}
 
 export const PROOF_LABELS: Record<Proof['outcome'], string> = {
   fail_without_change: 'fail without the change',
@@ -93,8 +112,8 @@ export function isRepairable(result: Verdict): boolean {
 }
 
 /** Whether a repair is worth its tokens. */
-export function needsRepair({ verdict }: Report): boolean {
-  return isRepairable(verdict);
+export function needsRepair(report: Report): boolean {
+  return isRepairable(report.verdict) && !isBlocked(report);
 }
 
 /** The same check's result in the baseline. */

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { allowHosts } from '../../core/config/approval';
 import { TaskyardError } from '../../core/errors';
+import { allowAndResume } from '../../core/flows/allow';
 import { refusalsOf } from '../hosts';
 import type { Workbench } from '../workbench';
 import { pickTask, targetOf } from './targets';
@@ -15,6 +15,6 @@ export async function allowHost({ projects }: Workbench, argument: unknown): Pro
   if (refusal?.state === 'allowed') return;
   if (refusal?.state !== 'refused')
     throw new TaskyardError('usage', `That is not a host that can be allowed for ${task.record.name}.`);
-  await allowHosts(task.repository, [refusal.host]);
+  await allowAndResume(task.repository, { hosts: [refusal.host] });
   await project.refresh();
 }

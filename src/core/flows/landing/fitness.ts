@@ -1,15 +1,17 @@
 import { TaskyardError } from '../../errors';
 import { changedFiles } from '../../git/trees';
+import { describeHint } from '../../hints/hint';
 import { changeOf, type History } from '../../task/history';
-import { settledState } from '../../task/record';
-import { newLogFolder, type Task } from '../../task/task';
+import { lacksChecks, needsNoChecks, settledState } from '../../task/record';
+import { newLogFolder, updateTask, type Task } from '../../task/task';
 import { isApproved, whyUnapproved } from '../../team/record';
 import { bulleted, lastLines } from '../../text';
 import { cachedBaseline } from '../../verdict/baseline';
-import { judge, VERDICT_TEXT, type CheckResult, type Report } from '../../verdict/verdict';
+import { describeVerdict, isBlocked, judge, NO_CHECKS_ADVICE, type CheckResult, type Report } from '../../verdict/verdict';
 import type { Collected } from '../collect';
 import { refuseOpenSpell } from '../elsewhere/spell';
 import { prepareDevShell } from '../furnish';
+import { withHints } from '../hints';
 import { baselineKey, measure, measureBaseline } from '../verify';
 import { replayTask } from './candidate';
 
@@ -46,7 +48,7 @@ export async function refuseUnfit(
   options: FitOptions,
   verb: Verb,
 ): Promise<void> {
-  const { name, flags, report, tree, owner, team } = task.record;
+  const { name, flags, tree, owner, team } = task.record;
   refuseOpenSpell(task);
   refuseUncollected(task, history, 'Move those changes out by hand, or undo them there.');
   const { from, to } = await changeOf(task, history);
@@ -61,14 +63,8 @@ export async function refuseUnfit(
     const advice = `Let the team go on with "taskyard start ${name}", or ${verb} it as it is with --no-verify.`;
     throw new TaskyardError('unverified', `${name} is not approved: ${whyUnapproved(team, tree)}. ${advice}`);
   }
-  if (state !== 'ready' && options.verify !== false) {
-    const reason =
-      report && report.tree !== tree
-        ? 'its work changed after the checks ran'
-        : VERDICT_TEXT[report?.verdict ?? 'unverified'];
-    const advice = `Run "taskyard check ${name}", or ${verb} it as it is with --no-verify.`;
-    throw new TaskyardError('unverified', `${name} is ${state}, not ready: ${reason}. ${advice}`);
-  }
+  if (state !== 'ready' && options.verify !== false)
+    throw new TaskyardError('unverified', `${name} is ${state}, not ready: ${whyUnready(task, verb)}`);
   if (flags.length > 0 && !options.acceptFlags) {
     const reasons = bulleted(flags.map(({ message }) => message));
     throw new TaskyardError(
@@ -76,6 +72,15 @@ export async function refuseUnfit(
       `${name} is flagged:\n${reasons}\nReview it. To ${verb} it as it is, add --accept-flags.`,
     );
   }
+}
+
+function whyUnready({ record }: Task, verb: Verb): string {
+  const { name, report, tree } = record;
+  if (lacksChecks(record)) return `${describeVerdict(undefined)}. ${NO_CHECKS_ADVICE}`;
+  const advice = `Run "taskyard check ${name}", or ${verb} it as it is with --no-verify.`;
+  if (report && report.tree !== tree) return `its work changed after the checks ran. ${advice}`;
+  const hints = report?.hints?.map((hint) => `\n${describeHint(hint)}`).join('');
+  return `${describeVerdict(report)}.${hints ?? ` ${advice}`}`;
 }
 
 export function refuseUncollected({ record }: Task, { uncollected }: Collected, advice: string): void {
@@ -109,10 +114,9 @@ export interface Trial {
 }
 
 export function isChecked({ record }: Task, options: FitOptions): boolean {
-  return options.verify !== false && record.choices.verify !== false;
+  return options.verify !== false && record.choices.verify !== false && !needsNoChecks(record);
 }
 
-/** The task's own verdict will not do, even for the same tree: it was measured beside the agent's ignored files. */
 export async function measureTrial(task: Task, commit: string, signal: AbortSignal): Promise<CheckResult[]> {
   await prepareDevShell(task, signal);
   const logFolder = newLogFolder(task, `land-${commit.slice(0, 7)}`);
@@ -129,25 +133,31 @@ export async function judgeTrial(
   const before = after.every(({ ok }) => ok)
     ? await cachedBaseline(task.repository, await baselineKey(task, onto))
     : await measureBaseline(task, onto, signal);
-  return judge(tree, before ?? [], after);
+  return explainTrial(task, judge(tree, before ?? [], after));
+}
+
+/** Adds the hints, and notes them with the task, so that their remedies find it. */
+export async function explainTrial(task: Task, judged: Report): Promise<Report> {
+  const report = await withHints(task, judged);
+  await updateTask(task, { hints: report.hints });
+  return report;
 }
 
 export function redMessage(
-  { record }: Task,
+  _task: Task,
   { snapshot }: History,
   report: Report,
   { place, advice }: { place: string; advice: string },
 ): string {
   const failures = report.after.filter(({ ok }) => !ok);
   return [
-    `On ${place}, ${VERDICT_TEXT[report.verdict]}.`,
+    `On ${place}, ${describeVerdict(report)}.`,
     ...failures.map(({ command, output }) => `$ ${command}\n${lastLines(output, 15)}`),
-    advice,
-    ...(snapshot
+    ...(report.hints ?? []).map(describeHint),
+    // No agent can help with that.
+    ...(isBlocked(report) ? [] : [advice]),
+    ...(snapshot && !isBlocked(report)
       ? ['It was checked without your uncommitted edits. If it needs them, use Apply or --with-snapshot.']
       : []),
-    ...(record.plan?.setup
-      ? []
-      : ['It was checked with the packages in your checkout. If it adds one, set "setup" in the config.']),
   ].join('\n');
 }

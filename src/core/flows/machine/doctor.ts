@@ -1,9 +1,8 @@
 import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
+import { describeGrant, readAllowed } from '../../config/approval';
 import { loadConfig, type Config } from '../../config/config';
 import { withDeadline } from '../../deadline';
-import { detectChecks } from '../../ecosystem/detect';
-import { checkoutSource } from '../../ecosystem/project';
 import { resolveEnvironment } from '../../environment/environment';
 import { asTaskyardError, TaskyardError } from '../../errors';
 import { git } from '../../git/git';
@@ -22,6 +21,7 @@ import { findStrays } from '../../sandbox/devcontainer/container';
 import { examineDefinition } from '../../sandbox/devcontainer/frozen';
 import { startingPoint } from '../../task/start';
 import { counted } from '../../text';
+import { describeChecks, listChecks } from '../check-list';
 import { sandboxFor } from '../plan';
 import { listTasks } from '../status';
 import { describeWorkspaces } from './warm';
@@ -97,6 +97,8 @@ export async function diagnose(folder: string, { hasHosts = true } = {}): Promis
   if (!repository) return findings;
   await examine('workspaces', 'warning', () => describeWorkspaces(repository, config), String);
   await examine('checks', 'warning', () => checksOf(repository, config), String);
+  const allowed = describeGrant(await readAllowed(repository)).join('\n');
+  if (allowed) findings.push({ name: 'allowed', status: 'ok', detail: allowed });
   await examine('tasks', 'warning', () => taskHealth(repository), String);
   return findings;
 }
@@ -148,13 +150,10 @@ async function readiness(launcher: Launcher): Promise<string> {
   return `${launcher.command[0] || 'in the cloud'}${{ key: ', with an API key', login: ', logged in', not_needed: '' }[state]}`;
 }
 
-async function checksOf({ root }: Repository, config: Config): Promise<string> {
-  const checks = config.checks ?? (await detectChecks(await checkoutSource(root))).checks;
-  if (checks.length > 0) return `${checks.join('; ')}${config.checks ? '' : ' (detected)'}`;
-  throw new TaskyardError(
-    'config',
-    'None was found, so no task can be verified. Set "checks" in .agents/taskyard.json.',
-  );
+async function checksOf(repository: Repository, config: Config): Promise<string> {
+  const list = await listChecks(repository, config);
+  if ((list.checks.length > 0 || list.allowsNone) && list.missing.length === 0) return describeChecks(list);
+  throw new TaskyardError('config', describeChecks(list));
 }
 
 async function taskHealth(repository: Repository): Promise<string> {

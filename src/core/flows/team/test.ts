@@ -7,7 +7,7 @@ import { existsIn, showChange } from '../../team/change';
 import { readNotes, updateNotes } from '../../team/notes';
 import { joined, listed, theRules, theTask } from '../../team/prompts';
 import { counted } from '../../text';
-import { describeProof, isPassing, VERDICT_TEXT, type Report } from '../../verdict/verdict';
+import { describeProof, describeVerdict, isBlocked, isPassing, type Report } from '../../verdict/verdict';
 import { planOf } from '../plan';
 import { failureText } from '../prompts';
 import { measureBaseline } from '../verify';
@@ -29,7 +29,7 @@ export const runTests: TeamStage = async (team, history) => {
   const baseline = measureBaseline(task, baselineCommit(history), signal);
   const report = await checkWork(task, history, baseline, newLogFolder(task, 'check'), signal);
   signal.throwIfAborted();
-  if (report.verdict === 'gate_failed') return halt(`${describeReport(report)}.`);
+  if (report.verdict === 'gate_failed' || isBlocked(report)) return halt(`${describeReport(report)}.`);
   return isPassing(report.verdict) ? judgeCoverage(team, history, report) : diagnose(team, history, report);
 };
 
@@ -40,8 +40,9 @@ function unresolved({ record }: Task, { commits }: History): string[] {
   return marked.filter((file) => lists.some((list) => `, ${list}, `.includes(`, ${file}, `)));
 }
 
-export function describeReport({ verdict, proof }: Report): string {
-  return `Verdict ${verdict}: ${VERDICT_TEXT[verdict]}${proof ? `; ${describeProof(proof)}` : ''}`;
+export function describeReport(report: Report): string {
+  const { verdict, proof } = report;
+  return `Verdict ${verdict}: ${describeVerdict(report)}${proof ? `; ${describeProof(proof)}` : ''}`;
 }
 
 async function diagnose(team: Team, history: History, report: Report): Promise<Outcome> {

@@ -22,7 +22,7 @@ import {
   type Analysis,
 } from '../../tool/mend';
 import { analysisReport, changeReport, type Done } from '../../tool/reports';
-import { isPassing, isRepairable, type CheckResult, type Report } from '../../verdict/verdict';
+import { isPassing, needsRepair, type CheckResult, type Report } from '../../verdict/verdict';
 import { planOf } from '../plan';
 import { failureText } from '../prompts';
 import { measureBaseline } from '../verify';
@@ -171,7 +171,7 @@ async function mend(job: FixJob, analysis: Analysis, baseline: CheckResult[]) {
   } = job;
   const { repairs } = await planOf(task);
   const { report: last, tree } = task.record;
-  let failure = last && last.tree === tree && isRepairable(last.verdict) ? last : undefined;
+  let failure = last && last.tree === tree && needsRepair(last) ? last : undefined;
   let implementation = failure ? undefined : notesOf(task, notes).implementation;
   for (let repair = 0; ; repair++, implementation = undefined) {
     implementation ??= await implement(job, analysis, failure);
@@ -180,7 +180,7 @@ async function mend(job: FixJob, analysis: Analysis, baseline: CheckResult[]) {
     const report = history.tip.tree === failure?.tree ? failure : await verifyWork(job, baseline);
     const verdict = report?.verdict ?? 'unverified';
     await updateResult(task, { verification: checksAsOne(report?.after ?? []), verdict });
-    if (!report || !isRepairable(report.verdict) || report === failure || repair >= repairs)
+    if (!report || !needsRepair(report) || report === failure || repair >= repairs)
       return { history, implementation, criteria, files, report };
     failure = report;
   }

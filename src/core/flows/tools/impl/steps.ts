@@ -10,7 +10,7 @@ import { bulleted, clip, oneLine } from '../../../text';
 import { retryPrompt, submissionSchema, unmetIn, type Submission } from '../../../tool/implement';
 import { typedSubject } from '../../../tool/mend';
 import { gateJson, type Entry } from '../../../tool/progress';
-import { isPassing, isRepairable, VERDICT_TEXT, type Report } from '../../../verdict/verdict';
+import { isBlocked, isPassing, needsRepair, describeVerdict, type Report } from '../../../verdict/verdict';
 import { failureText } from '../../prompts';
 import { measureWork } from '../../check';
 import { commitWork, UNFINISHED, verifyWork } from '../commit';
@@ -87,8 +87,8 @@ export async function takeStep(course: Course, step: Step): Promise<void> {
   }
 }
 
-function needsRescue(step: Step, { verdict }: Report): step is Step & Required<Pick<Step, 'rescue'>> {
-  return step.rescue !== undefined && isRepairable(verdict);
+function needsRescue(step: Step, report: Report): step is Step & Required<Pick<Step, 'rescue'>> {
+  return step.rescue !== undefined && needsRepair(report);
 }
 
 /** Each attempt starts from the same files, and is told why the last one failed. */
@@ -106,7 +106,7 @@ async function tryOften(site: Site, goal: Goal): Promise<Attempt> {
     const attempt = await tryOnce(site, { ...goal, prompt }, floor);
     const { failure, report, isFinal } = attempt;
     const isHandedOver = goal === step && report && needsRescue(step, report);
-    if (!failure || isFinal || isHandedOver || number >= attempts) return attempt;
+    if (!failure || isFinal || (report && isBlocked(report)) || isHandedOver || number >= attempts) return attempt;
     // Where no other attempt is paid for, this one stays on the branch.
     await requireBudget(job);
     const patch = await discardAbove(job, floor);
@@ -203,7 +203,7 @@ function objection({ task }: Step, answer: Submission, report: Report | undefine
     const failed = report.after.filter(({ ok }) => !ok).map(({ command }) => command);
     return new TaskyardError(
       'unverified',
-      `The verdict is ${report.verdict}, as ${VERDICT_TEXT[report.verdict]}:\n${bulleted(failed)}`,
+      `The verdict is ${report.verdict}, as ${describeVerdict(report)}:\n${bulleted(failed)}`,
     );
   }
   if (unmet.length === 0) return undefined;

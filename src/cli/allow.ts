@@ -1,0 +1,72 @@
+import type { Command } from 'commander';
+import { describeGrant, revoke, type Grant } from '../core/config/approval';
+import { TaskyardError } from '../core/errors';
+import { allowAndResume, caveatsOf, resolvePath } from '../core/flows/allow';
+import { showTask, waitForTask } from '../core/flows/status';
+import type { Task } from '../core/task/task';
+import { bulleted } from '../core/text';
+import { taskJson } from './json';
+import type { Output } from './output';
+import { renderTask } from './render';
+import { currentRepository, showingProgress } from './tasks';
+
+interface AllowOptions {
+  env?: string[];
+  path?: string[];
+  port?: string[];
+  registry?: string[];
+  checks: boolean;
+  revoke?: boolean;
+  wait: boolean;
+}
+
+export function addAllowCommand(program: Command, output: Output): void {
+  const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
+  program
+    .command('allow')
+    .description("open something to this repository's sandboxes, and check the tasks that failed without it")
+    .argument('[host...]', 'example.com, *.example.com or example.com:8443; running tasks get it too')
+    .option('--env <name>', 'a variable of yours (repeatable)', repeated)
+    .option('--path <path>', 'a file or folder of this machine, to read (repeatable)', repeated)
+    .option('--port <number>', "a port of this machine's loopback (repeatable)", repeated)
+    .option('--registry <host>', 'a private registry, with your login (repeatable)', repeated)
+    .option('--no-checks', 'let tasks land unverified, as long as no check is found')
+    .option('--revoke', 'take it back')
+    .option('--no-wait', 'do not wait for the checks')
+    .action(async (hosts: string[], options: AllowOptions) => {
+      const grant = grantFrom(hosts, options);
+      await (options.revoke ? takeBack(output, grant) : give(output, grant, options.wait));
+    });
+}
+
+function grantFrom(hosts: string[], { env = [], path = [], port = [], registry = [], checks }: AllowOptions) {
+  const ports = port.map((text) => (/^\d+$/.test(text) ? Number(text) : NaN));
+  const paths = path.filter(Boolean).map(resolvePath);
+  const grant = { hosts, variables: env, paths, ports, registries: registry, noChecks: !checks };
+  if (describeGrant(grant).length > 0) return grant;
+  throw new TaskyardError('usage', 'Name a host, or give --env, --path, --port, --registry or --no-checks.');
+}
+
+async function give(output: Output, grant: Grant, wait: boolean): Promise<void> {
+  const repository = await currentRepository();
+  const { tasks, problems } = await allowAndResume(repository, grant);
+  for (const warning of [...(await caveatsOf(repository, grant)), ...problems]) output.warn(warning);
+  if (wait) await showingProgress(output, tasks, () => Promise.all(tasks.filter(hasRun).map(waitForTask)));
+  const views = await Promise.all(tasks.map(showTask));
+  const text = [`This repository's tasks may now:\n${bulleted(describeGrant(grant))}`, ...views.map(renderTask)];
+  output.answer({ ...grantJson(grant), tasks: views.map(taskJson) }, text.join('\n\n'));
+}
+
+/** The others have an agent's work ahead of them, which can take hours. */
+function hasRun({ record }: Task): boolean {
+  return record.runs.length > 0 && !record.team;
+}
+
+async function takeBack(output: Output, grant: Grant): Promise<void> {
+  await revoke(await currentRepository(), grant);
+  output.answer(grantJson(grant), `New tasks of this repository may no longer:\n${bulleted(describeGrant(grant))}`);
+}
+
+function grantJson({ hosts, variables, paths, ports, registries, noChecks }: Grant) {
+  return { hosts, variables, paths, ports, registries, no_checks: noChecks };
+}

@@ -1,0 +1,52 @@
+import { TaskyardError } from '../core/errors';
+import { diagnose, type Finding } from '../core/flows/machine/doctor';
+import { findingsOf, tryChecks } from '../core/flows/machine/try-checks';
+import { counted } from '../core/text';
+import { checkJson, hintJson } from './json';
+import { paint, type Output } from './output';
+import { stopSignal } from './signals';
+import { currentRepository } from './tasks';
+
+const STATUS_COLORS = { ok: 'green', warning: 'yellow', problem: 'red' } as const;
+
+export async function runDoctor(output: Output, { checks }: { checks?: boolean }): Promise<void> {
+  const repository = await (checks ? currentRepository() : currentRepository().catch(() => undefined));
+  const findings = await diagnose(repository?.root ?? process.cwd());
+  const problems = findings.filter(({ status }) => status === 'problem').map(({ name }) => name);
+  // The checks need no agent, so they can be tried before one is installed.
+  if (!checks || !repository || problems.some((name) => name !== 'launchers')) {
+    output.answer({ findings }, renderFindings(findings));
+    return refuseProblems(problems);
+  }
+  output.progress('Running the checks in the sandbox', 'dim');
+  const signal = stopSignal('The checks were stopped.');
+  const tried = await tryChecks(repository, signal).catch((error: unknown) => {
+    throw signal.aborted ? signal.reason : error;
+  });
+  const all = [...findings, ...findingsOf(tried)];
+  const result = { findings: all, checks: tried.results.map(checkJson), hints: tried.hints.map(hintJson) };
+  output.answer(result, renderFindings(all));
+  refuseProblems(problems);
+  const failed = tried.results.filter(({ ok }) => !ok).length;
+  if (failed === 0) return;
+  const advice =
+    tried.hints.length > 0
+      ? 'Allow what the hints name, and try again.'
+      : 'No hint was found. If they pass in your terminal, compare their logs with that.';
+  throw new TaskyardError('checks_failed', `${counted(failed, 'check')} failed in the sandbox. ${advice}`);
+}
+
+function refuseProblems(names: string[]): void {
+  if (names.length === 0) return;
+  const problems = counted(names.length, 'problem');
+  throw new TaskyardError('setup', `${problems} to fix before a task can run: ${names.join(', ')}.`);
+}
+
+function renderFindings(findings: Finding[]): string {
+  const width = Math.max(...findings.map(({ name }) => name.length));
+  const lines = findings.map(({ name, status, detail }) => {
+    const text = `${name.padEnd(width)}  ${detail.replaceAll('\n', `\n${' '.repeat(width + 11)}`)}`;
+    return `${paint(STATUS_COLORS[status], status.padEnd(7))}  ${paint(undefined, text)}`;
+  });
+  return lines.join('\n');
+}

@@ -1,0 +1,122 @@
+import { homedir } from 'node:os';
+import path from 'node:path';
+import { allow, type Grant } from '../config/approval';
+import { loadConfig } from '../config/config';
+import { variableName } from '../config/values';
+import { asTaskyardError, TaskyardError } from '../errors';
+import type { Repository } from '../git/repository';
+import type { Hint } from '../hints/hint';
+import { whyPrivate } from '../hints/private';
+import { isWithin } from '../home';
+import { matches } from '../network/hosts';
+import { exists } from '../store/files';
+import { findTasks } from '../task/find';
+import { updateTask, type Task } from '../task/task';
+import { viewTask, type TaskView } from '../task/view';
+import { NO_CHECKS_ADVICE } from '../verdict/verdict';
+import { startChecks, startTask } from './start';
+
+export interface Resumed {
+  /** Those that are being checked again, or were started again. */
+  tasks: Task[];
+  /** Why others that waited for the same were not. */
+  problems: string[];
+}
+
+/** What the remedies of these hints allow. */
+export function grantOf(hints: Hint[]): Grant {
+  const of = (...kinds: Hint['kind'][]) => hints.flatMap((it) => (kinds.includes(it.kind) ? it.subject : []));
+  return {
+    variables: of('variable'),
+    paths: of('path', 'link'),
+    ports: of('port').map(Number),
+    hosts: of('host'),
+    registries: of('registry'),
+  };
+}
+
+/** Stores `grant` for the repository, and takes up the tasks that failed for the lack of it. */
+export async function allowAndResume(repository: Repository, grant: Grant): Promise<Resumed> {
+  await validate(repository, grant);
+  await allow(repository, grant);
+  const resumed: Resumed = { tasks: [], problems: [] };
+  const { tasks, branches } = await findTasks(repository);
+  for (const task of tasks.filter(({ record }) => !record.removed && !record.landed)) {
+    try {
+      if (await resume(task, await viewTask(task, branches), grant)) resumed.tasks.push(task);
+    } catch (error) {
+      resumed.problems.push(`${task.record.name} did not go on. ${asTaskyardError(error).message}`);
+    }
+  }
+  return resumed;
+}
+
+async function resume(task: Task, view: TaskView, grant: Grant): Promise<boolean> {
+  if (grant.noChecks && view.lacksChecks) {
+    // A task that is still running reads this when it ends.
+    await updateTask(task, ({ plan, notes }) => ({
+ plan: plan && { ...plan, allowsNoChecks: true },
+ notes: notes.filter((note) => !note.startsWith(NO_CHECKS_ADVICE)) }));
+    if (view.state !== 'unverified' || view.team?.isApproved === false) return false;
+    await startChecks(task);
+    return true;
+  }
+  if (!view.hints.some((hint) => covers(grant, hint))) return false;
+  // Checks alone help neither an agent that never started, nor a team that has stages left.
+  if (view.problem?.category === 'setup' || view.team?.isApproved === false) await startTask(task);
+  else await startChecks(task);
+  return true;
+}
+
+function covers(grant: Grant, { kind, subject }: Hint): boolean {
+  const { variables = [], paths = [], ports = [], hosts = [], registries = [] } = grant;
+  const [, host = '', port] = /^(.*):(\d+)$/.exec(subject) ?? [];
+  switch (kind) {
+    case 'variable':
+      return variables.includes(subject);
+    case 'path':
+    case 'link':
+      return paths.some((folder) => isWithin(folder, subject));
+    case 'port':
+      return ports.includes(Number(subject));
+    case 'host':
+      return hosts.some((pattern) => matches(pattern, { host, port: Number(port) }));
+    case 'registry':
+      return registries.includes(subject);
+  }
+}
+
+async function validate(repository: Repository, { variables = [], paths = [], ports = [] }: Grant) {
+  const refuse = (message: string) => new TaskyardError('usage', message);
+  for (const name of variables) {
+    if (!variableName.safeParse(name).success)
+      throw refuse(`"${name}" is not the name of a variable. Give the name alone; its value is read from your environment.`);
+  }
+  for (const port of ports) {
+    if (!Number.isInteger(port) || port < 1024 || port > 65535)
+      throw refuse('A port must be a number from 1024 to 65535, as a sandbox cannot listen on a lower one.');
+  }
+  for (const file of paths) {
+    if (!(await exists(file))) throw refuse(`${file} does not exist. Check the path.`);
+    const reason = await whyPrivate(repository, file);
+    if (reason) throw refuse(`${file} cannot be allowed, as ${reason}. Name only what the checks need.`);
+    if (isWithin(repository.root, file))
+      throw refuse(`${file} is in the checkout, of which each task has a copy. For a link, name what it leads to.`);
+  }
+}
+
+/** Why something that was just allowed will have no effect as things are. */
+export async function caveatsOf(repository: Repository, { variables = [], hosts = [] }: Grant) {
+  const isOffline = hosts.length > 0 && (await loadConfig(repository)).boundary.network === 'none';
+  return [
+    ...(isOffline ? ['The config says "network": "none", which overrides this.'] : []),
+    ...variables
+      .filter((name) => process.env[name] === undefined)
+      .map((name) => `${name} is not set here. A task gets it only from a terminal or an editor that has it.`),
+  ];
+}
+
+/** A path as the user typed it, where the shell may have left the `~` alone. */
+export function resolvePath(file: string): string {
+  return path.resolve(file.replace(/^~(?=$|[\\/])/, homedir));
+}

@@ -1,0 +1,55 @@
+import { allowedHosts } from '../config/approval';
+import type { HintContext } from '../hints/evidence';
+import { findHints } from '../hints/find';
+import type { Hint } from '../hints/hint';
+import { HOST_PATTERN, isLocalAddress, matches } from '../network/hosts';
+import { hostEnvironment } from '../process/host';
+import { allowedEnvironment, toolchainPaths } from '../sandbox/toolchains';
+import { isSecretName } from '../secrets';
+import type { Plan } from '../task/record';
+import type { Task } from '../task/task';
+import type { CheckResult, Report } from '../verdict/verdict';
+import { planOf } from './plan';
+
+/** The report, with what the task's sandbox hid from its failing checks. */
+export async function withHints(task: Task, report: Report): Promise<Report> {
+  const hints = await hintsFor(task, report.before, report.after);
+  return hints.length > 0 ? { ...report, hints } : report;
+}
+
+export async function hintsFor(task: Task, before: CheckResult[], after: CheckResult[]): Promise<Hint[]> {
+  if (after.every(({ ok }) => ok)) return [];
+  const hints = await findHints(await contextOf(task), before, after);
+  // Of all that the user allows, only hosts travel to another machine.
+  return task.record.order ? hints.filter(({ kind }) => kind === 'host') : hints;
+}
+
+async function contextOf(task: Task): Promise<HintContext> {
+  const plan = await planOf(task);
+  const { sandbox, boundary } = plan;
+  return {
+    repository: task.repository,
+    sandbox,
+    boundary,
+    hiddenVariables: hiddenVariables(plan),
+    shownPaths: sandbox === 'os' ? await toolchainPaths() : [],
+    refusedHosts: boundary.network === 'none' ? [] : await openRefusals(task),
+    registries: [],
+  };
+}
+
+function hiddenVariables({ sandbox, boundary: { passEnv, checkEnv = [] } }: Plan): string[] {
+  const own = hostEnvironment();
+  const inherited = Object.keys({ none: own, os: allowedEnvironment(), devcontainer: {} }[sandbox]);
+  const given = [...[...inherited, ...passEnv].filter((name) => !isSecretName(name)), ...checkEnv];
+  return Object.keys(own).filter((name) => own[name] && !given.includes(name));
+}
+
+async function openRefusals({ repository, record }: Task): Promise<string[]> {
+  const allowed = await allowedHosts(repository);
+  return record.refusedHosts.filter((refused) => {
+    const [, host = '', port] = /^(.*):(\d+)$/.exec(refused) ?? [];
+    const isAllowed = allowed.some((pattern) => matches(pattern, { host, port: Number(port) }));
+    return HOST_PATTERN.test(refused) && !isLocalAddress(host) && !isAllowed;
+  });
+}

@@ -1,0 +1,39 @@
+import type { Repository } from '../../git/repository';
+import { describeHint, type Hint } from '../../hints/hint';
+import { duration, lastLines, oneLine } from '../../text';
+import { baseline, forgetBaseline } from '../../verdict/baseline';
+import type { CheckResult } from '../../verdict/verdict';
+import { commitWorkingTree, newQuestion, withPassingTask } from '../ask';
+import { hintsFor } from '../hints';
+import { makePlan } from '../plan';
+import { baselineKey, measure } from '../verify';
+import type { Finding } from './doctor';
+
+export interface TriedChecks {
+  results: CheckResult[];
+  hints: Hint[];
+}
+
+/** Runs the checks on the user's tree in the sandbox, with no agent. The result is the baseline of a task on that tree. */
+export function tryChecks(repository: Repository, signal: AbortSignal): Promise<TriedChecks> {
+  const task = newQuestion(repository, 'Run the checks', {});
+  return withPassingTask(task, async () => {
+    if ((await makePlan(task)).checks.length === 0) return { results: [], hints: [] };
+    const commit = await commitWorkingTree(repository);
+    const key = await baselineKey(task, commit);
+    // The user may have started a server or installed something since, which no key tells of.
+    await forgetBaseline(repository, key);
+    const run = (logFolder: string) => measure(task, { commit, purpose: 'baseline', logFolder, signal });
+    const results = await baseline(repository, key, run, signal);
+    return { results, hints: await hintsFor(task, results, results) };
+  });
+}
+
+export function findingsOf({ results, hints }: TriedChecks): Finding[] {
+  const checks = results.map(({ command, ok, output, log, durationMs }): Finding => {
+    const head = `${oneLine(command)} ${ok ? 'passed' : 'failed'} in ${duration(durationMs)}`;
+    const detail = ok ? head : [head, lastLines(output, 10), log].filter(Boolean).join('\n');
+    return { name: 'check', status: ok ? 'ok' : 'warning', detail };
+  });
+  return [...checks, ...hints.map((hint): Finding => ({ name: 'hint', status: 'warning', detail: describeHint(hint) }))];
+}

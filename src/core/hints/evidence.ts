@@ -1,0 +1,62 @@
+import type { Boundary } from '../config/schema';
+import type { Repository } from '../git/repository';
+import { readPlain } from '../run/plain';
+import { plainText } from '../text';
+import type { CheckResult } from '../verdict/verdict';
+import type { Hint } from './hint';
+
+const END_BYTES = 128 * 1024;
+const MAX_LINE_LENGTH = 1000;
+
+/** A passing or skipped test, and a tool that says how it does without something. */
+const HARMLESS =
+  /^\s*(ok\b|[✔✓√] |PASS\b|# Subtest:)|\.\.\. ok$|\bPASSED\b|\b(\w*warn(ing)?|skip(ped|ping)|falling back|(using|use) (the )?default|defaulting|ignoring)\b/i;
+
+/** The sandbox that a command failed in. */
+export interface HintContext {
+  repository: Repository;
+  sandbox: 'os' | 'devcontainer' | 'none';
+  boundary: Boundary;
+  /** The user's variables that the command did not get. */
+  hiddenVariables: string[];
+  /** What it shows of this machine beside the listed paths, such as toolchains. */
+  shownPaths: string[];
+  /** What the sandbox refused and the user could still allow, as `host:port`. */
+  refusedHosts: string[];
+  /** The hosts of the user's private registries that this repository may not use yet. */
+  registries: string[];
+}
+
+/** What one command printed. */
+export interface Evidence {
+  result: CheckResult;
+  lines: string[];
+}
+
+export interface Suspect extends Pick<Hint, 'kind' | 'subject' | 'message'> {
+  /** Whether it counts only if the code from before the task fails on it too. */
+  needsBaseline?: boolean;
+}
+
+export type Finder = (evidence: Evidence, context: HintContext) => Suspect[] | Promise<Suspect[]>;
+
+/** Of a long log, only the start and the end are read. */
+export async function readEvidence(result: CheckResult): Promise<Evidence> {
+  const start = await readPlain(result.log, END_BYTES);
+  const end = start && start.size > END_BYTES ? await readPlain(result.log, END_BYTES, -END_BYTES) : undefined;
+  const text = [start?.bytes.toString(), end?.bytes.toString(), result.output].join('\n');
+  const lines = plainText(text)
+    .split('\n')
+    .map((line) => line.slice(0, MAX_LINE_LENGTH))
+    .filter((line) => line.trim() && !HARMLESS.test(line));
+  return { result, lines: [...new Set(lines)] };
+}
+
+/** Whether `word` stands in `line` on its own, and not as a part of a longer name. */
+export function hasWord(line: string, word: string): boolean {
+  return wordPattern(word).test(line);
+}
+
+function wordPattern(word: string): RegExp {
+  return new RegExp(String.raw`(?<![\w.-])${word.replace(/[^\w]/g, '\\$&')}(?![\w-]|\.\w)`);
+}

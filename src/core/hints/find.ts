@@ -1,0 +1,61 @@
+import { quote } from 'shlex';
+import { oneLine } from '../text';
+import { resultBefore, type CheckResult } from '../verdict/verdict';
+import { readEvidence, type HintContext, type Suspect } from './evidence';
+import { isSameHint, type Hint, type HintKind } from './hint';
+import { findHosts, findRegistries } from './hosts';
+import { findPaths } from './paths';
+import { findPorts } from './ports';
+import { findVariables } from './variables';
+
+const FINDERS = [findVariables, findPaths, findPorts, findRegistries, findHosts];
+const MAX_HINTS = 10;
+
+const OPTIONS: Record<HintKind, string> = {
+  variable: '--env ',
+  path: '--path ',
+  link: '--path ',
+  port: '--port ',
+  registry: '--registry ',
+  host: '',
+};
+
+/** What the sandbox hid from the commands that failed in `after`. `before` is the baseline. */
+export async function findHints(
+  context: HintContext,
+  before: CheckResult[],
+  after: CheckResult[],
+): Promise<Hint[]> {
+  const hints: Hint[] = [];
+  for (const result of after.filter(({ ok }) => !ok)) {
+    for (const { kind, subject, message } of await causesOf(result, before, context)) {
+      const known = hints.find((it) => isSameHint(it, { kind, subject }));
+      const remedy = `taskyard allow ${OPTIONS[kind]}${quote(subject)}`;
+      if (!known) hints.push({ kind, subject, message, remedy, commands: [result.command] });
+      else if (!known.commands.includes(result.command)) known.commands.push(result.command);
+    }
+  }
+  return hints.slice(0, MAX_HINTS);
+}
+
+/** A hint takes the place of a repair, so what could be chance is left out. */
+async function causesOf(result: CheckResult, before: CheckResult[], context: HintContext): Promise<Suspect[]> {
+  const suspects = await suspectsIn(result, context);
+  if (suspects.length === 0) return [];
+  const then = resultBefore(before, result);
+  const earlier = then ? await suspectsIn(then, context) : [];
+  // An install or a set-up that went well is not among the results.
+  const passedBefore = then?.ok ?? (before.length > 0 && before.every(({ ok }) => ok));
+  return suspects.filter((suspect) => {
+    const isOld = earlier.some((it) => isSameHint(it, suspect));
+    if (!passedBefore) return isOld || !suspect.needsBaseline;
+    // It passed in spite of what is old. And a test whose own server no longer starts also fails on a port.
+    return !isOld && !suspect.needsBaseline && suspect.kind !== 'port';
+  });
+}
+
+async function suspectsIn(result: CheckResult, context: HintContext): Promise<Suspect[]> {
+  const evidence = await readEvidence(result);
+  const found = await Promise.all(FINDERS.map(async (find) => find(evidence, context)));
+  return found.flat().filter(({ subject }) => subject === oneLine(subject));
+}

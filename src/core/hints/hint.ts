@@ -1,0 +1,31 @@
+import * as z from 'zod';
+
+// The run panel's page loads this file too, so it imports nothing of Node.
+
+/** Something that the sandbox hid from a failing command, and the action that opens it. */
+export const hint = z.object({
+  kind: z.enum(['variable', 'path', 'link', 'port', 'host', 'registry']),
+  /** A name, an absolute path, a port or a host: the argument of the remedy. */
+  subject: z.string(),
+  message: z.string(),
+  /** A command of the CLI. */
+  remedy: z.string(),
+  /** The commands that failed on it. */
+  commands: z.array(z.string()),
+});
+export type Hint = z.infer<typeof hint>;
+export type HintKind = Hint['kind'];
+
+export function isSameHint(one: Pick<Hint, 'kind' | 'subject'>, other: Pick<Hint, 'kind' | 'subject'>) {
+  return one.kind === other.kind && one.subject === other.subject;
+}
+
+/** As in "the variable APP_MODE". */
+export function describeSubject({ kind, subject }: Pick<Hint, 'kind' | 'subject'>): string {
+  const noun = { variable: 'the variable ', path: '', link: '', port: 'port ', host: '', registry: 'the registry ' };
+  return `${noun[kind]}${subject}`;
+}
+
+export function describeHint({ message, remedy }: Hint): string {
+  return `${message} To allow it: ${remedy}`;
+}

@@ -1,0 +1,36 @@
+import { hasWord, type Finder, type Suspect } from './evidence';
+
+const NETWORK_FAILURE =
+  /\b(E?403|forbidden|tunnel\w*|proxy\w*|fetch failed|does not allow|(failed|unable|could not|couldn't|cannot) (to )?(fetch|download|connect|access|resolve|reach|get))\b/i;
+const ANY_FAILURE = /\b(\w*error|err|\w*exception|fail(s|ed|ure)?|fatal)\b/i;
+const DENIED = /\b(E?40[134]|unauthori[sz]ed|forbidden|ENEEDAUTH)\b/i;
+
+/** Hosts that the sandbox did refuse, where the command's failure is about one of them or about the network. */
+export const findHosts: Finder = ({ result, lines }, { refusedHosts, registries }) => {
+  const failures = lines.filter((line) => NETWORK_FAILURE.test(line) || ANY_FAILURE.test(line));
+  const refused = refusedHosts.filter((host) => result.refusedHosts?.includes(host) ?? true);
+  const named = refused.filter((host) => failures.some((line) => hasWord(line, nameOf(host))));
+  // curl and fetch do not say which host it was. Then it must be known that this very command asked for it.
+  const isAboutNetwork = result.refusedHosts && failures.some((line) => NETWORK_FAILURE.test(line));
+  return (named.length === 0 && isAboutNetwork ? refused : named).map((host): Suspect => {
+    const registry = registries.find((it) => it === host || it === nameOf(host));
+    return registry
+      ? registrySuspect(registry)
+      : { kind: 'host', subject: host, message: `The sandbox refused a connection to ${host}.` };
+  });
+};
+
+/** Package managers often print the status and the address on lines of their own. */
+export const findRegistries: Finder = ({ lines }, { registries }) => {
+  const near = lines.flatMap((line, at) => (DENIED.test(line) ? lines.slice(Math.max(0, at - 2), at + 3) : []));
+  return registries.filter((host) => near.some((line) => hasWord(line, host))).map(registrySuspect);
+};
+
+function registrySuspect(host: string): Suspect {
+  const message = `Your login for the registry ${host} is not used for this repository yet. It would stay outside the sandbox.`;
+  return { kind: 'registry', subject: host, message };
+}
+
+function nameOf(host: string): string {
+  return host.replace(/:\d+$/, '');
+}
