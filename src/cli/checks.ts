@@ -4,7 +4,7 @@ import { readConfigFile } from '../core/config/parse';
 import { TaskyardError } from '../core/errors';
 import { describeChecks, listChecks, saveChecks } from '../core/flows/check-list';
 import { paint, type Output } from './output';
-import { editFile, userEditor } from './prompt';
+import { editFile, userEditor } from './editor';
 import { currentRepository } from './tasks';
 
 export function addChecksCommand(program: Command, output: Output): void {

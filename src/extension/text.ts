@@ -5,6 +5,7 @@ const COMMAND_TITLES: Record<string, string> = {
   approve: 'Approve Repository Config',
   compare: 'Compare Attempts',
   check: 'Run Checks',
+  checks: 'Edit Checks',
   demo: 'Demo',
   'follow-up': 'Follow Up',
   impl: 'Implement',
@@ -48,6 +49,7 @@ export function forEditor(message: string): string {
     .replace(/To try again: taskyard push \S+/, 'To try again, use "Agent: Push Task".')
     .replace(/To try again: taskyard pr \S+/, 'To try again, use "Agent: Create Pull Request".')
     .replace(/ with --to\b/, '')
+    .replace('"taskyard allow --no-checks"', '"Agent: Allow Tasks Without Checks"')
     .replace(/"taskyard ([\w-]+)[^"\n]*"/g, (whole, command: string) =>
       Object.hasOwn(COMMAND_TITLES, command) ? `"Agent: ${COMMAND_TITLES[command]}"` : whole,
     );

@@ -1,8 +1,8 @@
 import {
   describeProof,
+  describeVerdict,
   isPassing,
   resultBefore,
-  VERDICT_TEXT,
   type CheckResult,
   type Report,
 } from '../core/verdict/verdict';
@@ -14,7 +14,7 @@ const PROOF_TONES = { fail_without_change: 'good', pass_without_change: 'doubt',
 export function Checks({ task: { report, failingLines } }: { task: TaskSummary }) {
   if (!report) return <Empty>No check has run on this work yet.</Empty>;
   if (report.after.length === 0)
-    return <Empty>No checks were found. Set "checks" in .agents/taskyard.json, then use Run Checks.</Empty>;
+    return <Empty>This task has no checks. If you have named some since, use Run Checks.</Empty>;
   const failedFirst = report.after.toSorted((a, b) => Number(a.ok) - Number(b.ok));
   return (
     <>
@@ -43,12 +43,13 @@ export function Checks({ task: { report, failingLines } }: { task: TaskSummary }
   );
 }
 
-export function Verdict({ report: { verdict, proof } }: { report: Report }) {
+export function Verdict({ report }: { report: Report }) {
+  const { verdict, proof } = report;
   const tone = isPassing(verdict) ? 'good' : verdict === 'unverified' ? 'doubt' : 'bad';
   return (
     <>
       <p class={`callout ${tone}`}>
-        <strong>Measured by Taskyard:</strong> {VERDICT_TEXT[verdict]}.
+        <strong>Measured by Taskyard:</strong> {describeVerdict(report)}.
       </p>
       {proof && (
         <p class={`callout ${PROOF_TONES[proof.outcome]}`}>

@@ -1,5 +1,6 @@
 import { Diffstat } from './changes';
 import { describeDuration, describeTokens, describeUsage } from './figures';
+import { Hints, NoChecks } from './hints';
 import { send } from './host';
 import { LinkButton, useNow } from './parts';
 import { ACTION_TITLES } from './protocol/actions';
@@ -74,6 +75,8 @@ export function Header({ task, work, showResult }: HeaderProps) {
           </ul>
         </div>
       )}
+      <Hints hints={task.hints} />
+      {task.lacksChecks && <NoChecks />}
       <Refusals refusals={task.refusals} />
       {task.notes.map((note) => (
         <p key={note} class="callout quiet" role="note">

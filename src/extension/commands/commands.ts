@@ -5,10 +5,11 @@ import { log } from '../log';
 import { addressOf } from '../projects';
 import type { Workbench } from '../workbench';
 import { addNewLauncher } from './add';
-import { allowHost } from './allow';
+import { allowHint, allowHost, allowNoChecks } from './allow';
 import { answer } from './answer';
 import { compare, diffAttempts, pick } from './attempts';
 import { runBatch, selectedTasks } from './batch';
+import { editChecks, tryChecksInSandbox } from './checks';
 import { draftFollowUp, draftTask, draftTeamTask, submitDraft } from './compose';
 import { showDoctorReport } from './doctor';
 import { openTerminal, openWindow } from './enter';
@@ -53,6 +54,10 @@ const OTHER_COMMANDS: Record<string, Command> = {
   logIn,
   openConfig,
   allowHost,
+  allowHint,
+  allowNoChecks,
+  editChecks,
+  tryChecks: tryChecksInSandbox,
   openSession,
   setTaskOption,
   addLauncher: addNewLauncher,

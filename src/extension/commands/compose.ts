@@ -11,11 +11,13 @@ import { readChoices } from '../authoring/choices';
 import { notify } from '../dialogs';
 import { attach, discardDraft, openDraft, requireDraft, type Attachment } from '../drafts';
 import { oneAtATime } from '../fold';
+import { logFailure } from '../log';
 import type { Project } from '../project';
 import { signIn } from '../sign-in';
 import { forEditor } from '../text';
 import type { Workbench } from '../workbench';
 import { withApproval } from './approval';
+import { offerTrial } from './checks';
 import { pickDefinition } from './definition';
 import { pickLauncherFor, pickTeam } from './launcher';
 import { briefly } from './progress';
@@ -35,6 +37,7 @@ export async function draftTaskIn(project: Project, attachment?: Attachment): Pr
   const editor = await openDraft({ project });
   if (attachment) await attach(editor, attachment);
   await withApproval(project.repository, () => checkNewTask(project.repository, { choices: {}, run: false }));
+  offerTrial(project).catch(logFailure);
 }
 
 export async function draftTeamTask({ projects }: Workbench, argument: unknown): Promise<void> {
@@ -42,6 +45,7 @@ export async function draftTeamTask({ projects }: Workbench, argument: unknown):
   await openDraft({ project, isForTeam: true });
   const request = { choices: {}, launchers: [], run: false };
   await withApproval(project.repository, () => checkNewTeamTask(project.repository, request));
+  offerTrial(project).catch(logFailure);
 }
 
 export async function draftFollowUp(target: Target, { panel }: Workbench): Promise<void> {

@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import * as vscode from 'vscode';
 import { diagnose, type Finding } from '../../core/flows/machine/doctor';
+import type { Project } from '../project';
 import type { Projects } from '../projects';
 import { forEditor } from '../text';
 import type { Workbench } from '../workbench';
@@ -10,16 +11,22 @@ import { pickProject } from './targets';
 const SCHEME = 'taskyard-doctor';
 const MARKS: Record<Finding['status'], string> = { ok: 'ok     ', warning: 'WARNING', problem: 'PROBLEM' };
 
+const TRIAL = 'Taskyard Checks';
+/** By repository: what its checks said when they were last tried. */
+const trials = new Map<string, Finding[]>();
+
 const outdated = new vscode.EventEmitter<vscode.Uri>();
 
 /** The findings are a read-only document, as their advice has commands to copy. */
 export function registerDoctorReport(projects: Projects): vscode.Disposable {
   return vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
     onDidChange: outdated.event,
-    provideTextDocumentContent: async ({ query }) =>
-      vscode.workspace.isTrusted || projects.at(query)
+    provideTextDocumentContent: async ({ path, query }) => {
+      if (path === TRIAL) return render(trials.get(query) ?? []);
+      return vscode.workspace.isTrusted || projects.at(query)
         ? render(await briefly('Running Doctor', () => diagnose(query)))
-        : undefined,
+        : undefined;
+    },
   });
 }
 
@@ -28,7 +35,16 @@ export async function showDoctorReport({ projects }: Workbench, argument: unknow
     projects.all.length > 0
       ? (await pickProject(projects, argument)).root
       : (vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? homedir());
-  const uri = vscode.Uri.from({ scheme: SCHEME, path: 'Taskyard Doctor', query: folder });
+  await showReport('Taskyard Doctor', folder);
+}
+
+export async function showFindings({ root }: Project, findings: Finding[]): Promise<void> {
+  trials.set(root, findings);
+  await showReport(TRIAL, root);
+}
+
+async function showReport(title: string, folder: string): Promise<void> {
+  const uri = vscode.Uri.from({ scheme: SCHEME, path: title, query: folder });
   outdated.fire(uri);
   await vscode.window.showTextDocument(uri, { viewColumn: vscode.ViewColumn.One });
 }

@@ -87,6 +87,10 @@ export class RunPanel implements Panel, vscode.Disposable {
         return vscode.commands.executeCommand('taskyard.diffAttempts', { ...feed.address, ...message });
       case 'allow':
         return vscode.commands.executeCommand('taskyard.allowHost', { ...feed.address, host: message.host });
+      case 'allowHint':
+      case 'allowNoChecks':
+      case 'editChecks':
+        return vscode.commands.executeCommand(`taskyard.${message.type}`, { ...message, ...feed.address });
       case 'openUrl':
         return void (await vscode.env.openExternal(vscode.Uri.parse(message.url, true)));
       case 'open':

@@ -31,6 +31,7 @@ const BLANK = {
   flags: [],
   notes: [],
   refusals: [],
+  hints: [],
   isLive: false,
   runs: [],
   prompt: '',

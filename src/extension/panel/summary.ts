@@ -10,7 +10,7 @@ import { definitionFolder, type Task } from '../../core/task/task';
 import { oneLine, plainText } from '../../core/text';
 import { makesNoChange, outcomeOf, shownNotes } from '../../core/tool/outcome';
 import { readFailingLines } from '../../core/verdict/failing';
-import { resultsIn, type Report } from '../../core/verdict/verdict';
+import { NO_CHECKS_ADVICE, resultsIn, type Report } from '../../core/verdict/verdict';
 import type { TaskSummary } from '../../webview/protocol/task';
 import { refusalsOf } from '../hosts';
 import { launcherLabel } from '../launchers';
@@ -46,6 +46,7 @@ export async function summarize(
       ? undefined
       : (view.problem ?? view.tool?.problem);
   const base = makesNoChange(view) ? undefined : (view.landed?.branch ?? view.base);
+  const refusals = recorded ? await refusalsOf(recorded) : [];
   const task: Summary = {
     kind: 'task',
     facts: factsOf(view),
@@ -66,8 +67,13 @@ export async function summarize(
     needsApproval: needsApproval(view),
     team: view.team && stagesOf(view.team, runs, { root: project.root, taskId: view.id }),
     result: view.tool && { ...outcomeOf(view.tool), hasChange: !makesNoChange(view) },
-    notes: [...shownNotes(view), ...troublesOf(view)].map(forEditor),
-    refusals: recorded ? await refusalsOf(recorded) : [],
+    // The panel has buttons in place of that advice.
+    notes: [...shownNotes(view), ...troublesOf(view)]
+      .map((note) => forEditor(note.replace(NO_CHECKS_ADVICE, '').trim()))
+      .filter(Boolean),
+    hints: view.hints,
+    lacksChecks: view.lacksChecks,
+    refusals: refusals.filter(({ host }) => !view.hints.some(({ subject }) => subject === host)),
     flags: view.flags.map(({ message }) => oneLine(message)),
     report,
     failingLines: await failingLinesOf(report, known),

@@ -6,6 +6,7 @@ import { claimEndings } from '../../core/task/told';
 import type { TaskView } from '../../core/task/view';
 import { clip, counted, oneLine } from '../../core/text';
 import { makesNoChange, outcomeOf } from '../../core/tool/outcome';
+import { noChecksButtons } from '../commands/checks';
 import { notify, type Button } from '../dialogs';
 import { logFailure } from '../log';
 import type { Project } from '../project';
@@ -107,6 +108,14 @@ function announceOne(task: ListedTask): void {
   const title = `“${clip(oneLine(shownTitle(view)), 80)}”`;
   const state = lookOf(view).label.toLowerCase();
   const show: Button = ['Show Run', 'taskyard.showRun', addressOf(task)];
+  const [hint, ...more] = view.hints;
+  if (hint) {
+    const allow: Button = ['Allow', 'taskyard.allowHint', { ...addressOf(task), ...hint }];
+    const rest = more.length > 0 ? ` Its run shows ${counted(more.length, 'more hint')}.` : '';
+    return notify('Warning', `${title} needs you. ${hint.message}${rest}`, allow, show, SILENCE);
+  }
+  if (view.lacksChecks && view.state === 'unverified')
+    return notify('Warning', `${title} is done, but no check was found.`, ...noChecksButtons(task.project), show);
   if (needOf(view) === 'answer') return notify('Warning', `${title} needs you: ${state}.`, show, SILENCE);
   const { summary, brief, url } = view.tool ? outcomeOf(view.tool) : {};
   if (isDiagnosed(view)) {

@@ -7,7 +7,7 @@ import { isWaiting, needOf, NEEDS, type Need } from '../../core/task/needs';
 import { elapsedMs, type TaskView } from '../../core/task/view';
 import { clip, counted, duration, oneLine, plainText } from '../../core/text';
 import { makesNoChange, outcomeOf, shownNotes } from '../../core/tool/outcome';
-import { describeProof, VERDICT_TEXT } from '../../core/verdict/verdict';
+import { describeProof, describeVerdict } from '../../core/verdict/verdict';
 import { launcherLabel } from '../launchers';
 import type { Project } from '../project';
 import { addressOf, type Projects } from '../projects';
@@ -141,7 +141,7 @@ export function tooltipOf(view: TaskView): string {
     diffstat?.files && describeDiffstat(diffstat),
     launcher && `Launcher: ${launcherLabel(launcher)}`,
     ...factsOf(view).map(sentence),
-    report && sentence(VERDICT_TEXT[report.verdict]),
+    report && sentence(describeVerdict(report)),
     report?.proof && sentence(describeProof(report.proof)),
     ...(view.conflicts ?? []).map((it) => `Conflicts ${describeConflict(it)}`),
     ...flags.map(({ message }) => `Flag: ${message}`),

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { agentEvent } from '../../core/agent/events';
+import { hint } from '../../core/hints/hint';
 import { action } from './actions';
 import { panelAddress, TABS, taskAddress } from './address';
 import { attempts, taskSummary, tone, work } from './task';
@@ -92,6 +93,9 @@ export const toExtension = z.discriminatedUnion('type', [
   z.object({ type: z.literal('diffAttempts'), otherId: z.string() }),
   z.object({ type: z.literal('show'), address: panelAddress }),
   z.object({ type: z.literal('allow'), host: z.string() }),
+  hint.pick({ kind: true, subject: true }).extend({ type: z.literal('allowHint') }),
+  z.object({ type: z.literal('allowNoChecks') }),
+  z.object({ type: z.literal('editChecks') }),
   z.object({ type: z.literal('open'), file: z.string() }),
   z.object({ type: z.literal('openPath'), path: z.string(), line: z.int().positive().optional() }),
   z.object({ type: z.literal('openDiff'), path: z.string() }),

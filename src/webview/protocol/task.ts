@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { usage } from '../../core/agent/events';
+import { hint } from '../../core/hints/hint';
 import { STAGE_IDS } from '../../core/team/record';
 import { report } from '../../core/verdict/verdict';
 import { action } from './actions';
@@ -86,6 +87,8 @@ export const taskSummary = z.object({
   flags: z.array(z.string()),
   notes: z.array(z.string()),
   refusals: z.array(refusal),
+  hints: z.array(hint),
+  lacksChecks: z.boolean().optional(),
   runs: z.array(
     z.object({
       id: z.string(),

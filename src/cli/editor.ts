@@ -1,0 +1,25 @@
+import { once } from 'node:events';
+import { TaskyardError } from '../core/errors';
+import { hostEnvironment } from '../core/process/host';
+import { spawn } from '../core/process/spawn';
+
+/** The user's text editor, as a shell command. */
+export function userEditor(): string | undefined {
+  return process.env.VISUAL || process.env.EDITOR || (process.stdin.isTTY ? 'vi' : undefined);
+}
+
+/** `consequence` ends the message where the editor fails, as in "so no task was made". */
+export async function editFile(editor: string, file: string, consequence: string): Promise<void> {
+  // Ctrl+C is the editor's. Where it ends that, we still have to tidy up and say where the text is.
+  const ignore = () => {};
+  process.on('SIGINT', ignore);
+  // Through a shell, as git does it, since $EDITOR may have arguments. Our stdout is kept for the answer.
+  const child = spawn('sh', ['-c', `${editor} "$1"`, editor, file], {
+    stdio: ['inherit', 2, 'inherit'],
+    env: hostEnvironment(),
+  });
+  await once(child, 'close').finally(() => process.off('SIGINT', ignore));
+  if (child.exitCode === 0) return;
+  const end = child.signalCode ? `was ended by ${child.signalCode}` : `exited with code ${child.exitCode}`;
+  throw new TaskyardError('usage', `The editor (${editor}) ${end}, ${consequence}.`);
+}
