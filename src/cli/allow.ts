@@ -53,7 +53,10 @@ async function give(output: Output, grant: Grant, wait: boolean): Promise<void> 
   for (const warning of [...(await caveatsOf(repository, grant)), ...problems]) output.warn(warning);
   if (wait) await showingProgress(output, tasks, () => Promise.all(tasks.filter(hasRun).map(waitForTask)));
   const views = await Promise.all(tasks.map(showTask));
-  const text = [`This repository's tasks may now:\n${bulleted(describeGrant(grant))}`, ...views.map(renderTask)];
+  const text = [
+    `This repository's tasks may now:\n${bulleted(describeGrant(grant))}`,
+    ...views.map(renderTask),
+  ];
   output.answer({ ...grantJson(grant), tasks: views.map(taskJson) }, text.join('\n\n'));
 }
 
@@ -64,7 +67,10 @@ function hasRun({ record }: Task): boolean {
 
 async function takeBack(output: Output, grant: Grant): Promise<void> {
   await revoke(await currentRepository(), grant);
-  output.answer(grantJson(grant), `New tasks of this repository may no longer:\n${bulleted(describeGrant(grant))}`);
+  output.answer(
+    grantJson(grant),
+    `New tasks of this repository may no longer:\n${bulleted(describeGrant(grant))}`,
+  );
 }
 
 function grantJson({ hosts, variables, paths, ports, registries, noChecks }: Grant) {

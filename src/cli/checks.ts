@@ -33,5 +33,8 @@ export function addChecksCommand(program: Command, output: Output): void {
 function requireEditor(): string {
   const editor = userEditor();
   if (editor) return editor;
-  throw new TaskyardError('usage', 'There is no editor. Set $EDITOR, or set "checks" in .agents/taskyard.json by hand.');
+  throw new TaskyardError(
+    'usage',
+    'There is no editor. Set $EDITOR, or set "checks" in .agents/taskyard.json by hand.',
+  );
 }

@@ -55,7 +55,8 @@ function lookingTools(): Tool[] {
       { name: taskName() },
       {
         name: 'task_show',
-        description: "Show a task's state, its checks with their output, its workspace and its runs. Its hints name what the sandbox hid; only the user can allow that.",
+        description:
+          "Show a task's state, its checks with their output, its workspace and its runs. Its hints name what the sandbox hid; only the user can allow that.",
         isHarmless: true,
         run: async ({ name }) => shown(await namedTask(name)),
       },

@@ -109,7 +109,9 @@ function toolRows(tool: ToolRecord): [string, string | undefined][] {
 }
 
 export function renderHints(hints: Hint[]): string {
-  return hints.map(({ message, remedy }) => `${paint('yellow', oneLine(message))}\n  ${oneLine(remedy)}`).join('\n');
+  return hints
+    .map(({ message, remedy }) => `${paint('yellow', oneLine(message))}\n  ${oneLine(remedy)}`)
+    .join('\n');
 }
 
 /** Where only the user's word helps, neither another check nor a follow-up is advised. */

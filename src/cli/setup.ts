@@ -65,4 +65,3 @@ export function addSetupCommands(program: Command, output: Output): void {
     output.answer(schema, JSON.stringify(schema, null, 2));
   });
 }
-

@@ -88,17 +88,17 @@ export function requireReady(view: TaskView): void {
   if (state === 'ready' || state === 'landed' || isActive(state)) return;
   const remedies = hints.map((hint) => `\n${describeHint(hint)}`).join('');
   if (problem) throw new TaskyardError(problem.category, `${problem.message}${remedies}`);
-  if (remedies) throw new TaskyardError('unverified', `${name} is not verified: ${describeVerdict(report)}.${remedies}`);
+  if (remedies)
+    throw new TaskyardError('unverified', `${name} is not verified: ${describeVerdict(report)}.${remedies}`);
   if (team?.isApproved === false && verdict !== 'gate_failed')
     throw new TaskyardError(
       'unverified',
       `${name} is not approved as it is now. To have it reviewed: taskyard start ${name}`,
     );
-  const advice =
-    view.lacksChecks
-      ? NO_CHECKS_ADVICE
-      : verdict === 'gate_failed'
-        ? `Install the missing tool or correct "checks", then run "taskyard check ${name}".`
-        : `Follow up, or edit its workspace and run "taskyard check ${name}".`;
+  const advice = view.lacksChecks
+    ? NO_CHECKS_ADVICE
+    : verdict === 'gate_failed'
+      ? `Install the missing tool or correct "checks", then run "taskyard check ${name}".`
+      : `Follow up, or edit its workspace and run "taskyard check ${name}".`;
   throw new TaskyardError('unverified', `${name} is not verified: ${describeVerdict(report)}. ${advice}`);
 }

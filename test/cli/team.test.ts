@@ -273,7 +273,7 @@ describe('taskyard team', () => {
     });
 
     it('is approved but not verified where there are no checks', async () => {
-      const world = makeTeam({}, { checks: [] });
+      const world = makeTeam({}, { checks: undefined });
       const { result } = await world.refused(4, 'unverified', ...WAIT);
       assert.deepEqual([result.team.approved, stageOf(result, 'test').state], [true, 'not_applicable']);
       const task = await world.ok('start', 'fix', '--check', 'grep -q 42 answer.txt', '--wait');

@@ -67,7 +67,7 @@ describe('devcontainers in VS Code @extended', function () {
     await main.shows(main.panel.locator('.step'), 'Starting the container');
     await main.capture('container progress');
     await main.shows(main.panel.getByRole('log'), 'made from tools');
-    await main.row('Tasks', 'Boxed, Unverified').waitFor();
+    await main.row('Tasks', 'Boxed, Ready').waitFor();
     await main.panel.getByRole('tab', { name: 'Artifacts' }).click();
     await main.panel.getByRole('button', { name: 'devcontainer.log' }).waitFor();
     await main.capture('container artifacts');

@@ -112,13 +112,22 @@ export function withAllowed(boundary: Boundary, { variables, paths, ports }: All
     ...boundary,
     hostPorts: both(boundary.hostPorts, ports),
     paths: { ...boundary.paths, read: both(boundary.paths.read, paths) },
-    passEnv: both(boundary.passEnv, variables.filter((name) => !isSecretName(name))),
+    passEnv: both(
+      boundary.passEnv,
+      variables.filter((name) => !isSecretName(name)),
+    ),
     ...(variables.length > 0 && { checkEnv: variables }),
   };
 }
 
 /** As phrases that go on from "may". */
-export function describeGrant({ hosts = [], variables = [], paths = [], ports = [], ...rest }: Grant): string[] {
+export function describeGrant({
+  hosts = [],
+  variables = [],
+  paths = [],
+  ports = [],
+  ...rest
+}: Grant): string[] {
   return [
     ...hosts.map((host) => `reach ${host}`),
     ...ports.map((port) => `reach port ${port} of this machine`),

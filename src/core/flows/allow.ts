@@ -55,8 +55,9 @@ async function resume(task: Task, view: TaskView, grant: Grant): Promise<boolean
   if (grant.noChecks && view.lacksChecks) {
     // A task that is still running reads this when it ends.
     await updateTask(task, ({ plan, notes }) => ({
- plan: plan && { ...plan, allowsNoChecks: true },
- notes: notes.filter((note) => !note.startsWith(NO_CHECKS_ADVICE)) }));
+      plan: plan && { ...plan, allowsNoChecks: true },
+      notes: notes.filter((note) => !note.startsWith(NO_CHECKS_ADVICE)),
+    }));
     if (view.state !== 'unverified' || view.team?.isApproved === false) return false;
     await startChecks(task);
     return true;
@@ -90,7 +91,9 @@ async function validate(repository: Repository, { variables = [], paths = [], po
   const refuse = (message: string) => new TaskyardError('usage', message);
   for (const name of variables) {
     if (!variableName.safeParse(name).success)
-      throw refuse(`"${name}" is not the name of a variable. Give the name alone; its value is read from your environment.`);
+      throw refuse(
+        `"${name}" is not the name of a variable. Give the name alone; its value is read from your environment.`,
+      );
   }
   for (const port of ports) {
     if (!Number.isInteger(port) || port < 1024 || port > 65535)
@@ -101,7 +104,9 @@ async function validate(repository: Repository, { variables = [], paths = [], po
     const reason = await whyPrivate(repository, file);
     if (reason) throw refuse(`${file} cannot be allowed, as ${reason}. Name only what the checks need.`);
     if (isWithin(repository.root, file))
-      throw refuse(`${file} is in the checkout, of which each task has a copy. For a link, name what it leads to.`);
+      throw refuse(
+        `${file} is in the checkout, of which each task has a copy. For a link, name what it leads to.`,
+      );
   }
 }
 
@@ -112,7 +117,9 @@ export async function caveatsOf(repository: Repository, { variables = [], hosts 
     ...(isOffline ? ['The config says "network": "none", which overrides this.'] : []),
     ...variables
       .filter((name) => process.env[name] === undefined)
-      .map((name) => `${name} is not set here. A task gets it only from a terminal or an editor that has it.`),
+      .map(
+        (name) => `${name} is not set here. A task gets it only from a terminal or an editor that has it.`,
+      ),
   ];
 }
 

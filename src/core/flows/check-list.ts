@@ -52,9 +52,12 @@ export function describeChecks({ checks, leftOut, isDetected, allowsNone, missin
     checks.length > 0 ? `${checks.join('; ')}${isDetected ? ' (detected)' : ''}` : none,
     ...leftOut.map(({ command, reason }) => `Left out: ${command}, as ${reason}.`),
     ...missing.map(
-      ({ command, program }) => `"${command}" needs ${program}, which was not found. Install it, or correct the check.`,
+      ({ command, program }) =>
+        `"${command}" needs ${program}, which was not found. Install it, or correct the check.`,
     ),
-    ...(isDetected && checks.length > 0 ? ['To save or change this list, run "taskyard checks --edit".'] : []),
+    ...(isDetected && checks.length > 0
+      ? ['To save or change this list, run "taskyard checks --edit".']
+      : []),
   ].join('\n');
 }
 
@@ -81,7 +84,9 @@ async function missingPrograms(root: string, command: string): Promise<string[]>
     const [program, argument = ''] = wordsOf(part);
     if (program === 'cd') folder = path.resolve(folder, argument);
     if (!program || SHELL_WORD.test(program) || /[$*~]/.test(program)) continue;
-    const isThere = isPath(program) ? await exists(path.resolve(folder, program)) : await findProgram(program);
+    const isThere = isPath(program)
+      ? await exists(path.resolve(folder, program))
+      : await findProgram(program);
     if (!isThere) missing.add(program);
   }
   return [...missing];

@@ -43,7 +43,8 @@ export type Finder = (evidence: Evidence, context: HintContext) => Suspect[] | P
 /** Of a long log, only the start and the end are read. */
 export async function readEvidence(result: CheckResult): Promise<Evidence> {
   const start = await readPlain(result.log, END_BYTES);
-  const end = start && start.size > END_BYTES ? await readPlain(result.log, END_BYTES, -END_BYTES) : undefined;
+  const end =
+    start && start.size > END_BYTES ? await readPlain(result.log, END_BYTES, -END_BYTES) : undefined;
   const text = [start?.bytes.toString(), end?.bytes.toString(), result.output].join('\n');
   const lines = plainText(text)
     .split('\n')

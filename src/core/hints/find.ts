@@ -39,7 +39,11 @@ export async function findHints(
 }
 
 /** A hint takes the place of a repair, so what could be chance is left out. */
-async function causesOf(result: CheckResult, before: CheckResult[], context: HintContext): Promise<Suspect[]> {
+async function causesOf(
+  result: CheckResult,
+  before: CheckResult[],
+  context: HintContext,
+): Promise<Suspect[]> {
   const suspects = await suspectsIn(result, context);
   if (suspects.length === 0) return [];
   const then = resultBefore(before, result);

@@ -22,7 +22,14 @@ export function isSameHint(one: Pick<Hint, 'kind' | 'subject'>, other: Pick<Hint
 
 /** As in "the variable APP_MODE". */
 export function describeSubject({ kind, subject }: Pick<Hint, 'kind' | 'subject'>): string {
-  const noun = { variable: 'the variable ', path: '', link: '', port: 'port ', host: '', registry: 'the registry ' };
+  const noun = {
+    variable: 'the variable ',
+    path: '',
+    link: '',
+    port: 'port ',
+    host: '',
+    registry: 'the registry ',
+  };
   return `${noun[kind]}${subject}`;
 }
 

@@ -22,7 +22,9 @@ export const findHosts: Finder = ({ result, lines }, { refusedHosts, registries 
 
 /** Package managers often print the status and the address on lines of their own. */
 export const findRegistries: Finder = ({ lines }, { registries }) => {
-  const near = lines.flatMap((line, at) => (DENIED.test(line) ? lines.slice(Math.max(0, at - 2), at + 3) : []));
+  const near = lines.flatMap((line, at) =>
+    DENIED.test(line) ? lines.slice(Math.max(0, at - 2), at + 3) : [],
+  );
   return registries.filter((host) => near.some((line) => hasWord(line, host))).map(registrySuspect);
 };
 

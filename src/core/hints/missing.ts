@@ -34,7 +34,11 @@ function wordsOf(line: string): string[] {
   const quoted = [...line.matchAll(/(?<!\w)["'`‘“]([^"'`’”]+)["'`’”]/g)].map(([, text = '']) => text);
   // As shell tools report it, with any spaces: "cat: /a b/c: No such file".
   const fields = line.split(': ').filter((field) => /^(\.\.|~)?\//.test(field));
-  const bare = line.split(/[\s"'`‘’“”()[\]<>,;=]+/).filter((word) => word.includes('/'));
+  // The rest of a path that has a space is no path of its own.
+  const whole = [...quoted, ...fields].filter((text) => /^(\.\.|~)?\//.test(text));
+  const bare = line
+    .split(/[\s"'`‘’“”()[\]<>,;=]+/)
+    .filter((word) => word.includes('/') && !whole.some((text) => `${text}:`.includes(` ${word}`)));
   const words = [...quoted, ...fields, ...bare].map((word) =>
     word.replace(/^file:(\/\/)?/, '').replace(/(:\d+)*:?$|(?<=\w)\.$/, ''),
   );

@@ -1,7 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import path from 'node:path';
-import { askGitList } from '../git/git';
+import { askGit, gitList } from '../git/git';
 import { isWithin } from '../home';
 import { exists, listFolder } from '../store/files';
 import { hasWord, type Finder, type HintContext, type Suspect } from './evidence';
@@ -36,7 +36,11 @@ function hasOwnPath({ sandbox }: HintContext): boolean {
 }
 
 async function pathsFor({ word, bases }: Mention, context: HintContext): Promise<Suspect[]> {
-  const shown = [context.repository.root, ...context.shownPaths, ...Object.values(context.boundary.paths).flat()];
+  const shown = [
+    context.repository.root,
+    ...context.shownPaths,
+    ...Object.values(context.boundary.paths).flat(),
+  ];
   const spelled = hasOwnPath(context) ? word.replace(/^(\/taskyard\/home|~)(?=\/)/, homedir) : word;
   if (!path.isAbsolute(spelled) && !(hasOwnPath(context) && word.startsWith('../'))) return [];
   for (const base of bases) {
@@ -67,10 +71,12 @@ async function projectAround(file: string): Promise<string | undefined> {
 
 async function linksFor(mentions: Mention[], root: string): Promise<Suspect[]> {
   const listing = ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory'];
-  const ignored = ((await askGitList(root, listing)) ?? []).filter((name) => name.endsWith('/'));
+  const ignored = (await gitList(root, listing)).filter((name) => name.endsWith('/'));
   // A module is looked up in the folders that package managers fill, all of which are ignored.
   const stores = ignored.slice(0, MAX_IGNORED_FOLDERS).map((name) => path.join(root, name));
-  const files = mentions.flatMap(({ word, bases }) => [...bases, ...stores].map((it) => path.resolve(it, word)));
+  const files = mentions.flatMap(({ word, bases }) =>
+    [...bases, ...stores].map((it) => path.resolve(it, word)),
+  );
   const links = await Promise.all([...new Set(files)].map((file) => linkOut(root, file)));
   return [...links.flatMap((link) => link ?? []), ...(await declaredFor(mentions, root))];
 }
@@ -90,8 +96,18 @@ async function linkOut(root: string, file: string): Promise<Suspect | undefined>
 
 /** Dependencies by path, such as `"shared": "file:../shared"`, of which the checkout need not hold a link. */
 async function declaredFor(mentions: Mention[], root: string): Promise<Suspect[]> {
-  const fields = (await askGitList(root, ['grep', '-z', '-I', '-F', '../', '--', ...MANIFESTS])) ?? [];
-  return [...fields.join('\0').matchAll(/^([^\0\n]+)\0(.{1,300})$/gm)].flatMap(([, file = '', line = '']) => {
+  const search = [
+    '--no-literal-pathspecs',
+    'grep',
+    '-z',
+    '-I',
+    '-F',
+    '--no-line-number',
+    '--no-column',
+    '../',
+  ];
+  const found = (await askGit(root, [...search, '--', ...MANIFESTS])) ?? '';
+  return [...found.matchAll(/^([^\0\n]+)\0(.{1,300})$/gm)].flatMap(([, file = '', line = '']) => {
     const relative = /(?:\.\.\/)+[\w@.-][\w@./-]*/.exec(line)?.[0] ?? '';
     const target = path.resolve(root, path.dirname(file), relative);
     const isMeant = ({ word, bases }: Mention) =>

@@ -6,7 +6,8 @@ import { isSystemPath, isWithin } from '../home';
 import { privateFolders } from '../sandbox/toolchains';
 
 /** The dot folders of the home folder that hold tools and their downloads. All others can hold a login. */
-const TOOL_FOLDER = /^\.(cache|local\/(bin|lib|opt))\/[^/]|^\.[\w-]+\/(bin|lib|tools|toolchains|versions|sdk)(\/|$)/;
+const TOOL_FOLDER =
+  /^\.(cache|local\/(bin|lib|opt))\/[^/]|^\.[\w-]+\/(bin|lib|tools|toolchains|versions|sdk)(\/|$)/;
 const PRIVATE_NAME =
   /(^|[/._-])(secrets?|credentials?|tokens?|passw(or)?ds?|keys?|keyrings?|keychains?|cookies|netrc|npmrc|pypirc|id_(rsa|dsa|ecdsa|ed25519))($|[/._-])|\.(pem|p12|pfx|kdbx|jks)$|(^|\/)\.(env(\.|$)|git(\/|$))/i;
 const SYSTEM_STATE = ['/proc', '/sys', '/dev', '/run', '/var/run', '/var/lib', '/var/log', '/boot'];
@@ -15,7 +16,8 @@ const SYSTEM_STATE = ['/proc', '/sys', '/dev', '/run', '/var/run', '/var/lib', '
 export async function whyPrivate(repository: Repository, file: string): Promise<string | undefined> {
   const [names, homes] = [await withRealPaths([file]), await withRealPaths([homedir()])];
   const hidden = await withRealPaths(privateFolders(repository));
-  if (names.some((name) => homes.some((home) => isWithin(name, home)))) return 'it holds your whole home folder';
+  if (names.some((name) => homes.some((home) => isWithin(name, home))))
+    return 'it holds your whole home folder';
   if (names.some((name) => hidden.some((folder) => isWithin(folder, name))))
     return "it holds keys, logins or Taskyard's own state";
   return undefined;
@@ -26,7 +28,13 @@ export async function canOffer(repository: Repository, file: string): Promise<bo
   const entry = await stat(file).catch(() => undefined);
   if (!(entry?.isFile() ?? false) && !entry?.isDirectory()) return false;
   if (await whyPrivate(repository, file)) return false;
-  const broad = await withRealPaths([repository.root, tmpdir(), '/tmp', '/var/tmp', ...privateFolders(repository)]);
+  const broad = await withRealPaths([
+    repository.root,
+    tmpdir(),
+    '/tmp',
+    '/var/tmp',
+    ...privateFolders(repository),
+  ]);
   const homes = await withRealPaths([homedir()]);
   return (await withRealPaths([file])).every(
     (name) =>
@@ -48,5 +56,7 @@ function belowCommonFolder(root: string, file: string): string {
 }
 
 async function withRealPaths(files: string[]): Promise<string[]> {
-  return [...new Set([...files, ...(await Promise.all(files.map((file) => realpath(file).catch(() => file))))])];
+  return [
+    ...new Set([...files, ...(await Promise.all(files.map((file) => realpath(file).catch(() => file))))]),
+  ];
 }

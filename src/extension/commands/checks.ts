@@ -32,12 +32,18 @@ export function noChecksButtons({ root }: Project): Button[] {
 /** Once for a repository, while its first task is being written. */
 export async function offerTrial(project: Project): Promise<void> {
   const { repository, root, contents } = project;
-  if (!contents.isRead || contents.tasks.length > 0 || userSetting('taskyard.notifications') === 'none') return;
+  if (!contents.isRead || contents.tasks.length > 0 || userSetting('taskyard.notifications') === 'none')
+    return;
   const { checks, leftOut, allowsNone } = await listChecks(repository, await loadConfig(repository));
   if (allowsNone || !(await claimNotice(repository, 'trial', randomUUID()))) return;
   if (checks.length === 0)
-    return notify('Warning', 'No check was found, so no task here can be verified.', ...noChecksButtons(project));
-  const omitted = leftOut.length > 0 ? ` Left out: ${clip(leftOut.map((it) => it.command).join('; '), 200)}.` : '';
+    return notify(
+      'Warning',
+      'No check was found, so no task here can be verified.',
+      ...noChecksButtons(project),
+    );
+  const omitted =
+    leftOut.length > 0 ? ` Left out: ${clip(leftOut.map((it) => it.command).join('; '), 200)}.` : '';
   notify(
     'Information',
     `Tasks here must pass: ${clip(checks.join('; '), 300)}.${omitted} Try that in the sandbox first? It spends no tokens.`,
@@ -64,7 +70,9 @@ async function whileCancellable({ repository }: Project): Promise<TriedChecks> {
   const options = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
   return vscode.window.withProgress(options, (_progress, token) => {
     const controller = new AbortController();
-    token.onCancellationRequested(() => controller.abort(new TaskyardError('stopped', 'The checks were stopped.')));
+    token.onCancellationRequested(() =>
+      controller.abort(new TaskyardError('stopped', 'The checks were stopped.')),
+    );
     return tryChecks(repository, controller.signal).catch((error: unknown) => {
       throw controller.signal.aborted ? controller.signal.reason : error;
     });

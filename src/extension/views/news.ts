@@ -115,7 +115,12 @@ function announceOne(task: ListedTask): void {
     return notify('Warning', `${title} needs you. ${hint.message}${rest}`, allow, show, SILENCE);
   }
   if (view.lacksChecks && view.state === 'unverified')
-    return notify('Warning', `${title} is done, but no check was found.`, ...noChecksButtons(task.project), show);
+    return notify(
+      'Warning',
+      `${title} is done, but no check was found.`,
+      ...noChecksButtons(task.project),
+      show,
+    );
   if (needOf(view) === 'answer') return notify('Warning', `${title} needs you: ${state}.`, show, SILENCE);
   const { summary, brief, url } = view.tool ? outcomeOf(view.tool) : {};
   if (isDiagnosed(view)) {

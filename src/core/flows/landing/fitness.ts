@@ -7,7 +7,14 @@ import { newLogFolder, updateTask, type Task } from '../../task/task';
 import { isApproved, whyUnapproved } from '../../team/record';
 import { bulleted, lastLines } from '../../text';
 import { cachedBaseline } from '../../verdict/baseline';
-import { describeVerdict, isBlocked, judge, NO_CHECKS_ADVICE, type CheckResult, type Report } from '../../verdict/verdict';
+import {
+  describeVerdict,
+  isBlocked,
+  judge,
+  NO_CHECKS_ADVICE,
+  type CheckResult,
+  type Report,
+} from '../../verdict/verdict';
 import type { Collected } from '../collect';
 import { refuseOpenSpell } from '../elsewhere/spell';
 import { prepareDevShell } from '../furnish';

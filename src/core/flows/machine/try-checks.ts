@@ -35,5 +35,8 @@ export function findingsOf({ results, hints }: TriedChecks): Finding[] {
     const detail = ok ? head : [head, lastLines(output, 10), log].filter(Boolean).join('\n');
     return { name: 'check', status: ok ? 'ok' : 'warning', detail };
   });
-  return [...checks, ...hints.map((hint): Finding => ({ name: 'hint', status: 'warning', detail: describeHint(hint) }))];
+  return [
+    ...checks,
+    ...hints.map((hint): Finding => ({ name: 'hint', status: 'warning', detail: describeHint(hint) })),
+  ];
 }

@@ -106,7 +106,8 @@ async function tryOften(site: Site, goal: Goal): Promise<Attempt> {
     const attempt = await tryOnce(site, { ...goal, prompt }, floor);
     const { failure, report, isFinal } = attempt;
     const isHandedOver = goal === step && report && needsRescue(step, report);
-    if (!failure || isFinal || (report && isBlocked(report)) || isHandedOver || number >= attempts) return attempt;
+    if (!failure || isFinal || (report && isBlocked(report)) || isHandedOver || number >= attempts)
+      return attempt;
     // Where no other attempt is paid for, this one stays on the branch.
     await requireBudget(job);
     const patch = await discardAbove(job, floor);
