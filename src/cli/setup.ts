@@ -1,8 +1,9 @@
 import { Option, type Command } from 'commander';
 import * as z from 'zod';
 import { approve } from '../core/config/approval';
-import { openRequests } from '../core/config/config';
 import { configFile } from '../core/config/schema';
+import { resumeTasks } from '../core/flows/allow';
+import { pendingApprovals } from '../core/flows/registries';
 import { describeWarmth, warm } from '../core/flows/machine/warm';
 import { bulleted } from '../core/text';
 import { addAllowCommand } from './allow';
@@ -17,11 +18,14 @@ import { currentRepository } from './tasks';
 export function addSetupCommands(program: Command, output: Output): void {
   program
     .command('approve')
-    .description("allow what this repository's config or devcontainer asks for beyond the sandbox")
+    .description("allow what this repository's config or devcontainer asks for beyond the sandbox, and its private registries")
     .action(async () => {
       const repository = await currentRepository();
-      const approved = await openRequests(repository);
+      const { requests: approved, registries } = await pendingApprovals(repository);
       await approve(repository, approved);
+      const { tasks, problems } = await resumeTasks(repository, { registries });
+      for (const problem of problems) output.warn(problem);
+      for (const { record } of tasks) output.progress(`${record.name} is tried again.`);
       const text =
         approved.length > 0
           ? `This repository may now:\n${bulleted(approved, Infinity)}`

@@ -66,7 +66,7 @@ describe('finding hints', () => {
       hiddenVariables: ['APP_MODE', 'API_TOKEN', 'SSH_AUTH_SOCK'],
       shownPaths: [world.path('../tools')],
       refusedHosts: ['cdn.example:443'],
-      registries: ['npm.corp.example'],
+      registries: ['npm.corp.example:443'],
     };
     return findHints({ ...usual, ...context }, before, after);
   }
@@ -173,7 +173,7 @@ describe('finding hints', () => {
   });
 
   describe('on hosts', () => {
-    const [cdn, registry] = [['host cdn.example:443'], ['registry npm.corp.example']];
+    const [cdn, registry] = [['host cdn.example:443'], ['registry npm.corp.example:443']];
     table([
       ['npm error 403 Forbidden - GET https://cdn.example/a.tgz', cdn, { passed: '' }],
       ['curl: (56) CONNECT tunnel failed, response 403', cdn, { refusedHosts: ['cdn.example:443'] }],

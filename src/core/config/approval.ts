@@ -2,7 +2,7 @@ import path from 'node:path';
 import * as z from 'zod';
 import { TaskyardError } from '../errors';
 import type { Repository } from '../git/repository';
-import { HOST_PATTERN } from '../network/hosts';
+import { HOST_PATTERN, hostsIn } from '../network/hosts';
 import { isSecretName } from '../secrets';
 import { withLock } from '../store/lock';
 import { readRecordIfWhole, writeRecord } from '../store/records';
@@ -86,8 +86,12 @@ export async function allow(repository: Repository, grant: Grant): Promise<void>
 }
 
 export function revoke(repository: Repository, grant: Grant): Promise<void> {
+  const isOfRegistry = (request: string) =>
+    request.startsWith('download from ') &&
+    hostsIn(request).some((host) => grant.registries?.some((it) => host === it || host.startsWith(`${it}:`)));
   return update(repository, (now) => ({
     ...combine(now, grant, (known, given) => known.filter((it) => !given.includes(it))),
+    approved: now.approved.filter((request) => !isOfRegistry(request)),
     noChecks: now.noChecks && !grant.noChecks,
   }));
 }

@@ -1,11 +1,12 @@
 import { homedir } from 'node:os';
 import path from 'node:path';
-import { allow, type Grant } from '../config/approval';
+import { allow, approve, type Grant } from '../config/approval';
 import { loadConfig } from '../config/config';
 import { variableName } from '../config/values';
 import { asTaskyardError, TaskyardError } from '../errors';
 import type { Repository } from '../git/repository';
 import type { Hint } from '../hints/hint';
+import { parseEndpoint } from '../hints/hosts';
 import { whyPrivate } from '../hints/private';
 import { isWithin } from '../home';
 import { matches } from '../network/hosts';
@@ -14,6 +15,7 @@ import { findTasks } from '../task/find';
 import { updateTask, type Task } from '../task/task';
 import { viewTask, type TaskView } from '../task/view';
 import { NO_CHECKS_ADVICE } from '../verdict/verdict';
+import { openRegistries } from './registries';
 import { startChecks, startTask } from './start';
 
 export interface Resumed {
@@ -38,7 +40,13 @@ export function grantOf(hints: Hint[]): Grant {
 /** Stores `grant` for the repository, and takes up the tasks that failed for the lack of it. */
 export async function allowAndResume(repository: Repository, grant: Grant): Promise<Resumed> {
   await validate(repository, grant);
+  const requests = await registryRequests(repository, grant.registries ?? []);
   await allow(repository, grant);
+  if (requests.length > 0) await approve(repository, requests);
+  return resumeTasks(repository, grant);
+}
+
+export async function resumeTasks(repository: Repository, grant: Grant): Promise<Resumed> {
   const resumed: Resumed = { tasks: [], problems: [] };
   const { tasks, branches } = await findTasks(repository);
   for (const task of tasks.filter(({ record }) => !record.removed && !record.landed)) {
@@ -71,7 +79,6 @@ async function resume(task: Task, view: TaskView, grant: Grant): Promise<boolean
 
 function covers(grant: Grant, { kind, subject }: Hint): boolean {
   const { variables = [], paths = [], ports = [], hosts = [], registries = [] } = grant;
-  const [, host = '', port] = /^(.*):(\d+)$/.exec(subject) ?? [];
   switch (kind) {
     case 'variable':
       return variables.includes(subject);
@@ -81,10 +88,20 @@ function covers(grant: Grant, { kind, subject }: Hint): boolean {
     case 'port':
       return ports.includes(Number(subject));
     case 'host':
-      return hosts.some((pattern) => matches(pattern, { host, port: Number(port) }));
+      return hosts.some((pattern) => matches(pattern, parseEndpoint(subject)));
     case 'registry':
-      return registries.includes(subject);
+      return registries.some((pattern) => matches(pattern, parseEndpoint(subject)));
   }
+}
+
+async function registryRequests(repository: Repository, hosts: string[]): Promise<string[]> {
+  const open = hosts.length > 0 ? await openRegistries(repository) : [];
+  return hosts.flatMap((pattern) => {
+    const meant = open.filter(({ host }) => matches(pattern, parseEndpoint(host)));
+    if (meant.length > 0) return meant.map(({ request }) => request);
+    const advice = 'Log in to it with your package manager first, unless it is allowed already.';
+    throw new TaskyardError('usage', `There is no registry at ${pattern} that waits for approval. ${advice}`);
+  });
 }
 
 async function validate(repository: Repository, { variables = [], paths = [], ports = [] }: Grant) {

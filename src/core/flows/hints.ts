@@ -1,7 +1,10 @@
 import { allowedHosts } from '../config/approval';
+import { userCaches } from '../ecosystem/settings';
 import type { HintContext } from '../hints/evidence';
 import { findHints } from '../hints/find';
 import type { Hint } from '../hints/hint';
+import { parseEndpoint } from '../hints/hosts';
+import { unapprovedRegistries } from '../network/credentials';
 import { HOST_PATTERN, isLocalAddress, matches } from '../network/hosts';
 import { hostEnvironment } from '../process/host';
 import { allowedEnvironment, toolchainPaths } from '../sandbox/toolchains';
@@ -26,15 +29,17 @@ export async function hintsFor(task: Task, before: CheckResult[], after: CheckRe
 
 async function contextOf(task: Task): Promise<HintContext> {
   const plan = await planOf(task);
-  const { sandbox, boundary } = plan;
+  const { sandbox, boundary, ecosystems } = plan;
+  const caches = await userCaches(task.repository.root, ecosystems);
+  const registries = await unapprovedRegistries(task.repository, ecosystems, boundary);
   return {
     repository: task.repository,
     sandbox,
     boundary,
     hiddenVariables: hiddenVariables(plan),
-    shownPaths: sandbox === 'os' ? await toolchainPaths() : [],
+    shownPaths: sandbox === 'os' ? [...(await toolchainPaths()), ...caches.map(({ folder }) => folder)] : [],
     refusedHosts: boundary.network === 'none' ? [] : await openRefusals(task),
-    registries: [],
+    registries: boundary.network === 'none' ? [] : registries.map(({ host }) => host),
   };
 }
 
@@ -48,8 +53,8 @@ function hiddenVariables({ sandbox, boundary: { passEnv, checkEnv = [] } }: Plan
 async function openRefusals({ repository, record }: Task): Promise<string[]> {
   const allowed = await allowedHosts(repository);
   return record.refusedHosts.filter((refused) => {
-    const [, host = '', port] = /^(.*):(\d+)$/.exec(refused) ?? [];
-    const isAllowed = allowed.some((pattern) => matches(pattern, { host, port: Number(port) }));
-    return HOST_PATTERN.test(refused) && !isLocalAddress(host) && !isAllowed;
+    const endpoint = parseEndpoint(refused);
+    const isAllowed = allowed.some((pattern) => matches(pattern, endpoint));
+    return HOST_PATTERN.test(refused) && !isLocalAddress(endpoint.host) && !isAllowed;
   });
 }

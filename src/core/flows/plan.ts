@@ -12,6 +12,7 @@ import { remoteUrl } from '../git/remote';
 import type { Repository } from '../git/repository';
 import { hostName } from '../host/schema';
 import { findLauncher, type Launcher } from '../launcher/launcher';
+import { unapprovedRegistries } from '../network/credentials';
 import { findDefinitions } from '../sandbox/devcontainer/definition';
 import { freezeDefinition, readFrozen } from '../sandbox/devcontainer/frozen';
 import { chooseSandbox, type SandboxName } from '../sandbox/sandboxes';
@@ -22,6 +23,7 @@ import { claimNotice } from '../task/told';
 import { digest } from '../text';
 import { NO_CHECKS_ADVICE } from '../verdict/verdict';
 import { setupScripts } from '../workflow/scripts';
+import { registryAdvice } from './registries';
 
 /**
  * Reads what decides a task from the user's checkout, as it is now, and fixes that in the record. A container
@@ -48,7 +50,9 @@ export async function makePlan(task: Task, { refreeze = false } = {}): Promise<P
   };
   const plan = record.order ? asOrdered(own, record.order.plan) : own;
   const news = detection && (await detectionNote(task, detection, allowsNoChecks));
-  await updateTask(task, { plan, notes: [...notes, ...(news ? [news] : [])], refusedHosts: [] });
+  const registries = record.order ? [] : await unapprovedRegistries(repository, plan.ecosystems, plan.boundary);
+  const all = [...notes, ...(news ? [news] : []), ...registryAdvice(registries)];
+  await updateTask(task, { plan, notes: all, refusedHosts: [] });
   return plan;
 }
 

@@ -19,7 +19,9 @@ import { collect } from './collect';
 import { deliver } from './delivery/deliver';
 import { doSpell } from './elsewhere/spell';
 import { prepareDevShell } from './furnish';
+import { hintsFor } from './hints';
 import { crewOf, planOf } from './plan';
+import { SetupFailed } from './setup';
 import { readOrder, startStandby, type Standby } from './standby';
 import { doTeamTask } from './team/flow';
 import { doToolTask } from './tools/flow';
@@ -87,7 +89,13 @@ async function fail(task: Task, error: TaskyardError): Promise<void> {
   await conclude(task, state === 'stopped' || state === 'needs_input' ? 'PROGRESS' : 'ERROR', message).catch(
     console.error,
   );
-  await updateTask(task, { ...ended(), state, problem: { category, message } });
+  const hints = error instanceof SetupFailed ? await setupHints(task, error).catch(() => []) : undefined;
+  await updateTask(task, { ...ended(), state, hints, problem: { category, message } });
+}
+
+/** Until an agent has run, the files are the user's, so the failure is its own baseline. */
+function setupHints(task: Task, { result }: SetupFailed) {
+  return hintsFor(task, task.record.runs.length === 0 ? [result] : [], [result]);
 }
 
 /** On a host, the last word is left to the machine that takes the result. */

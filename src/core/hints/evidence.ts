@@ -23,7 +23,7 @@ export interface HintContext {
   shownPaths: string[];
   /** What the sandbox refused and the user could still allow, as `host:port`. */
   refusedHosts: string[];
-  /** The hosts of the user's private registries that this repository may not use yet. */
+  /** The user's private registries that this repository may not use yet, in the same form. */
   registries: string[];
 }
 

@@ -1,3 +1,4 @@
+import type { Endpoint } from '../network/hosts';
 import { hasWord, type Finder, type Suspect } from './evidence';
 
 const NETWORK_FAILURE =
@@ -9,13 +10,12 @@ const DENIED = /\b(E?40[134]|unauthori[sz]ed|forbidden|ENEEDAUTH)\b/i;
 export const findHosts: Finder = ({ result, lines }, { refusedHosts, registries }) => {
   const failures = lines.filter((line) => NETWORK_FAILURE.test(line) || ANY_FAILURE.test(line));
   const refused = refusedHosts.filter((host) => result.refusedHosts?.includes(host) ?? true);
-  const named = refused.filter((host) => failures.some((line) => hasWord(line, nameOf(host))));
+  const named = refused.filter((host) => failures.some((line) => hasWord(line, parseEndpoint(host).host)));
   // curl and fetch do not say which host it was. Then it must be known that this very command asked for it.
   const isAboutNetwork = result.refusedHosts && failures.some((line) => NETWORK_FAILURE.test(line));
   return (named.length === 0 && isAboutNetwork ? refused : named).map((host): Suspect => {
-    const registry = registries.find((it) => it === host || it === nameOf(host));
-    return registry
-      ? registrySuspect(registry)
+    return registries.includes(host)
+      ? registrySuspect(host)
       : { kind: 'host', subject: host, message: `The sandbox refused a connection to ${host}.` };
   });
 };
@@ -25,7 +25,7 @@ export const findRegistries: Finder = ({ lines }, { registries }) => {
   const near = lines.flatMap((line, at) =>
     DENIED.test(line) ? lines.slice(Math.max(0, at - 2), at + 3) : [],
   );
-  return registries.filter((host) => near.some((line) => hasWord(line, host))).map(registrySuspect);
+  return registries.filter((host) => near.some((line) => hasWord(line, host.replace(/:(80|443)$/, '')))).map(registrySuspect);
 };
 
 function registrySuspect(host: string): Suspect {
@@ -33,6 +33,7 @@ function registrySuspect(host: string): Suspect {
   return { kind: 'registry', subject: host, message };
 }
 
-function nameOf(host: string): string {
-  return host.replace(/:\d+$/, '');
+export function parseEndpoint(text: string): Endpoint {
+  const [, host = '', port] = /^(.*):(\d+)$/.exec(text) ?? [];
+  return { host, port: Number(port) };
 }

@@ -1,7 +1,9 @@
+import * as vscode from 'vscode';
 import * as z from 'zod';
 import type { Grant } from '../../core/config/approval';
 import { TaskyardError } from '../../core/errors';
 import { allowAndResume, caveatsOf, grantOf } from '../../core/flows/allow';
+import { showTask } from '../../core/flows/status';
 import { hint, isSameHint, type Hint } from '../../core/hints/hint';
 import { oneLine } from '../../core/text';
 import { ask, notify } from '../dialogs';
@@ -11,7 +13,14 @@ import { forEditor } from '../text';
 import type { Workbench } from '../workbench';
 import { withApproval } from './approval';
 import { briefly } from './progress';
-import { pickProject, pickTask, targetOf } from './targets';
+import { pickProject, pickTask, targetOf, type Target } from './targets';
+
+const ALLOW = 'Allow and Check Again';
+const COMMANDS: Record<string, string> = {
+  'Show Run': 'taskyard.showRun',
+  'Edit Checks': 'taskyard.editChecks',
+  'Allow Tasks Without Checks': 'taskyard.allowNoChecks',
+};
 
 const hostRequest = z.object({ host: z.string() });
 const hintRequest = hint.pick({ kind: true, subject: true });
@@ -41,11 +50,30 @@ export async function allowNoChecks({ projects }: Workbench, argument: unknown):
   notify('Information', 'As long as no check is found, tasks of this repository land unverified.');
 }
 
+/** For Land and Push, where neither another check nor the agent can help. Undefined if that is not the case. */
+export async function askForRemedy({ project, task }: Target, verb: string) {
+  const { name, hints, lacksChecks } = await showTask(task);
+  const anyway = `${verb} Unverified`;
+  if (hints.length === 0 && !lacksChecks) return undefined;
+  const [detail, ...choices] = lacksChecks
+    ? ['No check was found.', 'Edit Checks', 'Allow Tasks Without Checks']
+    : [describeHints(hints), ALLOW];
+  // Where a stray Enter would open the sandbox, it shows the run instead.
+  const answer = await ask(`${name} is not verified.`, detail, ...(lacksChecks ? [] : ['Show Run']), ...choices, anyway);
+  if (answer === ALLOW) await allowIn(project, grantOf(hints));
+  const command = answer && COMMANDS[answer];
+  if (command) await vscode.commands.executeCommand(command, { root: project.root, taskId: task.id });
+  return { goesAhead: answer === anyway };
+}
+
+function describeHints(hints: Hint[]): string {
+  const list = hints.map(({ message }) => `• ${oneLine(message)}`).join('\n');
+  return `${list}\n\nWhat you allow holds for every task of this repository.`;
+}
+
 /** Gives whether the user allowed them. */
 export async function askToAllow(project: Project, question: string, hints: Hint[]): Promise<boolean> {
-  const list = hints.map(({ message }) => `• ${oneLine(message)}`).join('\n');
-  const detail = `${list}\n\nWhat you allow holds for every task of this repository.`;
-  if (!(await ask(question, detail, 'Allow and Check Again'))) return false;
+  if (!(await ask(question, describeHints(hints), ALLOW))) return false;
   await allowIn(project, grantOf(hints));
   return true;
 }

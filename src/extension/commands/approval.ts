@@ -17,7 +17,7 @@ export async function withApproval<T>(repository: Repository, action: () => Prom
 export async function askApproval(repository: Repository, requests: string[]): Promise<void> {
   // Never shortened, as what is approved must be what was read.
   const list = requests.map((request) => `• ${oneLine(request)}`).join('\n');
-  const detail = `Its Taskyard config or its devcontainer asks to:\n\n${list}`;
+  const detail = `Its Taskyard config, its devcontainer or its package manager asks to:\n\n${list}`;
   const question = 'Allow this repository more than the sandbox gives?';
   if (!(await vscode.window.showWarningMessage(question, { modal: true, detail }, 'Approve')))
     throw new vscode.CancellationError();

@@ -1,13 +1,16 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import * as vscode from 'vscode';
-import { openRequests, REPOSITORY_CONFIG } from '../../core/config/config';
+import { REPOSITORY_CONFIG } from '../../core/config/config';
+import { resumeTasks } from '../../core/flows/allow';
 import { createDemo } from '../../core/flows/machine/demo';
 import { SCRIPTED_LAUNCHER } from '../../core/flows/machine/demo-sample';
+import { pendingApprovals } from '../../core/flows/registries';
 import { startTask } from '../../core/flows/start';
 import { userConfigFile } from '../../core/home';
 import { exists } from '../../core/store/files';
 import { ask, choose, notify } from '../dialogs';
+import { forEditor } from '../text';
 import type { Workbench } from '../workbench';
 import { askApproval } from './approval';
 import { briefly } from './progress';
@@ -15,9 +18,11 @@ import { pickProject } from './targets';
 
 export async function approveConfig({ projects }: Workbench, argument: unknown): Promise<void> {
   const project = await pickProject(projects, argument);
-  const requests = await openRequests(project.repository);
+  const { requests, registries } = await pendingApprovals(project.repository);
   if (requests.length === 0) return notify('Information', 'Nothing needs approval.');
   await askApproval(project.repository, requests);
+  const { problems } = await resumeTasks(project.repository, { registries });
+  for (const problem of problems) notify('Warning', forEditor(problem));
   await project.refresh();
 }
 

@@ -23,6 +23,7 @@ import { startingPoint } from '../../task/start';
 import { counted } from '../../text';
 import { describeChecks, listChecks } from '../check-list';
 import { sandboxFor } from '../plan';
+import { openRegistries, registryAdvice } from '../registries';
 import { listTasks } from '../status';
 import { describeWorkspaces } from './warm';
 
@@ -97,6 +98,8 @@ export async function diagnose(folder: string, { hasHosts = true } = {}): Promis
   if (!repository) return findings;
   await examine('workspaces', 'warning', () => describeWorkspaces(repository, config), String);
   await examine('checks', 'warning', () => checksOf(repository, config), String);
+  for (const detail of registryAdvice(await openRegistries(repository)))
+    findings.push({ name: 'registry', status: 'warning', detail });
   const allowed = describeGrant(await readAllowed(repository)).join('\n');
   if (allowed) findings.push({ name: 'allowed', status: 'ok', detail: allowed });
   await examine('tasks', 'warning', () => taskHealth(repository), String);
