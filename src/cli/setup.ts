@@ -18,7 +18,9 @@ import { currentRepository } from './tasks';
 export function addSetupCommands(program: Command, output: Output): void {
   program
     .command('approve')
-    .description("allow what this repository's config or devcontainer asks for beyond the sandbox, and its private registries")
+    .description(
+      "allow what this repository's config or devcontainer asks for beyond the sandbox, and its private registries",
+    )
     .action(async () => {
       const repository = await currentRepository();
       const { requests: approved, registries } = await pendingApprovals(repository);

@@ -175,11 +175,15 @@ describe('finding hints', () => {
   describe('on hosts', () => {
     const [cdn, registry] = [['host cdn.example:443'], ['registry npm.corp.example:443']];
     table([
-      ['npm error 403 Forbidden - GET https://cdn.example/a.tgz', cdn, { passed: '' }],
+      [
+        'npm error 403 Forbidden - GET https://cdn.example/a.tgz',
+        cdn,
+        { passed: '', refusedHosts: ['cdn.example:443'] },
+      ],
       ['curl: (56) CONNECT tunnel failed, response 403', cdn, { refusedHosts: ['cdn.example:443'] }],
       ['curl: (56) CONNECT tunnel failed, response 403', []],
       ['wanted 42', [], { refusedHosts: ['cdn.example:443'] }],
-      ['Error: wanted https://cdn.example/a', [], { refusedHosts: [] }],
+      ['Error: wanted https://cdn.example/a', []],
       ['Error: could not fetch https://other.example/a', []],
       ['npm error code E401\nnpm error GET https://npm.corp.example/alpha', registry, { passed: '' }],
       ['fetched https://npm.corp.example/alpha\nwanted 42', []],

@@ -11,7 +11,7 @@ import { allowedEnvironment, toolchainPaths } from '../sandbox/toolchains';
 import { isSecretName } from '../secrets';
 import type { Plan } from '../task/record';
 import type { Task } from '../task/task';
-import type { CheckResult, Report } from '../verdict/verdict';
+import { resultBefore, type CheckResult, type Report } from '../verdict/verdict';
 import { planOf } from './plan';
 
 /** The report, with what the task's sandbox hid from its failing checks. */
@@ -22,12 +22,19 @@ export async function withHints(task: Task, report: Report): Promise<Report> {
 
 export async function hintsFor(task: Task, before: CheckResult[], after: CheckResult[]): Promise<Hint[]> {
   if (after.every(({ ok }) => ok)) return [];
-  const hints = await findHints(await contextOf(task), before, after);
+  const { checks } = await planOf(task);
+  // Checks that never passed fail without their dependencies, whatever they print.
+  const dependent = after.filter((it) => !it.ok && !resultBefore(before, it)?.ok).map((it) => it.command);
+  const hints = (await findHints(await contextOf(task, after), before, after)).map((hint) =>
+    hint.commands.every((command) => checks.includes(command))
+      ? hint
+      : { ...hint, commands: [...new Set([...hint.commands, ...dependent])] },
+  );
   // Of all that the user allows, only hosts travel to another machine.
   return task.record.order ? hints.filter(({ kind }) => kind === 'host') : hints;
 }
 
-async function contextOf(task: Task): Promise<HintContext> {
+async function contextOf(task: Task, results: CheckResult[]): Promise<HintContext> {
   const plan = await planOf(task);
   const { sandbox, boundary, ecosystems } = plan;
   const caches = await userCaches(task.repository.root, ecosystems);
@@ -38,7 +45,7 @@ async function contextOf(task: Task): Promise<HintContext> {
     boundary,
     hiddenVariables: hiddenVariables(plan),
     shownPaths: sandbox === 'os' ? [...(await toolchainPaths()), ...caches.map(({ folder }) => folder)] : [],
-    refusedHosts: boundary.network === 'none' ? [] : await openRefusals(task),
+    refusedHosts: boundary.network === 'none' ? [] : await openRefusals(task, results),
     registries: boundary.network === 'none' ? [] : registries.map(({ host }) => host),
   };
 }
@@ -50,9 +57,9 @@ function hiddenVariables({ sandbox, boundary: { passEnv, checkEnv = [] } }: Plan
   return Object.keys(own).filter((name) => own[name] && !given.includes(name));
 }
 
-async function openRefusals({ repository, record }: Task): Promise<string[]> {
+async function openRefusals({ repository }: Task, results: CheckResult[]): Promise<string[]> {
   const allowed = await allowedHosts(repository);
-  return record.refusedHosts.filter((refused) => {
+  return [...new Set(results.flatMap(({ refusedHosts = [] }) => refusedHosts))].filter((refused) => {
     const endpoint = parseEndpoint(refused);
     const isAllowed = allowed.some((pattern) => matches(pattern, endpoint));
     return HOST_PATTERN.test(refused) && !isLocalAddress(endpoint.host) && !isAllowed;

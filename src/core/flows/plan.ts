@@ -50,7 +50,9 @@ export async function makePlan(task: Task, { refreeze = false } = {}): Promise<P
   };
   const plan = record.order ? asOrdered(own, record.order.plan) : own;
   const news = detection && (await detectionNote(task, detection, allowsNoChecks));
-  const registries = record.order ? [] : await unapprovedRegistries(repository, plan.ecosystems, plan.boundary);
+  const registries = record.order
+    ? []
+    : await unapprovedRegistries(repository, plan.ecosystems, plan.boundary);
   const all = [...notes, ...(news ? [news] : []), ...registryAdvice(registries)];
   await updateTask(task, { plan, notes: all, refusedHosts: [] });
   return plan;

@@ -9,10 +9,10 @@ const DENIED = /\b(E?40[134]|unauthori[sz]ed|forbidden|ENEEDAUTH)\b/i;
 /** Hosts that the sandbox did refuse, where the command's failure is about one of them or about the network. */
 export const findHosts: Finder = ({ result, lines }, { refusedHosts, registries }) => {
   const failures = lines.filter((line) => NETWORK_FAILURE.test(line) || ANY_FAILURE.test(line));
-  const refused = refusedHosts.filter((host) => result.refusedHosts?.includes(host) ?? true);
+  const refused = refusedHosts.filter((host) => result.refusedHosts?.includes(host));
   const named = refused.filter((host) => failures.some((line) => hasWord(line, parseEndpoint(host).host)));
-  // curl and fetch do not say which host it was. Then it must be known that this very command asked for it.
-  const isAboutNetwork = result.refusedHosts && failures.some((line) => NETWORK_FAILURE.test(line));
+  // curl and fetch do not say which host it was.
+  const isAboutNetwork = failures.some((line) => NETWORK_FAILURE.test(line));
   return (named.length === 0 && isAboutNetwork ? refused : named).map((host): Suspect => {
     return registries.includes(host)
       ? registrySuspect(host)
@@ -25,7 +25,9 @@ export const findRegistries: Finder = ({ lines }, { registries }) => {
   const near = lines.flatMap((line, at) =>
     DENIED.test(line) ? lines.slice(Math.max(0, at - 2), at + 3) : [],
   );
-  return registries.filter((host) => near.some((line) => hasWord(line, host.replace(/:(80|443)$/, '')))).map(registrySuspect);
+  return registries
+    .filter((host) => near.some((line) => hasWord(line, host.replace(/:(80|443)$/, ''))))
+    .map(registrySuspect);
 };
 
 function registrySuspect(host: string): Suspect {

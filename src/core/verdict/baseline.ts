@@ -1,3 +1,4 @@
+import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import * as z from 'zod';
 import type { Repository } from '../git/repository';
@@ -22,6 +23,10 @@ export async function cachedBaseline(
   key: BaselineKey,
 ): Promise<CheckResult[] | undefined> {
   return (await readRecordIfWhole(path.join(folderOf(repository, key), 'checks.json'), cached))?.results;
+}
+
+export function forgetBaseline(repository: Repository, key: BaselineKey): Promise<void> {
+  return rm(path.join(folderOf(repository, key), 'checks.json'), { force: true });
 }
 
 /** The baseline from the cache, else from `measure`. Tasks that start from the same tree wait for one measurement. */

@@ -59,7 +59,13 @@ export async function askForRemedy({ project, task }: Target, verb: string) {
     ? ['No check was found.', 'Edit Checks', 'Allow Tasks Without Checks']
     : [describeHints(hints), ALLOW];
   // Where a stray Enter would open the sandbox, it shows the run instead.
-  const answer = await ask(`${name} is not verified.`, detail, ...(lacksChecks ? [] : ['Show Run']), ...choices, anyway);
+  const answer = await ask(
+    `${name} is not verified.`,
+    detail,
+    ...(lacksChecks ? [] : ['Show Run']),
+    ...choices,
+    anyway,
+  );
   if (answer === ALLOW) await allowIn(project, grantOf(hints));
   const command = answer && COMMANDS[answer];
   if (command) await vscode.commands.executeCommand(command, { root: project.root, taskId: task.id });
