@@ -33,7 +33,6 @@ describe('hints', () => {
     const allowed = await world.ok('allow', '--env', 'API_TOKEN');
     assert.deepEqual([states(allowed), allowed.tasks[0].hints], [['fix ready'], []]);
     assert.deepEqual(world.checkout(), before);
-    await world.ready('next', `test -z "$API_TOKEN" && ${SOLVE}`);
     await world.ok('allow', '--revoke', '--env', 'API_TOKEN');
     const landing = await world.refused(4, 'checks_failed', 'land', 'fix');
     assert.match(landing.error.message, /taskyard allow --env API_TOKEN/);

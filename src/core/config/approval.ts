@@ -3,7 +3,6 @@ import * as z from 'zod';
 import { TaskyardError } from '../errors';
 import type { Repository } from '../git/repository';
 import { HOST_PATTERN, hostsIn } from '../network/hosts';
-import { isSecretName } from '../secrets';
 import { withLock } from '../store/lock';
 import { readRecordIfWhole, writeRecord } from '../store/records';
 import { bulleted } from '../text';
@@ -109,17 +108,12 @@ export function readAllowed(repository: Repository): Promise<Allowed> {
   return read(repository);
 }
 
-/** The agent gets a variable too, so that it can run the checks, but no secret. */
 export function withAllowed(boundary: Boundary, { variables, paths, ports }: Allowed): Boundary {
   const both = <T>(one: T[], other: T[]) => [...new Set([...one, ...other])];
   return {
     ...boundary,
     hostPorts: both(boundary.hostPorts, ports),
     paths: { ...boundary.paths, read: both(boundary.paths.read, paths) },
-    passEnv: both(
-      boundary.passEnv,
-      variables.filter((name) => !isSecretName(name)),
-    ),
     ...(variables.length > 0 && { checkEnv: variables }),
   };
 }

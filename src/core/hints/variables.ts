@@ -31,7 +31,7 @@ export const findVariables: Finder = ({ lines }, { hiddenVariables }) => {
         (SHELL_ERROR.test(before) && after.startsWith(': '));
       if (!isStated && !ASSERTED.test(before)) return [];
       const isSecret = isSecretName(name);
-      const risk = isSecret ? ' It looks like a secret, which code that an agent wrote could then read.' : '';
+      const risk = isSecret ? ' It looks like a secret, which agents could then read.' : '';
       return {
         kind: 'variable' as const,
         subject: name,
