@@ -78,10 +78,10 @@ export const CONFINEMENT = {
     const world = makeWorld({ network: ['listed.test', '*.many.test'] });
     world.write('../home/.npmrc', 'registry=http://user:MARKER@packages.test/npm/\n');
     const hosts = ['listed.test', 'a.many.test', 'packages.test', 'other.test', 'notmany.test'];
-    const first = `${hosts.map((host) => `${GET} http://${host}/`).join('; ')}; ${GET} https://tunnel.test/; ${GET} --request-target 'http://*.test/' http://listed.test/; echo; echo $npm_config_registry`;
+    const first = `${hosts.map((host) => `${GET} http://${host}/`).join('; ')}; ${GET} https://tunnel.test/; ${GET} --request-target 'http://*.test/' http://listed.test/; echo; cat ~/.npmrc`;
     const task = await world.paused('try', first, `${GET} http://other.test/; ${SOLVE}`, '--no-verify');
     assert.deepEqual(output(world, task).match(/(?<=reached ).*/g), hosts.slice(0, 3));
-    assert.match(output(world, task), /^http:\/\/packages\.test\/npm\/$/m);
+    assert.match(output(world, task), /^registry=http:\/\/packages\.test\/npm\/$/m);
     assert.deepEqual(task.refused_hosts, ['other.test:80', 'notmany.test:80', 'tunnel.test:443']);
     assert.match(
       (await world.run(['logs', 'try'])).stdout,

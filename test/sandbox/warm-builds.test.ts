@@ -43,7 +43,7 @@ describe('a build in the os sandbox', function () {
 
     world.write('b.in', 'later\n');
     const outputs = await printed(world, 'edited', 'make -s; cat ignored/b');
-    assert.deepEqual(outputs, ['made ignored/b\nlater\n', 'later\n']);
+    assert.deepEqual(outputs, ['made ignored/b\nlater\n', 'made ignored/b\nlater\n']);
   });
 
   describe('with tsc --build', () => {
@@ -149,7 +149,7 @@ fetched = { version = "1", registry = "local" }
     it("recompiles nothing but what changed since, and can neither change the user's crates nor read a token", async function () {
       const { world } = await builtWorld(this);
       const source = '"$CARGO_HOME"/registry/src/*/fetched-1.0.0/src/lib.rs';
-      const pry = `for file in ${source}; do echo spoilt >> $file && echo wrote; done; grep -Rh MARKER "$CARGO_HOME" ~/.cargo`;
+      const pry = `for file in ${source}; do echo spoilt >> $file; done; grep -Rh MARKER "$CARGO_HOME" ~/.cargo`;
       const same = 'edited near fetched cloned made\n';
       assert.deepEqual(await printed(world, 'built', RUN, pry), [same, same]);
       assert.equal(
@@ -159,10 +159,8 @@ fetched = { version = "1", registry = "local" }
 
       world.write('near/src/lib.rs', library('changed'));
       const changed = 'edited changed fetched cloned made\n';
-      assert.deepEqual(await printed(world, 'edited', RUN), [
-        `Compiling near\nCompiling app\n${changed}`,
-        changed,
-      ]);
+      const rebuilt = `Compiling near\nCompiling app\n${changed}`;
+      assert.deepEqual(await printed(world, 'edited', RUN), [rebuilt, rebuilt]);
     });
 
     it("downloads a new crate into the task's own cargo home @extended", async function () {
@@ -175,11 +173,17 @@ fetched = { version = "1", registry = "local" }
       assert.equal(await asUser(world, 'ls ~/.cargo/registry/src/*'), 'fetched-1.0.0\n');
     });
 
-    it('sees only the locked crates of a registry that needs a token @extended', async function () {
+    it("sees neither another project's git dependency nor its private registry", async function () {
       const { world } = await builtWorld(this, { 'auth-required': true });
-      await asUser(world, 'cd ~/.cargo/registry/src/*; mkdir other-1.0.0');
-      const [agent] = await printed(world, 'look', 'ls /taskyard/cargo/registry/src/*');
-      assert.equal(agent, 'fetched-1.0.0\n');
+      const others = [
+        'git/checkouts/other-0a1b/abc/x',
+        'git/db/other-0a1b/x',
+        'registry/src/other.test-0a1b/x',
+      ];
+      for (const file of others) world.write(`../home/.cargo/${file}`, 'private');
+      world.write('../home/.cargo/registry/index/other.test-0a1b/config.json', '{"auth-required":true}');
+      const [agent] = await printed(world, 'look', `find "$CARGO_HOME" -name x; ${RUN}`);
+      assert.equal(agent, 'edited near fetched cloned made\n');
     });
   });
 });

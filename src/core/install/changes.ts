@@ -31,7 +31,7 @@ const STAMP = '"${TMPDIR:-/tmp}/taskyard-install-start"';
 /** GNU tar needs these to keep times whole and to take names as they are. Others ignore them. */
 const PACK = 'TAR_OPTIONS="--format=posix --verbatim-files-from" exec tar -c -P -f - --no-recursion -T -';
 const UNPACK = 'unset TAR_OPTIONS; exec tar -x -P -p -o -f -';
-const REMOVE = 'exec xargs -0 rm -rf --';
+const REMOVE = `while IFS= read -r file; do set -- "$@" "$file"; [ $# -lt 200 ] || { rm -rf "$@"; set --; }; done; rm -rf "$@"`;
 
 /** Also notes the time, for `saveChanges`. */
 export function listBefore(place: Outputs): Promise<Listing> {
@@ -43,7 +43,7 @@ export async function saveChanges(place: Outputs, before: Listing, archive: stri
   const [after, touched] = await Promise.all([list(place), list(place, `-cnewer ${STAMP}`)]);
   const { removed, written } = differences(before, after, touched);
   if (written.length === 0) return removed;
-  const input = written.map((file) => `${file}\n`).join('');
+  const input = linesOf(written);
   await run(place, PACK, {
     input,
     stdout: (chunks) => pipeline(limited(chunks), createWriteStream(archive)),
@@ -66,7 +66,7 @@ export async function applyChanges(place: Outputs, { removed, archive, bytes }: 
   // Once open, it stays readable if another process drops the entry.
   const file = bytes > 0 ? await open(archive) : undefined;
   try {
-    if (removed.length > 0) await run(place, REMOVE, { input: removed.join('\0') });
+    if (removed.length > 0) await run(place, REMOVE, { input: linesOf(removed) });
     if (file)
       await run(place, UNPACK, {
         input: file.createReadStream({ autoClose: false, highWaterMark: 2 ** 20 }),
@@ -101,6 +101,10 @@ async function run({ sandbox, folder, signal }: Outputs, script: string, streams
   );
   signal.throwIfAborted();
   if (code !== 0) throw new TaskyardError('sandbox', lastLines(errors.text(), 2) || `exit code ${code}`);
+}
+
+function linesOf(files: string[]): string {
+  return files.map((file) => `${file}\n`).join('');
 }
 
 async function* limited(chunks: AsyncIterable<Buffer>) {

@@ -30,7 +30,11 @@ describe('the Seatbelt profile', () => {
     const sandbox = await seatbelt.open({
       ...request,
       onNote: async () => {},
-      gateway: async () => ({ proxyPort: async () => 4321 }),
+      gateway: async () => ({
+        proxyPort: async () => 4321,
+        settings: { files: [], credentials: [] },
+        trust: { system: [], named: [] },
+      }),
     });
     const words = split((await sandbox.wrap({ argv: ['echo', "it's"], env: {}, role })).argv[2]);
     const profile = words[words.indexOf('-p') + 1];

@@ -1,5 +1,8 @@
+import path from 'node:path';
+import { gitList } from '../../git/git';
+import { listFolder } from '../../store/files';
 import type { Cache, Ecosystem, Install } from '../ecosystem';
-import type { Project } from '../project';
+import { readText, type Project } from '../project';
 import { firstPath } from '../user';
 import { checks } from './checks';
 import { cargoHome, readConfig, settings } from './settings';
@@ -30,11 +33,47 @@ function install(project: Project): Promise<Install | undefined> {
 }
 
 /** cargo compiles a dependency anew if its path has changed, so its home folder has to be the user's. */
-async function caches(): Promise<Cache[]> {
+async function caches(checkout: string): Promise<Cache[]> {
   const target = process.env.CARGO_TARGET_DIR || (await readConfig()).build['target-dir'];
   const isShared = typeof target === 'string' && /^[/~]/.test(target);
+  const hidden = await othersPrivateCode(checkout);
   return [
-    { folder: cargoHome(), parts: ['registry', 'git', 'bin'], variables: ['CARGO_HOME'] },
+    { folder: cargoHome(), parts: ['registry', 'git', 'bin'], hidden, variables: ['CARGO_HOME'] },
     ...(isShared ? [{ folder: firstPath(target), variables: ['CARGO_TARGET_DIR'] }] : []),
+  ];
+}
+
+/** The git dependencies, and the registries that need a token, which none of the checkout's lock files names. */
+async function othersPrivateCode(checkout: string): Promise<string[]> {
+  const inHome = (name: string) => path.join(cargoHome(), name);
+  const [clones, indexes] = await Promise.all([
+    listFolder(inHome('git/db')),
+    listFolder(inHome('registry/index')),
+  ]);
+  const configs = await Promise.all(
+    indexes.map((it) => readText(inHome(`registry/index/${it}/config.json`))),
+  );
+  const registries = indexes.filter((_name, index) =>
+    /"auth-required"\s*:\s*true/.test(configs[index] ?? ''),
+  );
+  if (clones.length + registries.length === 0) return [];
+  const tracked = await gitList(checkout, ['ls-files', '-z', '*Cargo.lock'], {
+    env: { GIT_LITERAL_PATHSPECS: '0' },
+  });
+  // A library's is often ignored.
+  const locks = await Promise.all(['Cargo.lock', ...tracked].map((it) => readText(path.join(checkout, it))));
+  const words = new Set(
+    locks
+      .join('')
+      .match(/^source = .*/gm)
+      ?.flatMap((line) => line.toLowerCase().split(/\.git\b|[/:?#@"]/)),
+  );
+  // A folder is named after its repository or host, and a hash.
+  const isOthers = (name: string) => !words.has(name.replace(/-[\da-f]+$/, '').toLowerCase());
+  return [
+    ...clones.filter(isOthers).flatMap((name) => ['db', 'checkouts'].map((it) => `git/${it}/${name}`)),
+    ...registries
+      .filter(isOthers)
+      .flatMap((name) => ['src', 'cache', 'index'].map((it) => `registry/${it}/${name}`)),
   ];
 }

@@ -1,0 +1,104 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { missing, needProgram, needSandbox } from '../support/tools';
+import { ROOT, SAMPLE, SOLVE, useWorlds } from '../support/world';
+
+const GO_PROJECT = { ...SAMPLE, 'go.mod': 'module example.test/words\n' };
+
+/** Stands for a bubblewrap before 0.11, or with `andMounts` for a kernel that gives users no overlays. */
+function withoutOverlays(world, context, { andMounts = false } = {}) {
+  const refused = andMounts ? '--overlay-src | --cap-add' : '--overlay-src';
+  const script = `for word; do case $word in ${refused}) echo "Unknown option $word" >&2; exit 1 ;; esac; done`;
+  world.write('../bin/bwrap', `#!/bin/sh\n${script}\nexec ${needProgram(context, 'bwrap')} "$@"\n`, 0o755);
+}
+
+function asOtherUser(world, context) {
+  if (process.getuid() !== 0) missing(context, 'Root, to act as another user,');
+  fs.cpSync(path.join(ROOT, 'dist'), world.path('../dist'), {
+    recursive: true,
+    filter: (it) => !it.endsWith('.map'),
+  });
+  fs.rmSync(world.path('../bin/node'));
+  fs.copyFileSync(process.execPath, world.path('../bin/node'));
+  world.cli = [world.path('../bin/node'), world.path('../dist/cli.js')];
+  execFileSync('chown', ['-hR', '33:33', world.dir]);
+  world.user = { uid: 33, gid: 33 };
+}
+
+describe("The user's caches in the os sandbox", function () {
+  this.timeout(300_000);
+  const makeWorld = useWorlds();
+  before(function () {
+    needSandbox(this);
+  });
+
+  const LOOK = 'cat "$GOCACHE/entry" ~/go/pkg/mod/entry; ls "$GOCACHE"';
+  const SPOIL = 'echo spoilt | tee "$GOCACHE/entry" "$GOCACHE/planted"; rm ~/go/pkg/mod/entry';
+  const cases = {
+    'as overlays': () => {},
+    'with a bubblewrap that has no overlays, for a user who is not root': (world, context) => {
+      withoutOverlays(world, context);
+      asOtherUser(world, context);
+    },
+  };
+  for (const [name, prepare] of Object.entries(cases)) {
+    it(`serve a task ${name}, and keep nothing that it writes`, async function () {
+      const world = makeWorld({ checks: [LOOK] }, GO_PROJECT);
+      world.env.GOCACHE = world.path('../elsewhere/go build');
+      const files = [
+        world.write(`${world.env.GOCACHE}/entry`, 'built\n'),
+        world.write('../home/go/pkg/mod/entry', 'fetched\n'),
+      ];
+      prepare(world, this);
+      const clean = 'built\nfetched\nentry\n';
+      for (const task of ['first', 'second']) {
+        const done = await world.ready(task, `${LOOK}; ${SPOIL}; ${SOLVE}`);
+        assert.deepEqual(
+          [world.runFile(done, 'agent-stdout.txt'), world.runFile(done, 'check-1.log')],
+          [`${clean}spoilt\n`, clean],
+        );
+      }
+      assert.deepEqual(
+        files.map((it) => world.read(it)),
+        ['built\n', 'fetched\n'],
+      );
+      const { stdout } = await world.run(['shell', 'first', '--', 'sh', '-c', 'cat "$GOCACHE/planted"']);
+      assert.equal(stdout, 'spoilt\n', 'a task keeps what it wrote');
+      await world.ok('remove', 'first');
+    });
+  }
+
+  it('are empty and writable where no overlay can be mounted', async function () {
+    const world = makeWorld({}, GO_PROJECT);
+    world.write('../home/.cache/go-build/entry', 'built\n');
+    withoutOverlays(world, this, { andMounts: true });
+    const task = await world.ready('cold', `touch "$GOCACHE/own"; ls "$GOCACHE"; ${SOLVE}`);
+    assert.equal(world.runFile(task, 'agent-stdout.txt'), 'own\n');
+    assert.deepEqual(fs.readdirSync(world.path('../home/.cache/go-build')), ['entry']);
+  });
+
+  it("stay hidden from a project of another ecosystem, and where a variable names the user's home or keys", async () => {
+    const world = makeWorld({}, GO_PROJECT);
+    for (const file of ['.npm/_cacache/x', '.ssh/x', 'x']) world.write(`../home/${file}`, 'MARKER');
+    Object.assign(world.env, { GOCACHE: world.home, GOMODCACHE: `${world.home}/.ssh` });
+    const task = await world.ready('pry', `grep -Rs MARKE[R] ${world.home} "$HOME"; ${SOLVE}`);
+    assert.equal(world.runFile(task, 'agent-stdout.txt'), '');
+  });
+
+  it('include a listed folder below ~, which is found below $HOME, also by a task from before', async () => {
+    const world = makeWorld();
+    world.write('../home/.cache/tool/data', 'found\n');
+    await world.ready('fix', `mkdir -p ~/.cache/tool; ${SOLVE}`);
+    world.configure({ paths: { read: ['~/.cache/tool'] } });
+    const task = await world.ok(
+      'follow-up',
+      'fix',
+      '--prompt',
+      '```sh\ncat ~/.cache/tool/data | tee notes.txt\n```',
+      '--wait',
+    );
+    assert.equal(world.runFile(task, 'agent-stdout.txt'), 'found\n');
+  });
+});
