@@ -2,6 +2,8 @@ import { AGENTS } from '../../src/core/agent/agents';
 import { parseAppended, parseBus } from '../../src/core/bus/parse';
 import { parseJson } from '../../src/core/config/parse';
 import { configFile } from '../../src/core/config/schema';
+import { parseCommands } from '../../src/core/ecosystem/checks/shell';
+import { expand } from '../../src/core/ecosystem/make/variables';
 import { TaskyardError } from '../../src/core/errors';
 import { locateProject, parseIssueUrl } from '../../src/core/forge/forges';
 import { closingNothing, inert } from '../../src/core/forge/markdown';
@@ -15,7 +17,7 @@ import { parseLine } from '../../src/core/run/transcript';
 import { validateSpec } from '../../src/core/spec/validate';
 import { checkPrompt, requestsIn, titleOf, withoutOwnTrailers } from '../../src/core/task/format';
 import { lastLines, oneLine, plainText, visible } from '../../src/core/text';
-import { scriptsOf } from '../../src/core/verdict/definitions';
+
 import { failingLines } from '../../src/core/verdict/failing';
 import { fenced, parseLines } from '../../src/core/workflow/lines';
 import { asProse } from '../../src/core/workflow/quote';
@@ -100,8 +102,9 @@ export const PARSERS: Record<string, (text: string) => unknown> = {
     findUrls,
     hostsIn,
     failingLines,
-    scriptsOf,
   },
+  shell: (text) => parseCommands(text, ''),
+  makeVariables: (text) => expand(text, () => text),
   ...{ checkPrompt, titleOf, withoutOwnTrailers, withoutCredentials, plainText, oneLine, fenced, asProse },
   ...{ inert, closingNothing, visible, openColours, withoutColours },
   lastLines: (text) => lastLines(text, 3),

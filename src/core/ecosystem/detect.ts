@@ -1,9 +1,10 @@
 import { assess, evidenceOf, type Assessed, type Evidence } from './checks/assess';
-import { readCi, type CiCommand } from './checks/ci';
-import { KINDS, REASONS, type Candidate } from './checks/rules';
+import { readCi } from './checks/ci';
+import { buildsFirst, onlyInCi } from './checks/ci-steps';
+import { KINDS, type Candidate } from './checks/rules';
 import { byPriority, Selection, type LeftOut } from './checks/select';
 import { inFolder } from './checks/shell';
-import { isCheck } from './checks/trace';
+
 import { ECOSYSTEMS, findProjects, type Found } from './ecosystems';
 import { Project, type Source } from './project';
 
@@ -19,9 +20,11 @@ export const MAX_CHECKS = 20;
 const MAX_PROJECTS = 100;
 
 const SAMPLE_FOLDER =
-  /(?:^|\/)[._]?(examples?|samples?|demos?|docs?|templates?|playgrounds?|bench(?:es|marks?)?|fuzz)(?:\/|$)/i;
+  /(?:^|\/)[._]?(examples?|samples?|demos?|docs?|templates?|playgrounds?|bench(?:es|marks?)?|fuzz|deps|extern(?:al)?|3rdparty|subprojects)(?:\/|$)/i;
 
-type Placed = Candidate & { folder: string };
+const BELOW_TESTS = /(^|\/)(tests?|specs?|__tests__)\//;
+
+type Placed = Candidate & { folder: string; isInsideTests?: boolean };
 
 /** The commands that the repository's own files say a change must pass, the cheap ones first. It starts no program. */
 export async function detectChecks(source: Source): Promise<Detection> {
@@ -38,7 +41,9 @@ export async function detectChecks(source: Source): Promise<Detection> {
     (one, other) => depth(one) - depth(other) || cost(other) - cost(one),
   );
   const overLimit = ranked.splice(MAX_CHECKS);
-  const checks = ranked.sort((one, other) => cost(one) - cost(other)).map(({ line }) => line);
+  const isBuildFirst = buildsFirst(ci);
+  const order = (it: Assessed) => (isBuildFirst && it.kind === 'build' ? 0.5 : cost(it));
+  const checks = ranked.sort((one, other) => order(one) - order(other)).map(({ line }) => line);
   const leftOut = [
     ...selection.leftOut,
     ...overLimit.map(({ line }) => ({
@@ -46,7 +51,7 @@ export async function detectChecks(source: Source): Promise<Detection> {
       reason: `it is over the limit of ${MAX_CHECKS} checks`,
     })),
     ...unread,
-    ...onlyInCi(ci, selection),
+    ...onlyInCi(source, ci, selection),
   ];
   const listed = new Set(checks);
   return { checks, leftOut: leftOut.filter(({ command }) => !listed.has(command) && listed.add(command)) };
@@ -55,6 +60,7 @@ export async function detectChecks(source: Source): Promise<Detection> {
 async function gatherCandidates(source: Source): Promise<{ candidates: Placed[]; unread: LeftOut[] }> {
   const projects = withLooseTests(source, findProjects(source));
   const isSample = ({ project }: Found) => Number(SAMPLE_FOLDER.test(project.folder));
+  const known = new Set(projects.map(({ project, ecosystem }) => `${project.folder}\0${ecosystem.name}`));
   const groups: Placed[][] = [];
   for (const { ecosystem, project } of projects.sort((one, other) => isSample(one) - isSample(other))) {
     const found = await ecosystem.checks.candidates(project);
@@ -64,7 +70,11 @@ async function gatherCandidates(source: Source): Promise<{ candidates: Placed[];
       const reason = `only the first ${MAX_PROJECTS} projects are read, so this one and those after it are not`;
       return { candidates: groups.flat(), unread: [{ command, reason }] };
     }
-    groups.push(found.map((it) => ({ folder: project.folder, ...it })));
+    const isInsideTests =
+      BELOW_TESTS.test(project.folder) &&
+      project.ancestors.some((it) => known.has(`${it.folder}\0${ecosystem.name}`)) &&
+      !ecosystem.checks.hasTestProjects;
+    groups.push(found.map((it) => ({ folder: project.folder, isInsideTests, ...it })));
   }
   return { candidates: groups.flat(), unread: [] };
 }
@@ -83,10 +93,10 @@ async function select(source: Source, candidates: Placed[], selection: Selection
   const assessed: Assessed[] = [];
   for (const candidate of candidates) {
     const it = await assess(source, candidate, evidence);
-    const sample = SAMPLE_FOLDER.exec(candidate.folder)?.[1];
-    if (it && !sample) assessed.push(it);
-    else if (it && (it.role === 'main' || it.role === 'standard'))
-      assessed.push({ ...it, alternatives: [], leftOut: `it is in the folder "${sample}"` });
+    const place = it && misplacement(candidate, it.isInCi);
+    if (it && !place) assessed.push(it);
+    else if (it?.role === 'main' || it?.role === 'standard')
+      assessed.push({ ...it, alternatives: [], leftOut: place });
   }
   for (const candidate of assessed.sort(byPriority)) {
     if (!selection.consider(candidate)) continue;
@@ -98,18 +108,8 @@ async function select(source: Source, candidates: Placed[], selection: Selection
   }
 }
 
-/** The checks that CI runs and that no detected command accounts for. */
-function onlyInCi(ci: CiCommand[], { coverage, considered }: Selection): LeftOut[] {
-  return ci.flatMap(({ file, steps }) =>
-    steps.flatMap((step) => {
-      if (!isCheck(step) || step.tool?.kind === 'build' || considered.find(step)) return [];
-      const similar = coverage.find(step, { anyArguments: true })?.owner.line;
-      const reason = similar
-        ? `${file} runs it, and \`${similar}\` runs the same tool with other arguments`
-        : step.problem
-          ? REASONS[step.problem]
-          : `only ${file} runs it`;
-      return { command: inFolder(step.folder, step.launcher + step.written.join(' ')), reason };
-    }),
-  );
+function misplacement({ folder, isInsideTests }: Placed, isInCi: boolean): string | undefined {
+  const sample = SAMPLE_FOLDER.exec(folder)?.[1];
+  if (sample) return `it is in the folder "${sample}"`;
+  return isInsideTests && !isInCi ? 'it is inside the tests of the project above it' : undefined;
 }

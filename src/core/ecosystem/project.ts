@@ -9,6 +9,9 @@ import { readSlice } from '../store/files';
 
 const MAX_FILE_BYTES = 32 * 1024 * 1024;
 
+/** Folders of other people's code, and of samples that tests read. */
+export const NOT_ITS_OWN = /(^|\/)(node_modules|vendor|third[_-]party|testdata|(__)?fixtures?(__)?)\//;
+
 /** The files of a repository: those of the user's checkout, or those of a commit. */
 export interface Source {
   /** The user's checkout, which has the ignored files. */
@@ -101,9 +104,25 @@ export class Project {
   }
 
   async hasProgram(name: string): Promise<boolean> {
-    return this.source.isInContainer || (await findProgram(name)) !== undefined;
+    return this.source.isInContainer || (await programPath(new Project(this.source), name)) !== undefined;
   }
 }
+
+/** Computes once for each folder and name, as thousands of members would each ask the same of their workspace. */
+export function cached<T>(
+  compute: (project: Project, name: string) => T,
+): (project: Project, name?: string) => T {
+  const sources = new WeakMap<Source, Map<string, { value: T }>>();
+  return (project, name = '') => {
+    const known = sources.get(project.source) ?? new Map<string, { value: T }>();
+    const key = `${project.folder}\0${name}`;
+    const entry = known.get(key) ?? { value: compute(project, name) };
+    sources.set(project.source, known.set(key, entry));
+    return entry.value;
+  };
+}
+
+const programPath = cached((_root, name) => findProgram(name));
 
 const indexes = new WeakMap<Source, { all: Set<string>; byFolder: Map<string, string[]> }>();
 

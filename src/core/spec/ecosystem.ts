@@ -1,35 +1,11 @@
 import path from 'node:path';
+import { ECOSYSTEMS } from '../ecosystem/ecosystems';
+import { NOT_ITS_OWN } from '../ecosystem/project';
 import { finding, type Finding } from './finding';
 import { TASKS, type TasksFile } from './schema';
 
-interface Ecosystem {
-  name: string;
-  /** The name of a file that only such a project has. */
-  sign: RegExp;
-  programs: string;
-}
-
-const ECOSYSTEMS: Ecosystem[] = [
-  { name: 'Go', sign: /^go\.(mod|work)$/, programs: 'go gofmt golangci-lint gotestsum staticcheck' },
-  { name: 'Rust', sign: /^Cargo\.toml$/, programs: 'cargo rustc rustfmt' },
-  {
-    name: 'Python',
-    sign: /^(pyproject\.toml|setup\.(py|cfg)|requirements.*\.txt|Pipfile|tox\.ini|conftest\.py|test_.*\.py)$/,
-    programs: 'python python3 pytest tox nox uv uvx poetry hatch ruff flake8 pylint black mypy pyright',
-  },
-  {
-    name: 'JavaScript',
-    sign: /^(package\.json|deno\.jsonc?|.*\.test\.[cm]?[jt]sx?)$/,
-    programs: 'node npm npx pnpm yarn bun deno jest vitest mocha eslint tsc',
-  },
-  { name: 'JVM', sign: /^(pom\.xml|build\.(gradle(\.kts)?|sbt))$/, programs: 'mvn mvnw gradle gradlew sbt' },
-  { name: '.NET', sign: /\.(slnx?|[cf]sproj)$/, programs: 'dotnet' },
-  { name: 'Ruby', sign: /^(Gemfile|Rakefile)$|\.gemspec$/, programs: 'ruby bundle rake rspec rubocop' },
-  { name: 'PHP', sign: /^composer\.json$/, programs: 'php composer phpunit phpstan' },
-  { name: 'Elixir', sign: /^mix\.exs$/, programs: 'mix' },
-];
-
-const NOT_ITS_OWN = /(^|\/)(node_modules|vendor|third_party|testdata|fixtures)\//;
+/** A project in any language may use a tool such as make. */
+const LANGUAGES = ECOSYSTEMS.filter(({ checks }) => !checks.isLanguageNeutral);
 
 /** What a project is written in, and how it is checked. */
 export interface Tooling {
@@ -43,7 +19,10 @@ export function toolingOf(files: string[], checks: string[]): Tooling {
   const depth = (file: string) => file.split('/').length;
   const signs = new Map<string, string>();
   for (const file of files) {
-    const name = ECOSYSTEMS.find(({ sign }) => sign.test(path.posix.basename(file)))?.name;
+    const base = path.posix.basename(file);
+    const name = LANGUAGES.find(
+      ({ manifest, checks }) => manifest.test(base) || checks.signs?.test(base),
+    )?.name;
     if (!name || NOT_ITS_OWN.test(file)) continue;
     const known = signs.get(name);
     if (!known || depth(file) < depth(known)) signs.set(name, file);
@@ -89,6 +68,6 @@ function ecosystemsOf(commandLine: string): string[] {
   return unquoted.split(/[;&|(\n]/).flatMap((command) => {
     const first = command.split(/\s+/).find((word) => word && word !== 'env' && !word.includes('='));
     const program = path.posix.basename(first ?? '');
-    return ECOSYSTEMS.find(({ programs }) => programs.split(' ').includes(program))?.name ?? [];
+    return LANGUAGES.find(({ programs }) => programs.includes(program))?.name ?? [];
   });
 }

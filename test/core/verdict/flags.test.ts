@@ -47,8 +47,100 @@ const CASES = {
   'conflict markers': [{ 'src/a.js': `${'<'.repeat(7)} ours\n` }, ['conflict_markers']],
 };
 
+const JUSTFILE =
+  'flags := "-q"\n\ntest: build\n  pytest {{flags}}\nbuild:\n  sh build.sh\nserve:\n  python app.py\n';
+const CMAKE = 'enable_testing()\nadd_executable(a a.c)\nadd_test(NAME unit COMMAND a)\n';
+const WEB = { 'web/package.json': manifest(), 'web/tools/run.sh': 'node ../src/a.js\n', 'src/a.js': '1\n' };
+const WORKSPACE = { ...WEB, 'package.json': '{}', 'pnpm-workspace.yaml': 'packages:\n  - web\n' };
+const COMPOSER = { 'composer.json': '{"scripts":{"test":"@unit","unit":"phpunit"},"require":{}}' };
+const POM = { 'pom.xml': '<properties></properties><dependencies></dependencies>' };
+
+/** A check, its files, a replacement in one of them, and what is then flagged. */
+const DEFINITIONS = [
+  [
+    'cd web && yarn test',
+    WEB,
+    ['web/package.json', 'sh tools/run.sh', 'true'],
+    'the script "unit" in web/package.json',
+  ],
+  ['cd web && bun run test', WEB, ['web/tools/run.sh', 'node', 'true'], 'web/tools/run.sh'],
+  ['cd web && bun run test', WEB, ['src/a.js', '1', '2']],
+  [
+    'pnpm -r run test',
+    WORKSPACE,
+    ['web/package.json', 'npm run unit', 'true'],
+    'the script "test" in web/package.json',
+  ],
+  ['pnpm -r run test', WORKSPACE, ['web/package.json', '"dependencies":{', '"dependencies":{"a":"1"']],
+  [
+    'pnpm -r run test',
+    WORKSPACE,
+    ['pnpm-workspace.yaml', 'web', 'none'],
+    '"packages" in pnpm-workspace.yaml',
+  ],
+  [
+    'just test',
+    { justfile: JUSTFILE },
+    ['justfile', 'sh build.sh', 'true'],
+    'the recipe "build" in justfile',
+  ],
+  ['just test', { justfile: JUSTFILE }, ['justfile', '-q', '--co'], 'the variable "flags" in justfile'],
+  ['just test', { justfile: JUSTFILE }, ['justfile', 'app.py', 'main.py']],
+  ['just test', { justfile: JUSTFILE, 'build.sh': 'cc a.c' }, ['build.sh', 'cc', 'true'], 'build.sh'],
+  ['cd c && make test', { 'c/Makefile': 'test:\n\t./a\n' }, ['c/Makefile', './a', 'true'], 'c/Makefile'],
+  ['cargo test', { Makefile: 'test:\n\t./a\n' }, ['Makefile', './a', 'true']],
+  [
+    'composer run-script test',
+    COMPOSER,
+    ['composer.json', 'phpunit', 'true'],
+    'the script "unit" in composer.json',
+  ],
+  ['composer run-script test', COMPOSER, ['composer.json', '{}', '{"a/b":"1"}']],
+  ['ctest', { 'CMakeLists.txt': CMAKE }, ['CMakeLists.txt', 'a.c', 'a.c b.c']],
+  ['ctest', { 'CMakeLists.txt': CMAKE }, ['CMakeLists.txt', 'a.c)', 'a.c)\nadd_test(NAME new COMMAND a)']],
+  [
+    'ctest',
+    { 'CMakeLists.txt': CMAKE },
+    ['CMakeLists.txt', 'add_test', '# add_test'],
+    'the test "unit" in CMakeLists.txt',
+  ],
+  ['mvn -B test', POM, ['pom.xml', '<dependencies>', '<dependencies><dependency/>']],
+  [
+    'mvn -B test',
+    POM,
+    ['pom.xml', '<properties>', '<properties><skipTests>true</skipTests>'],
+    'the test or lint settings in pom.xml',
+  ],
+  [
+    'pytest',
+    { 'pyproject.toml': '[project]\nname = "a"\n' },
+    ['pyproject.toml', '"a"', '"a"\ndependencies = ["b"]'],
+  ],
+  [
+    'pytest',
+    { 'pyproject.toml': '[tool.mypy]\nstrict = true\n' },
+    ['pyproject.toml', 'true', 'false'],
+    'the test or lint settings in pyproject.toml',
+  ],
+];
+
 describe('flags', () => {
   const makeWorld = useWorlds();
+  for (const [check, files, [file, from, to], what] of DEFINITIONS) {
+    it(`name ${what ?? 'nothing'} for ${check}, when ${JSON.stringify(to)} is put in ${file}`, async () => {
+      const world = makeWorld({}, files);
+      assert.ok(files[file].includes(from));
+      world.write(file, files[file].replace(from, to));
+      world.git('add', '--all');
+      const step = { from: world.git('rev-parse', 'HEAD^{tree}'), to: world.git('write-tree') };
+      const flags = await findFlags(await openRepository(world.repo), step, [check]);
+      assert.deepEqual(
+        flags.map(({ message }) => message),
+        what ? [`${what} changed, and that defines the checks`] : [],
+      );
+    });
+  }
+
   for (const [change, [files, kinds]] of Object.entries(CASES)) {
     it(`are [${kinds}] for ${change}`, async () => {
       const world = makeWorld({}, FILES);

@@ -2,9 +2,10 @@ import { ECOSYSTEMS } from '../ecosystems';
 import { Project, type Source } from '../project';
 import type { CiCommand } from './ci';
 import { Coverage, significant } from './coverage';
-import { KINDS, type Candidate, type CheckKind } from './rules';
+import { KINDS, REASONS, type Candidate, type CheckKind } from './rules';
 import { inFolder } from './shell';
-import { isCheck, problemOf, trace, type Step } from './trace';
+import { isCheck, problemOf, type Step } from './steps';
+import { trace } from './trace';
 
 /** A candidate, with what it turned out to run. */
 export interface Assessed extends Candidate {
@@ -13,6 +14,8 @@ export interface Assessed extends Candidate {
   /** For the repository's root. */
   line: string;
   steps: Step[];
+  /** The scripts that it runs, by `scriptKey`. */
+  scripts: Set<string>;
   isInCi: boolean;
   /** A test command is kept without its program, as the failure then says what to install. */
   missing?: string;
@@ -21,14 +24,23 @@ export interface Assessed extends Candidate {
 export interface Evidence {
   hasCi: boolean;
   steps: Coverage<CiCommand>;
-  scripts: Set<string>;
+  /** By `scriptKey`: whether CI runs the script only beside services. */
+  scripts: Map<string, boolean>;
 }
 
 export function evidenceOf(ci: CiCommand[]): Evidence {
   const steps = new Coverage<CiCommand>();
-  for (const command of ci) steps.add(command, command.steps.map(asCheck));
-  const scripts = ci.flatMap((it) => it.scripts.map(({ file, name }) => `${file}\0${name}`));
-  return { hasCi: ci.length > 0, steps, scripts: new Set(scripts) };
+  const scripts = new Map<string, boolean>();
+  for (const command of ci) {
+    steps.add(command, command.steps.map(asCheck));
+    for (const key of command.scripts.map(scriptKey))
+      scripts.set(key, scripts.get(key) !== false && Boolean(command.hasServices));
+  }
+  return { hasCi: ci.length > 0, steps, scripts };
+}
+
+export function scriptKey(script: Candidate['script']): string {
+  return `${script?.file}\0${script?.name}`;
 }
 
 export function notInCi({ hasCi }: Evidence): string {
@@ -41,38 +53,45 @@ export async function assess(
   candidate: Candidate & { folder: string },
   evidence: Evidence,
 ): Promise<Assessed | undefined> {
-  const { role, script, folder } = candidate;
-  const isScriptInCi = evidence.scripts.has(`${script?.file}\0${script?.name}`);
+  const { role, folder } = candidate;
+  const isScriptInCi = evidence.scripts.has(scriptKey(candidate.script));
   if (role === 'other' && !isScriptInCi && !candidate.kind) return undefined;
-  const { command, steps, isToolInCi } = await withCiArguments(source, candidate, evidence);
-  const checks = steps.filter(isCheck);
+  const { command, isToolInCi, ...traced } = await withCiArguments(source, candidate, evidence);
+  const steps = significant(traced.steps);
   const isInCi =
-    isScriptInCi || isToolInCi || (checks.length > 0 && checks.every((it) => evidence.steps.find(it)));
+    isScriptInCi || isToolInCi || (steps.some(isCheck) && steps.every((it) => evidence.steps.find(it)));
   if (role === 'optional' && !isInCi && !candidate.isConfigured) return undefined;
-  const reports = checks.some(({ tool }) => tool?.kind !== 'build');
-  if (role === 'other' && !reports && !(candidate.kind && isInCi)) return undefined;
+  if (role === 'other' && !steps.some(reports) && !(candidate.kind && isInCi)) return undefined;
 
-  const kinds = checks.map(({ tool }) => tool?.kind);
-  const kind =
-    candidate.kind ?? KINDS.findLast((it) => kinds.includes(it)) ?? (role === 'main' ? 'test' : 'lint');
-  const missing = await missingProgram(source, command, folder, steps);
-  const lacksEvidence = !isInCi && (role === 'other' || (role === 'optional' && evidence.hasCi));
-  const leftOut =
-    problemOf(steps) ??
-    candidate.leftOut ??
-    (reports ? undefined : candidate.doubt) ??
-    (lacksEvidence ? notInCi(evidence) : undefined) ??
-    (missing && (kind !== 'test' || role === 'variant') ? `${missing} is not installed` : undefined);
-  return {
+  const kinds = new Set(steps.filter(isCheck).map(({ tool }) => tool?.kind));
+  const assessed: Assessed = {
     ...candidate,
     command,
     line: inFolder(folder, command),
-    kind,
-    steps: significant(steps),
+    kind: candidate.kind ?? KINDS.findLast((it) => kinds.has(it)) ?? (role === 'main' ? 'test' : 'lint'),
+    steps,
+    scripts: new Set(traced.scripts.map(scriptKey)),
     isInCi,
-    missing,
-    leftOut,
+    missing: await missingProgram(source, command, folder, steps),
   };
+  const deploys = traced.scripts.some(({ name }) => /^(deploy|publish|release)$/.test(name));
+  return { ...assessed, leftOut: deploys ? REASONS.publishes : reasonToLeaveOut(assessed, evidence) };
+}
+
+/** Whether a step judges the code, beyond building it. */
+export function reports(step: Step): boolean {
+  return isCheck(step) && step.tool?.kind !== 'build';
+}
+
+function reasonToLeaveOut(it: Assessed, evidence: Evidence): string | undefined {
+  const { role, steps, missing } = it;
+  const known = problemOf(steps) ?? it.leftOut ?? (steps.some(reports) ? undefined : it.doubt);
+  if (known) return known;
+  if (!it.isInCi && (role === 'other' || (role === 'optional' && evidence.hasCi))) return notInCi(evidence);
+  const isEssential = it.kind === 'test' && (role === 'main' || role === 'standard');
+  const isExtraTest = it.kind === 'test' && !isEssential && !/unit/.test(it.script?.name ?? '');
+  if (isExtraTest && evidence.scripts.get(scriptKey(it.script))) return REASONS.service;
+  return missing && !isEssential ? `${missing} is not installed` : undefined;
 }
 
 /** An optional tool runs as CI runs it, where that needs none of CI's variables. */
@@ -81,19 +100,19 @@ async function withCiArguments(
   candidate: Candidate & { folder: string },
   evidence: Evidence,
 ) {
-  const { command, folder } = candidate;
-  const { steps } = await trace(source, command, folder);
-  const own = candidate.role === 'optional' ? steps.find(isCheck) : undefined;
+  const { command, folder, withArguments } = candidate;
+  const traced = await trace(source, command, folder);
+  const own = candidate.role === 'optional' ? traced.steps.find(isCheck) : undefined;
   const inCi = own && evidence.steps.find(own, { anyArguments: true })?.step;
-  const isPlain = inCi && !/[$`{]| --(fix|write)\b/.test(inCi.text) && !inCi.wasRewriting;
-  if (!isPlain || !candidate.withArguments) return { command, steps, isToolInCi: inCi !== undefined };
-  const asInCi = candidate.withArguments([inCi.text.split(' ')[0], ...inCi.written.slice(1)].join(' '));
-  return { command: asInCi, steps: (await trace(source, asInCi, folder)).steps, isToolInCi: true };
+  if (!inCi || !withArguments || inCi.isIndirect || /[$`{]| --(fix|write)\b/.test(inCi.text))
+    return { ...traced, command, isToolInCi: inCi !== undefined };
+  const asInCi = withArguments([inCi.text.split(' ')[0], ...inCi.written.slice(1)].join(' '));
+  return { ...(await trace(source, asInCi, folder)), command: asInCi, isToolInCi: true };
 }
 
 /** CI that runs a tool to fix files, and fails on the difference, holds a change to that tool too. */
 function asCheck(step: Step): Step {
-  return step.problem === 'rewrites' ? { ...step, problem: undefined, wasRewriting: true } : step;
+  return step.problem === 'rewrites' ? { ...step, problem: undefined, isIndirect: true } : step;
 }
 
 /** The first program that is neither on PATH nor brought by the project's dependencies. */
@@ -104,10 +123,12 @@ async function missingProgram(source: Source, command: string, folder: string, s
   if (isRunner && !(await isAvailable(first, project))) return first;
   // A script that installs something may well install its own tools.
   if (steps.some(({ text }) => /^(go|cargo|pip3?|uv tool|pipx|gem) install /.test(text))) return undefined;
+  const asked = new Set<string>();
   for (const { tool, words, launcher, folder: place, isConditional } of steps) {
     const program = tool?.program ?? words[0] ?? '';
     const downloads = /^(npx|bunx|uvx|pipx|go run|go tool|\w+ dlx|uv tool)|--with/.test(launcher);
-    if (!tool?.kind || isConditional || downloads || /[/$]/.test(program)) continue;
+    if (!tool?.kind || isConditional || downloads || /[/$]/.test(program) || asked.has(program)) continue;
+    asked.add(program);
     if (!(await isAvailable(program, new Project(source, place)))) return program;
   }
   return undefined;

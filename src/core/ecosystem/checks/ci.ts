@@ -3,20 +3,25 @@ import { ECOSYSTEMS } from '../ecosystems';
 import { tryParse } from '../formats';
 import type { Source } from '../project';
 import { resolve } from './shell';
-import { isCheck, trace, type Trace } from './trace';
+import { isCheck } from './steps';
+import { trace, type Trace } from './trace';
 
 /** One line or block that CI runs on a change. */
-export interface CiCommand extends Trace {
+export interface CiCommand extends Trace, Written {
   file: string;
-  script: string;
-  folder: string;
 }
 
-type Written = Pick<CiCommand, 'script' | 'folder'>;
+interface Written {
+  script: string;
+  folder: string;
+  job?: string;
+  /** Whether its job starts containers beside it, such as a database. */
+  hasServices?: boolean;
+}
 
 const WORKFLOW = /^\.github\/workflows\/[^/]+\.ya?ml$/;
 const OTHER_CI =
-  /^(\.gitlab-ci\.yml|\.circleci\/config\.yml|\.travis\.yml|azure-pipelines\.yml|\.github\/actions\/.*action\.ya?ml)$/;
+  /^(\.gitlab-ci\.yml|\.circleci\/config\.yml|\.travis\.yml|azure-pipelines\.yml|\.pre-commit-config\.yaml|\.github\/actions\/.*action\.ya?ml)$/;
 const ON_CHANGE = ['push', 'pull_request', 'pull_request_target', 'merge_group', 'workflow_call'];
 
 const text = z.string().catch('');
@@ -34,6 +39,8 @@ const step = z.object({
 });
 const job = z.object({
   defaults,
+  'runs-on': text,
+  services: z.unknown().optional(),
   steps: z.array(step).catch([]),
   strategy: z.object({ matrix: record }).catch({ matrix: {} }),
   'continue-on-error': z.unknown().optional(),
@@ -43,31 +50,37 @@ const workflow = z.object({ on: z.unknown().optional(), defaults, jobs: z.record
 /** What the repository's CI holds a change to. Empty if it has none, or none whose checks can be read. */
 export async function readCi(source: Source): Promise<CiCommand[]> {
   const files = source.files.filter((file) => WORKFLOW.test(file) || OTHER_CI.test(file));
-  if (files.length === 0) return [];
-  const { parse } = await import('yaml');
-  const commands = new Map<string, CiCommand>();
+  const traces = new Map<string, Trace>();
+  const commands: CiCommand[] = [];
   for (const file of files) {
-    const yaml = await source.read(file);
-    const document = tryParse((): unknown =>
-      parse(yaml, { merge: true, logLevel: 'error', uniqueKeys: false }),
-    );
-    for (const { script, folder } of WORKFLOW.test(file) ? workflowCommands(document) : scriptsIn(document)) {
-      const key = `${folder}\0${script}`;
-      if (!commands.has(key))
-        commands.set(key, { file, script, folder, ...(await trace(source, script, folder)) });
+    for (const written of await commandsIn(file, await source.read(file))) {
+      const key = `${written.folder}\0${written.script}`;
+      const traced = traces.get(key) ?? (await trace(source, written.script, written.folder));
+      traces.set(key, traced);
+      commands.push({ ...written, ...traced, file });
     }
   }
-  const all = [...commands.values()];
-  return all.some(({ steps, scripts }) => scripts.length > 0 || steps.some(isCheck)) ? all : [];
+  return commands.some(({ steps, scripts }) => scripts.length > 0 || steps.some(isCheck)) ? commands : [];
+}
+
+async function commandsIn(file: string, yaml: string): Promise<Written[]> {
+  // The key `ci` has settings for the service pre-commit.ci.
+  if (file.startsWith('.pre-commit'))
+    return /^ci:/m.test(yaml) ? [{ script: 'pre-commit run', folder: '' }] : [];
+  const { parse } = await import('yaml');
+  const document = tryParse((): unknown =>
+    parse(yaml, { merge: true, logLevel: 'error', uniqueKeys: false }),
+  );
+  return WORKFLOW.test(file) ? workflowCommands(document) : scriptsIn(document);
 }
 
 function workflowCommands(document: unknown): Written[] {
   const parsed = workflow.safeParse(document).data;
   if (!parsed || !runsOnChange(parsed.on)) return [];
   const isRequired = (it: { 'continue-on-error'?: unknown }) => it['continue-on-error'] !== true;
-  return Object.values(parsed.jobs)
-    .filter(isRequired)
-    .flatMap(({ defaults, steps, strategy }) =>
+  return Object.entries(parsed.jobs)
+    .filter(([, it]) => isRequired(it) && !/^(windows|macos)/i.test(it['runs-on']))
+    .flatMap(([job, { defaults, steps, strategy, services }]) =>
       steps.filter(isRequired).flatMap((it) => {
         const folder =
           it['working-directory'] ||
@@ -75,7 +88,9 @@ function workflowCommands(document: unknown): Written[] {
           (defaults ?? parsed.defaults)?.run['working-directory'];
         const scripts = expandMatrix(it.run || actionCommand(it), strategy.matrix);
         return expandMatrix(folder ?? '', strategy.matrix).flatMap((place) =>
-          scripts.filter(Boolean).map((script) => ({ script, folder: resolve('', place) })),
+          scripts
+            .filter(Boolean)
+            .map((script) => ({ script, folder: resolve('', place), job, hasServices: Boolean(services) })),
         );
       }),
     );

@@ -1,5 +1,5 @@
 import { folderOf } from '../project';
-import { isTrivial, type Step } from './trace';
+import { isTrivial, type Step } from './steps';
 
 /** Arguments that change how a tool reports, and not what it checks. */
 const REPORTING =
@@ -46,12 +46,18 @@ export function significant(steps: Step[]): Step[] {
   return real.length > 0 ? real : steps;
 }
 
-function keyOf({ tool, text, problem }: Step, folder: string): string {
-  return [folder, tool?.kind ? tool.name : text, problem === 'rewrites'].join('\0');
+function keyOf(step: Step, folder: string): string {
+  const { tool, text, problem, origin } = step;
+  // Two such lines that read alike need not do the same.
+  const isVague = text.startsWith('$') || isTrivial(step);
+  return [folder, tool?.kind ? tool.name : text, problem === 'rewrites', isVague && origin].join('\0');
 }
 
 function argumentsOf({ text }: Step): string {
-  return text.replace(REPORTING, '').replace(/^\S+/, '');
+  return text
+    .replace(REPORTING, '')
+    .replace(/^\S+/, '')
+    .replace(/ --all(?= |$)/, ' --workspace');
 }
 
 function includes(one: Step, other: Step): boolean {

@@ -3,6 +3,9 @@ import { REASONS, type Candidate, type CheckKind } from './rules';
 const CHECK_WORD =
   /^(tests?|specs?|unit|unittests?|e2e|integration|lint(er|ing)?|check|verify|validate|types?|typecheck|typing|tsc|format|fmt|prettier|style|vet|clippy|eslint|stylelint|mypy|pyright|ruff|pytest|analy[sz]e|phpstan|psalm|cs)$/;
 
+const PREPARES =
+  /\b(setup|install|deps|clean|prepare|init|staged|build|gen|generate|up|down|start|stop|help)\b/;
+
 /** Names are compared as their words, so `format:check`, `format-check` and `format_check` are one. */
 const MAIN_NAMES: [RegExp, CheckKind | undefined][] = [
   [/^tests?$/, 'test'],
@@ -25,15 +28,15 @@ const REASON_BY_WORD: [RegExp, string][] = [
 
 /** What the name of a script, target or recipe says of it. */
 export function scriptCandidate(command: string, file: string, name: string): Candidate {
-  const words = name.toLowerCase().split(/[^a-z\d]+|(?<=^(?:type|fmt))(?=check$)/);
+  const words = name.toLowerCase().split(/[^a-z\d]+/);
   const phrase = words.join(' ');
   const candidate = { command, script: { file, name } };
   const main = MAIN_NAMES.find(([pattern]) => pattern.test(phrase));
   if (main) return { ...candidate, role: 'main', kind: main[1] };
   const leftOut = REASON_BY_WORD.find(([pattern]) => pattern.test(phrase))?.[1];
   if (/^(build|compile|all)$/.test(phrase)) return { ...candidate, role: 'other', kind: 'build' };
-  if (!CHECK_WORD.test(words[0] ?? '') && !/ (tests?|lint|check)$/.test(phrase))
-    return { ...candidate, role: 'other', leftOut };
+  const soundsLikeOne = CHECK_WORD.test(words[0] ?? '') || / (tests?|lint|check)$/.test(phrase);
+  if (!soundsLikeOne || PREPARES.test(phrase)) return { ...candidate, role: 'other', leftOut };
   if (/^(format|fmt|prettier|style|cs)\b/.test(phrase))
     return { ...candidate, role: 'variant', leftOut, doubt: REASONS.rewrites };
   // Many a script named `types` writes them.

@@ -17,8 +17,12 @@ export interface CheckRules {
   actions?: Record<string, string>;
   /** Paths of files whose whole job is to say what the checks run. */
   definingFiles?: RegExp;
+  /** The same, where that holds only if the checks run one of its programs. */
+  definingFilesIfRun?: RegExp;
   /** Files that have another job too, such as listing dependencies. */
   definingParts?: DefiningParts[];
+  /** Whether tests are projects of their own. Elsewhere, a project inside the tests is a sample that they use. */
+  hasTestProjects?: boolean;
   /** Whether the root of a repository is a project even without a manifest. */
   needsNoManifest?: boolean;
   /** The names of files, other than manifests, that show its language. */
@@ -38,12 +42,12 @@ export type CheckKind = (typeof KINDS)[number];
  * - `optional`: a tool that counts if CI runs it, or if it is configured and there is no CI.
  * - `other`: any other script, if CI runs it and it builds or checks.
  */
-export const ROLES = ['main', 'variant', 'other', 'standard', 'optional'] as const;
+export type Role = 'main' | 'standard' | 'variant' | 'optional' | 'other';
 
 export interface Candidate {
   /** Runs in `folder`. */
   command: string;
-  role: (typeof ROLES)[number];
+  role: Role;
   /** Default: that of the costliest tool that it runs. */
   kind?: CheckKind;
   /** From the repository's root. Default: the project's. */
@@ -57,7 +61,7 @@ export interface Candidate {
   /** For an optional tool: whether the project has settings for it. */
   isConfigured?: boolean;
   /** For an optional tool: the command that runs it with the arguments that CI gives it. */
-  withArguments?(command: string): string;
+  withArguments?: (command: string) => string;
   /** Whether it runs in members of a workspace, which a tool at the root can cover. */
   isForMembers?: boolean;
   /** What to consider in its place, if it cannot run or partly runs already. */
@@ -70,6 +74,7 @@ export const REASONS = {
   publishes: 'it publishes or deploys',
   browser: 'it needs a browser',
   service: 'it needs a container or a service',
+  online: 'it asks an online service, whose answer a change does not decide',
   benchmark: 'it is a benchmark or a fuzzer',
 } as const;
 

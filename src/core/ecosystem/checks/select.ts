@@ -1,7 +1,6 @@
-import { notInCi, type Assessed, type Evidence } from './assess';
-import { Coverage, type Leniency } from './coverage';
-import { ROLES } from './rules';
-import { isCheck } from './trace';
+import { notInCi, reports, scriptKey, type Assessed, type Evidence } from './assess';
+import { Coverage } from './coverage';
+import { isCheck } from './steps';
 
 export interface LeftOut {
   command: string;
@@ -23,28 +22,35 @@ export class Selection {
   consider(candidate: Assessed): boolean {
     this.considered.add(candidate, candidate.steps);
     const owners = ownersOf(candidate, this.coverage);
-    if (candidate.leftOut) return this.leave(candidate, candidate.leftOut, true);
-    if (owners.length > 0 && owners.every(Boolean)) return this.leave(candidate, alreadyRunBy(owners));
-    if (candidate.isForMembers && candidate.alternatives && owners.some(Boolean)) return true;
-    if (candidate.role === 'variant' && !candidate.isInCi && !this.addsSomething(candidate))
-      return this.leave(candidate, `it is not the main script of its kind, and ${notInCi(this.evidence)}`);
-    this.choose(candidate);
-    return false;
+    const isCovered = owners.length > 0 && owners.every(Boolean);
+    // Nobody wrote such a command, so nobody misses it.
+    if (isCovered && candidate.role === 'optional') return false;
+    const isUnfit = candidate.leftOut !== undefined && candidate.leftOut !== notInCi(this.evidence);
+    const reason =
+      isCovered && !isUnfit ? alreadyRunBy(owners) : (candidate.leftOut ?? this.redundancy(candidate));
+    if (reason) this.leftOut.push({ command: candidate.line, reason });
+    else if (candidate.isForMembers && candidate.alternatives?.length && owners.some(Boolean)) return true;
+    else this.choose(candidate);
+    return !isCovered && candidate.leftOut !== undefined;
   }
 
-  private leave({ line }: Assessed, reason: string, tryAlternatives = false): boolean {
-    this.leftOut.push({ command: line, reason });
-    return tryAlternatives;
-  }
-
-  /** Whether it runs a tool that nothing else does, or is the only check of its kind in its folder. */
-  private addsSomething({ steps, kind, folder, script }: Assessed): boolean {
-    const checks = steps.filter(isCheck).filter(({ tool }) => tool?.kind !== 'build');
-    const isNew = checks.some((step) => !this.coverage.find({ ...step, text: '' }, { anyArguments: true }));
-    const peers = this.chosen.filter((it) => it.folder === folder && it.kind === kind);
+  /** Why it is not worth running beside what is chosen, although that does not run all of it. */
+  private redundancy(candidate: Assessed): string | undefined {
+    const { role, steps, missing, kind, folder, script } = candidate;
+    const checks = steps.filter(reports);
+    const addsTool = checks.some((step) => !this.coverage.find(step, { anyArguments: true }));
+    if (missing && checks.length > 0 && !addsTool) return `${missing} is not installed`;
+    if (role !== 'variant' && role !== 'other') return undefined;
+    const base = this.chosen.find(
+      (it) => it.script && it.kind === kind && isCalledDifferently(it, candidate),
+    );
+    if (base) return `it runs \`${base.line}\` with other arguments`;
     // `test:unit` and `test:api` with no `test` are parts of one whole.
-    const isPart = /^(test|lint)\W/.test(script?.name ?? '') && peers.every(({ role }) => role === 'variant');
-    return checks.length > 0 ? isNew : isPart;
+    const peers = this.chosen.filter((it) => it.folder === folder && it.kind === kind);
+    const isPart = /^(test|lint)\W/.test(script?.name ?? '') && peers.every((it) => it.role === 'variant');
+    if (candidate.isInCi || addsTool || (isPart && !this.evidence.hasCi) || (isPart && peers.length === 0))
+      return undefined;
+    return `it is not the main script of its kind, and ${notInCi(this.evidence)}`;
   }
 
   private choose(candidate: Assessed): void {
@@ -52,7 +58,7 @@ export class Selection {
     own.add(candidate, candidate.steps);
     const isIncluded = (other: Assessed) => other.steps.length > 0 && other.steps.every((it) => own.find(it));
     const included = this.chosen.filter(isIncluded);
-    for (const other of included) this.leave(other, alreadyRunBy([candidate]));
+    for (const { line } of included) this.leftOut.push({ command: line, reason: alreadyRunBy([candidate]) });
     this.chosen = [...this.chosen.filter((it) => !included.includes(it)), candidate];
     if (included.length > 0) this.coverage = new Coverage();
     for (const it of included.length > 0 ? this.chosen : [candidate]) this.coverage.add(it, it.steps);
@@ -63,9 +69,9 @@ export class Selection {
 export function byPriority(one: Assessed, other: Assessed): number {
   const rank = (it: Assessed) => [
     Number(it.leftOut !== undefined),
+    // Where make itself is missing, the tool that its recipe runs can take its place.
     Number(it.missing !== undefined && it.steps.every(({ words }) => words[0] !== it.missing)),
-    ROLES.indexOf(it.role) + (it.isForMembers ? 2.5 : 0),
-    Number(it.role === 'variant' && !it.isInCi),
+    tierOf(it),
     it.steps.length,
     Number(it.script?.name === 'check'),
   ];
@@ -73,12 +79,27 @@ export function byPriority(one: Assessed, other: Assessed): number {
   return first.map((value, index) => value - (second[index] ?? 0)).find(Boolean) ?? 0;
 }
 
+function tierOf({ role, isForMembers, isInCi, steps }: Assessed): number {
+  if (role === 'main') return isForMembers ? 2 : 0;
+  if (role === 'standard' || role === 'optional') return 4;
+  return isInCi ? 1 : steps.some(reports) ? 3 : 5;
+}
+
+/** For each step that counts, the chosen command that runs it. */
 function ownersOf({ steps, role, isForMembers }: Assessed, coverage: Coverage<Assessed>) {
   const isBareTool = role === 'standard' || role === 'optional';
-  const leniency: Leniency = { anyArguments: isBareTool, fromAbove: isForMembers || role === 'optional' };
-  return (isBareTool && steps.some(isCheck) ? steps.filter(isCheck) : steps).map(
-    (step) => coverage.find(step, leniency)?.owner,
-  );
+  const fromAbove = isForMembers || role === 'optional';
+  return (isBareTool && steps.some(isCheck) ? steps.filter(isCheck) : steps).map((step) => {
+    const owner = coverage.find(step, { anyArguments: isBareTool, fromAbove })?.owner;
+    // A script such as `test:api` may run only some of the tests.
+    const isPart = role === 'standard' && owner?.role === 'variant' && !owner.isInCi;
+    return isPart ? coverage.find(step)?.owner : owner;
+  });
+}
+
+/** As in `"test:fast": "npm test -- --fast"`. */
+function isCalledDifferently(base: Assessed, caller: Assessed): boolean {
+  return caller.scripts.has(scriptKey(base.script)) && caller.steps.length === base.steps.length;
 }
 
 function alreadyRunBy(owners: (Assessed | undefined)[]): string {

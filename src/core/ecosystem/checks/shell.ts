@@ -31,7 +31,7 @@ export function parseCommands(script: string, start: string): Command[] {
   const commands: Command[] = [];
   const outerFolders: string[] = [];
   let [folder, depth, previous] = [start, 0, ''];
-  for (const { written, end } of splitCommands(script)) {
+  for (const { written, end } of splitCommands(withConstants(script))) {
     const keywords = written.splice(0, countWhile(written, KEYWORD));
     depth += keywords.filter((it) => it === 'if').length + Number(written[0] === 'case');
     depth -= keywords.filter((it) => it === 'fi' || it === 'esac').length;
@@ -78,6 +78,16 @@ export function optionValues(words: string[], option: RegExp): string[] {
 export function operands(words: string[], withValue: RegExp): string[] {
   return words.filter(
     (word, index) => index > 0 && !word.startsWith('-') && !withValue.test(words[index - 1] ?? ''),
+  );
+}
+
+/** Fills in the variables that a script sets to a plain value. Of several values, the first is the default. */
+function withConstants(script: string): string {
+  const assignments = [...script.matchAll(/^[ \t]*(?:export )?(\w+)=(["']?)([\w ./-]*)\2$/gm)].reverse();
+  const values = new Map(assignments.map(([, name, , value]) => [name, value]));
+  return script.replace(
+    /\$(\w+)|\$\{(\w+)\}/g,
+    (all, bare?: string, enclosed?: string) => values.get(bare ?? enclosed) ?? all,
   );
 }
 

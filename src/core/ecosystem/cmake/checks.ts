@@ -30,7 +30,9 @@ async function candidates(project: Project): Promise<Candidate[]> {
   const text = await project.read('CMakeLists.txt');
   if (project.folder && !/^\s*project\s*\(/im.test(text)) return [];
   const existing = await usersBuildFolder(project);
-  const name = existing ?? (project.files.some((it) => it.startsWith('build/')) ? 'cmake-build' : 'build');
+  const isTaken =
+    project.files.some((it) => it.startsWith('build/')) || project.hasOnDisk('build/CMakeCache.txt');
+  const name = existing ?? (isTaken ? 'cmake-build' : 'build');
   const folder = quote(name);
   const steps = [
     `cmake -S . -B ${folder}${existing ? '' : testOptions(text)}`,
@@ -94,7 +96,11 @@ async function usersBuildFolder(project: Project): Promise<string | undefined> {
 async function isIgnored(project: Project, name: string): Promise<boolean> {
   for (const folder of [project, ...project.ancestors]) {
     const start = folder === project ? String.raw`(/|\*\*/)?` : String.raw`(\*\*/)?`;
-    if (new RegExp(String.raw`^${start}\*?${name}\*?(/\*?)?$`, 'm').test(await folder.read('.gitignore')))
+    if (
+      new RegExp(String.raw`^${start}(\*?${name}|\*build)\*?(/\*?)?$`, 'm').test(
+        await folder.read('.gitignore'),
+      )
+    )
       return true;
   }
   return false;

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { optionalTool } from '../checks/names';
 import type { Candidate, CheckRules } from '../checks/rules';
 import { quote, resolve } from '../checks/shell';
-import type { Project } from '../project';
+import { cached, type Project } from '../project';
 
 export const checks: CheckRules = {
   candidates,
@@ -29,7 +29,8 @@ export const checks: CheckRules = {
       problems: { rewrites: / -\w*w/ },
     })),
     { name: 'golangci-lint', kind: 'lint', problems: { rewrites: / --fix| fmt(?!.* --diff)/ } },
-    ...['staticcheck', 'revive', 'golint', 'govulncheck'].map((name) => ({ name, kind: 'lint' as const })),
+    ...['staticcheck', 'revive', 'golint'].map((name) => ({ name, kind: 'lint' as const })),
+    { name: 'govulncheck', kind: 'lint', problems: { online: true } },
     { name: 'go mod tidy', problems: { rewrites: /^(?!.* -diff)/ } },
     { name: 'goreleaser', problems: { publishes: /^(?!.* (check|build|--snapshot))/ } },
     { name: 'air', problems: { watches: true } },
@@ -43,13 +44,13 @@ export const checks: CheckRules = {
 
 async function candidates(project: Project): Promise<Candidate[]> {
   const workspace = [project, ...project.ancestors].find((it) => it.has('go.work'));
-  const used = workspace ? await usedModules(workspace) : [];
-  const isRoot = workspace === project && used.length > 0;
-  if (!isRoot && used.includes(project.folder)) return [];
+  const used = workspace ? await usedModules(workspace) : new Set<string>();
+  const isRoot = workspace === project && used.size > 0;
+  if (!isRoot && used.has(project.folder)) return [];
   // A module that only pins the versions of tools has no package to test.
   if (!isRoot && project.folder && !project.files.some((it) => it.endsWith('.go') && it !== 'tools.go'))
     return [];
-  const patterns = used.map((it) =>
+  const patterns = [...used].map((it) =>
     quote(`./${path.posix.join(path.posix.relative(project.folder, it), '...')}`),
   );
   const packages = isRoot ? patterns.join(' ') : './...';
@@ -69,13 +70,12 @@ async function candidates(project: Project): Promise<Candidate[]> {
 }
 
 /** Their folders, from the repository's root. */
-async function usedModules(workspace: Project): Promise<string[]> {
+const usedModules = cached(async (workspace) => {
   const text = (await workspace.read('go.work')).replace(/\/\/.*/g, '');
   const uses = [...text.matchAll(/^\s*use\s*(?:\(([^)]*)\)|(.+))/gm)].map(
     ([, block, line]) => block ?? line ?? '',
   );
   const folders = uses.flatMap((it) => it.match(/"[^"]*"|\S+/g) ?? []);
-  return folders
-    .map((it) => resolve(workspace.folder, it.replaceAll('"', '')))
-    .filter((it) => !it.startsWith('..'));
-}
+  const used = folders.map((it) => resolve(workspace.folder, it.replaceAll('"', '')));
+  return new Set(used.filter((it) => !it.startsWith('..')));
+});

@@ -21,7 +21,7 @@ const PACKAGES: Record<string, string> = {
   _mocha: 'mocha',
 };
 const SETTINGS_KEYS = ['jest', 'mocha', 'ava', 'eslintConfig', 'prettier', 'xo', 'workspaces'];
-const UNWANTED_OPTION = / --(fix|watch|watchAll)(?= |$)/g;
+const UNWANTED_OPTION = / --(fix|write|unsafe|apply|watch|watchAll)(?= |$)/g;
 
 export const checks: CheckRules = {
   candidates,
@@ -60,7 +60,7 @@ function ownScripts({ project, manifest }: Member, manager: Manager, only?: stri
     .map(([name, body]) => {
       const run = name === 'test' && manager.name !== 'bun' ? 'test' : `run ${quote(name)}`;
       const candidate = scriptCandidate(`${manager.command} ${run}`, file, name);
-      const alternatives = candidate.role === 'main' ? withoutUnwantedOptions(body, manager) : [];
+      const alternatives = candidate.role === 'main' ? toolsIn(body, manager) : [];
       return { ...candidate, folder: project.folder, alternatives };
     });
 }
@@ -70,14 +70,15 @@ function isReal(body: string | undefined): boolean {
   return Boolean(body?.trim()) && !body?.includes('no test specified');
 }
 
-/** A script such as `eslint --fix src` still says how the project is linted. */
-function withoutUnwantedOptions(body: string, manager: Manager): Candidate[] {
-  const [command, ...others] = parseCommands(body, '');
-  const plain = body.replace(UNWANTED_OPTION, '');
-  const isTool = TOOLS.some(({ name, kind }) => kind && name === command?.words[0] && body.startsWith(name));
-  return isTool && others.length === 0 && plain !== body
-    ? [{ command: exec(manager, plain), role: 'standard' }]
-    : [];
+/** A script that cannot run, such as `eslint --fix src` or `jest && playwright test`, still says how its tools do. */
+function toolsIn(body: string, manager: Manager): Candidate[] {
+  const parts = body.split(' && ').map((it) => it.replace(UNWANTED_OPTION, '').trim());
+  const isTool = (part: string) =>
+    TOOLS.some(({ name, kind }) => kind && kind !== 'format' && `${part} `.startsWith(`${name} `));
+  if (parts[0] === body.trim() || parts.some((it) => it.startsWith('cd '))) return [];
+  return parts
+    .filter((part) => isTool(part) && parseCommands(part, '').length === 1)
+    .map((part) => ({ command: exec(manager, part), role: 'standard' }));
 }
 
 /** One command for each conventional script that members have. */
@@ -150,6 +151,12 @@ async function bareTools(project: Project, manifest: Manifest, manager: Manager,
   if (
     isReal(manifest.scripts.test) ||
     !has(/[._](test|spec)\.[cm]?[jt]sx?$|(^|\/)(tests?|__tests__)\/.*\.[cm]?[jt]sx?$/)
+  )
+    return tools;
+  if (
+    Object.values(manifest.scripts).some((it) =>
+      /^(?!.*watch).*\b(vitest|jest|mocha|ava|bun test)\b/.test(it),
+    )
   )
     return tools;
   const runner = ['vitest run', 'jest', 'mocha', 'ava'].find((it) => declares(it.replace(' run', '')));

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { tryJson } from '../../json';
-import type { Project } from '../project';
+import { cached, type Project } from '../project';
 
 export type ManagerName = 'npm' | 'pnpm' | 'yarn' | 'bun';
 
@@ -35,9 +35,10 @@ const manifest = z.looseObject({
 });
 export type Manifest = z.infer<typeof manifest>;
 
-export async function readManifest(project: Project): Promise<Manifest> {
-  return tryJson(await project.read('package.json'), manifest) ?? manifest.parse({});
-}
+export const readManifest = cached(
+  async (project): Promise<Manifest> =>
+    tryJson(await project.read('package.json'), manifest) ?? manifest.parse({}),
+);
 
 export async function managerOf(project: Project): Promise<Manager> {
   const root = await workspaceRoot(project);

@@ -59,6 +59,7 @@ export const TOOLS: Tool[] = [
     kind: 'test',
     problems: { browser: true },
   },
+  { name: 'audit', pattern: /^(npm|pnpm|yarn( npm)?|bun) audit/, kind: 'lint', problems: { online: true } },
   {
     name: 'server',
     pattern: /^(start-server-and-test|start-test|wait-on)( |$)/,

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { tryParse } from '../formats';
-import { folderOf, Project, type Source } from '../project';
+import { cached, folderOf, Project } from '../project';
 import { readManifest, type Manifest } from './manager';
 
 export interface Member {
@@ -13,18 +13,10 @@ const workspaces = z
   .union([patterns, z.object({ packages: patterns }).transform((it) => it.packages)])
   .catch([]);
 /** Keeps the number of open files small. */
-const BATCH = 64;
+const BATCH = 200;
 
-const known = new WeakMap<Source, Map<string, Promise<Map<string, Member>>>>();
-
-/** The members of the workspace whose root `root` is, by their folders. */
-export function membersOf(root: Project): Promise<Map<string, Member>> {
-  const ofSource = known.get(root.source) ?? new Map<string, Promise<Map<string, Member>>>();
-  known.set(root.source, ofSource);
-  const members = ofSource.get(root.folder) ?? readMembers(root);
-  ofSource.set(root.folder, members);
-  return members;
-}
+/** The members of the workspace whose root a project is, by their folders. */
+export const membersOf = cached(readMembers);
 
 export function globPattern(glob: string): RegExp {
   const parts: Record<string, string> = {

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { scriptCandidate } from '../checks/names';
 import type { Candidate, CheckRules, Script } from '../checks/rules';
 import { operands, resolve, type Command } from '../checks/shell';
-import type { Project } from '../project';
+import { cached, type Project } from '../project';
 
 interface Recipe {
   dependencies: string[];
@@ -53,7 +53,7 @@ async function scripts({ words }: Command, start: Project): Promise<Script[] | u
   return found.length > 0 ? found : undefined;
 }
 
-async function readJustfile(project: Project) {
+const readJustfile = cached(async (project) => {
   const files = new Set([path.posix.join(project.folder, NAMES.find((it) => project.has(it)) ?? 'justfile')]);
   const recipes = new Map<string, Recipe & { file: string }>();
   for (const file of files) {
@@ -63,7 +63,7 @@ async function readJustfile(project: Project) {
       files.add(resolve(path.posix.dirname(file), name));
   }
   return { recipes };
-}
+});
 
 function parseRecipes(justfile: string): Map<string, Recipe> {
   const variables = new Map([...justfile.matchAll(VARIABLE)].map(([, name, value]) => [name, value]));

@@ -3,8 +3,9 @@ import os from 'node:os';
 import path from 'node:path';
 import { optionalTool } from '../checks/names';
 import type { Candidate, CheckRules } from '../checks/rules';
+import { resolve } from '../checks/shell';
 import { definingMatches } from '../checks/sections';
-import type { Project } from '../project';
+import { cached, folderOf, Project } from '../project';
 
 const WRAPPERS = {
   mvn: {
@@ -78,16 +79,7 @@ async function candidates(project: Project): Promise<Candidate[]> {
 }
 
 async function maven(project: Project): Promise<Candidate[]> {
-  for (const above of project.ancestors.filter((it) => it.has('pom.xml'))) {
-    const module = path.posix.relative(above.folder, project.folder);
-    const pom = await above.read('pom.xml');
-    if (
-      ['<', '/'].some(
-        (end) => pom.includes(`module>${module}${end}`) || pom.includes(`module>./${module}${end}`),
-      )
-    )
-      return [];
-  }
+  if ((await mavenModules(new Project(project.source))).has(project.folder)) return [];
   const mvn = await launcherOf(project, 'mvn');
   const goal = VERIFYING_PLUGIN.test(await project.read('pom.xml')) ? 'verify' : 'test';
   const launch = (command: string) => command.replace(/^\S+/, mvn);
@@ -99,6 +91,16 @@ async function maven(project: Project): Promise<Candidate[]> {
     { command: `${mvn} -B ${goal}`, role: 'standard', kind: 'test', leftOut: isInsideTests(project) },
   ];
 }
+
+/** The folders that some POM lists as its modules. A parent can be beside its modules, as well as above them. */
+const mavenModules = cached(async (root) => {
+  const modules = new Set<string>();
+  for (const file of root.files.filter((it) => /(^|\/)pom\.xml$/.test(it))) {
+    for (const [, name = ''] of (await root.read(file)).matchAll(/<(?:module|subproject)>\s*([^<\s]+)/g))
+      modules.add(resolve(folderOf(file), name.replace(/\/[^/]*\.xml$/, '')));
+  }
+  return modules;
+});
 
 async function gradle(project: Project): Promise<Candidate[]> {
   const isInBuild = project.ancestors.some((it) => hasGradleFile(it, 'settings'));

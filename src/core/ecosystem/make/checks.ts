@@ -5,7 +5,12 @@ import { operands, optionValues, quote, resolve, type Command } from '../checks/
 import { Project } from '../project';
 import { readMakefile } from './makefile';
 
-export const checks: CheckRules = { candidates, scripts, isLanguageNeutral: true };
+export const checks: CheckRules = {
+  candidates,
+  scripts,
+  isLanguageNeutral: true,
+  definingFilesIfRun: /(^|\/)((GNUm|[Mm])akefile|[^/]+\.mk)$/,
+};
 
 const NAMES = ['GNUmakefile', 'makefile', 'Makefile'];
 
@@ -28,7 +33,7 @@ async function scripts({ words }: Command, start: Project): Promise<Script[] | u
   const project = new Project(start.source, folder);
   const name = optionValues(words, /^(-f|--file)$/)[0] ?? NAMES.find((it) => project.has(it));
   if (!name) return undefined;
-  const { rules, files, defaultGoal } = await readMakefile(project, name);
+  const { rules, defaultGoal } = await readMakefile(project, name);
   const file = resolve(folder, name);
   const goals = operands(words, /^(-[Cf]|--directory|--file)$/).filter((it) => !/=|^\d+$/.test(it));
   // A set is iterated as it grows, so this visits every prerequisite once.
@@ -39,7 +44,7 @@ async function scripts({ words }: Command, start: Project): Promise<Script[] | u
     const unknown = goals.includes(target)
       ? [{ file, name: target, folder, lines: [`make-target ${quote(target)}`] }]
       : [];
-    return rule ? [{ file, name: target, folder, lines: rule.recipe }] : unknown;
+    return rule ? [{ file, name: target, folder, lines: rule.expand() }] : unknown;
   });
-  return [...found.reverse(), ...files.map((it) => ({ file: it, name: '', folder, lines: [] }))];
+  return found.reverse();
 }

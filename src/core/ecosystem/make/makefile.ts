@@ -1,36 +1,24 @@
 import { resolve } from '../checks/shell';
-import type { Project, Source } from '../project';
+import { cached, type Project } from '../project';
+import { expand } from './variables';
 
 export interface Makefile {
-  /** With the variables that the file sets filled in. */
   rules: Map<string, Rule>;
   defaultGoal: string;
-  /** Itself and those that it includes, from the repository's root. */
-  files: string[];
 }
 
 interface Rule {
   prerequisites: string[];
   recipe: string[];
+  /** The recipe's lines as the shell gets them. */
+  expand(): string[];
 }
 
 const ASSIGNMENT = /^(?:(?:export|override) +)?([\w.-]+)\s*([:?+!]*)=\s*(.*)/;
 const RULE = /^([^\s#:=](?:\\:|[^#:=])*)::?(?![:=])([^;#]*)(?:;(.*))?/;
-/** Ends variables that refer to themselves, or that double at each level. */
-const MAX_EXPANSION_DEPTH = 5;
-const MAX_VALUE_LENGTH = 2000;
-
-const known = new WeakMap<Source, Map<string, Promise<Makefile>>>();
 
 /** Reads rules and variables without running make, which could run any `$(shell ...)`. */
-export function readMakefile(project: Project, name: string): Promise<Makefile> {
-  const ofSource = known.get(project.source) ?? new Map<string, Promise<Makefile>>();
-  known.set(project.source, ofSource);
-  const key = `${project.folder}\0${name}`;
-  const makefile = ofSource.get(key) ?? load(project, name);
-  ofSource.set(key, makefile);
-  return makefile;
-}
+export const readMakefile = cached(load);
 
 async function load({ source, folder }: Project, name: string): Promise<Makefile> {
   const files = new Set([resolve(folder, name)]);
@@ -41,10 +29,37 @@ async function load({ source, folder }: Project, name: string): Promise<Makefile
     for (const [, names = ''] of text.matchAll(/^[-s]?include +([^$#\n]+)$/gm))
       for (const it of names.trim().split(/\s+/)) files.add(resolve(folder, it));
   }
-  return { ...parse(lines.join('\n')), files: [...files] };
+  return parse(lines.join('\n'));
 }
 
-function parse(text: string): Omit<Makefile, 'files'> {
+function parse(text: string): Makefile {
+  const { variables, written } = readLines(text);
+  const rules = new Map<string, Rule>();
+  const wordsOf = (list: string) =>
+    expand(list, (it) => variables.get(it))
+      .replaceAll('\\:', ':')
+      .match(/[^\s|]+/g) ?? [];
+  const newRule = (target: string): Rule => ({
+    prerequisites: [],
+    recipe: [],
+    expand() {
+      const lookUp = (name: string) => (name === '@' ? target : variables.get(name));
+      return this.recipe.map((line) => expand(line, lookUp).replace(/^[\s@+-]+/, ''));
+    },
+  });
+  for (const { targets, prerequisites, recipe } of written) {
+    for (const target of wordsOf(targets)) {
+      const rule = rules.get(target) ?? newRule(target);
+      for (const it of wordsOf(prerequisites)) rule.prerequisites.push(it);
+      for (const it of recipe) rule.recipe.push(it);
+      rules.set(target, rule);
+    }
+  }
+  const first = [...rules.keys()].find((it) => !/^\.|%/.test(it));
+  return { rules, defaultGoal: variables.get('.DEFAULT_GOAL') ?? first ?? '' };
+}
+
+function readLines(text: string) {
   const variables = new Map([
     ['MAKE', 'make'],
     ['CURDIR', '.'],
@@ -73,39 +88,5 @@ function parse(text: string): Omit<Makefile, 'files'> {
     } else if (targets && !prerequisites.includes('='))
       written.push({ targets, prerequisites, recipe: recipe ? [recipe] : [] });
   }
-
-  const rules = new Map<string, Rule>();
-  const wordsOf = (list: string) =>
-    expand(list, variables)
-      .replaceAll('\\:', ':')
-      .split(/[\s|]+/)
-      .filter(Boolean);
-  for (const { targets, prerequisites, recipe } of written) {
-    for (const target of wordsOf(targets)) {
-      const rule = rules.get(target) ?? { prerequisites: [], recipe: [] };
-      rule.prerequisites.push(...wordsOf(prerequisites));
-      rule.recipe.push(...recipe.map((line) => toShell(expand(line, variables), target)));
-      rules.set(target, rule);
-    }
-  }
-  const first = [...rules.keys()].find((it) => !/^\.|%/.test(it));
-  return { rules, defaultGoal: variables.get('.DEFAULT_GOAL') ?? first ?? '' };
-}
-
-function expand(text: string, variables: Map<string, string>, depth = 0): string {
-  return text.replace(/\$\$|\$[({]([\w.-]+)[)}]/g, (all, name?: string) => {
-    if (!name) return all;
-    const value = depth < MAX_EXPANSION_DEPTH ? (variables.get(name) ?? '') : '';
-    return expand(value.slice(0, MAX_VALUE_LENGTH), variables, depth + 1).slice(0, MAX_VALUE_LENGTH);
-  });
-}
-
-/** What is left of make's functions becomes a shell variable, which stands for an unknown value. */
-function toShell(line: string, target: string): string {
-  return line
-    .replace(/^[\s@+-]+/, '')
-    .replace(
-      /\$\$|\$@|\$\(shell |\$\((?:[^()]|\([^()]*\))*\)/g,
-      (it) => ({ $$: '$', '$@': target, '$(shell ': '$(' })[it] ?? '$VALUE',
-    );
+  return { variables, written };
 }

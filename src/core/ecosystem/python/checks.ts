@@ -5,7 +5,8 @@ import { definingSections } from '../checks/sections';
 import { quote } from '../checks/shell';
 import { folderOf, type Project } from '../project';
 import { managerOf, venvOf, type Manager } from './manager';
-import { LAUNCHER, scripts, TOOLS } from './tools';
+import { scripts } from './scripts';
+import { LAUNCHER, TOOLS } from './tools';
 
 const MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'Pipfile', 'tox.ini', 'pytest.ini'];
 const REQUIREMENTS = /^([\w-]*requirements[\w.-]*|requirements\/[\w.-]+)\.(txt|in)$/;
@@ -31,7 +32,7 @@ export const checks: CheckRules = {
     'jakebailey/pyright-action': 'pyright',
   },
   definingFiles:
-    /(^|\/)(\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|conftest\.py|\.?ruff\.toml|\.flake8|\.?mypy\.ini|\.?pylintrc|pyrightconfig\.json)$/,
+    /(^|\/)(\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|conftest\.py|\.?ruff\.toml|\.flake8|\.?mypy\.ini|\.?pylintrc|pyrightconfig\.json)$/,
   definingParts: [
     definingSections(
       /(^|\/)(pyproject\.toml|setup\.cfg)$/,
@@ -67,7 +68,7 @@ async function linters(project: Project, manager: Manager, settings: string): Pr
     ['isort --check-only .', false],
     ['ruff check .', configures('ruff', 'ruff.toml', '.ruff.toml')],
     ['flake8', configures('flake8', '.flake8')],
-    ['pylint .', false],
+    ["pylint $(git ls-files '*.py')", false],
     [
       /^files *=/m.test(settings + (await project.read('mypy.ini'))) ? 'mypy' : 'mypy .',
       configures('mypy', 'mypy.ini', '.mypy.ini'),
@@ -75,10 +76,18 @@ async function linters(project: Project, manager: Manager, settings: string): Pr
     ['pyright', configures('pyright', 'pyrightconfig.json')],
     ['ty check', configures('ty')],
   ];
+  // CI keeps its packages elsewhere, and flake8 would check those in the environment too.
+  const flake8 = settings + (await project.read('.flake8'));
+  const withoutVenv = /extend.exclude|exclude[^[]*venv/.test(flake8)
+    ? ''
+    : ` --extend-exclude=${manager.venv}`;
   return Promise.all(
     tools.map(async ([command, isConfigured]) => {
       const isOwn = await provides(command.split(' ')[0] ?? '', project);
-      return optionalTool(command, isConfigured, (text) => (isOwn ? manager.run(text) : text));
+      const launch = (text: string) => (isOwn ? manager.run(text) : text);
+      return optionalTool(command, isConfigured, (text) =>
+        launch(text.startsWith('flake8') ? text + withoutVenv : text),
+      );
     }),
   );
 }
@@ -171,12 +180,16 @@ async function provides(program: string, project: Project): Promise<boolean> {
   // A plug-in such as pytest-cov brings its tool. A section such as [tool.ruff] does not.
   const requirement = new RegExp(String.raw`(^|["'])[ \t]*${program}(-[\w-]+)?[ \t]*([=<>~!;\["'#]|$)`, 'im');
   for (const folder of [project, ...project.ancestors]) {
-    if (folder.hasOnDisk(`${venvOf(folder)}/bin/${program}`)) return true;
+    if (folder.hasOnDisk(`${venvOf(folder.onDisk(''))}/bin/${program}`)) return true;
     const names = ['pyproject.toml', 'setup.py', 'setup.cfg', 'Pipfile', 'uv.lock', 'poetry.lock'].filter(
       (it) => folder.has(it),
     );
     const lists = folder === project ? folder.files.filter((it) => REQUIREMENTS.test(it)) : [];
-    for (const file of [...names, ...lists]) if (requirement.test(await folder.read(file))) return true;
+    for (const file of [...names, ...lists]) {
+      const text = await folder.read(file);
+      if (file.endsWith('.lock') ? text.includes(`\nname = "${program}"`) : requirement.test(text))
+        return true;
+    }
   }
   return false;
 }

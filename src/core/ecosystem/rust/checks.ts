@@ -4,7 +4,7 @@ import { optionalTool } from '../checks/names';
 import type { Candidate, CheckRules, Tool } from '../checks/rules';
 import { definingSections } from '../checks/sections';
 import { tryToml } from '../formats';
-import type { Project } from '../project';
+import { cached, type Project } from '../project';
 
 const folders = z.array(z.string()).optional();
 const manifest = z.object({
@@ -22,12 +22,15 @@ export const checks: CheckRules = {
   tools: [
     cargo('test', 'test|t|nextest run|llvm-cov|tarpaulin', {
       kind: 'test',
-      partial: / (--doc|--test|--no-run)\b/,
+      partial: / (--doc|--test|--no-run|-p|--package)\b/,
     }),
     cargo('clippy', 'clippy', { kind: 'lint', program: 'cargo-clippy', problems: { rewrites: / --fix/ } }),
     cargo('fmt', 'fmt', { kind: 'format', program: 'cargo-fmt', problems: { rewrites: /^(?!.* --check)/ } }),
     cargo('build', 'build|check', { kind: 'build' }),
-    ...['doc', 'deny', 'audit', 'hack', 'miri', 'semver-checks'].map((it) => cargo(it, it, { kind: 'lint' })),
+    ...['doc', 'hack', 'miri test'].map((it) => cargo(it, it, { kind: 'lint' })),
+    ...['deny', 'audit', 'semver-checks'].map((it) =>
+      cargo(it, it, { kind: 'lint', problems: { online: true } }),
+    ),
     cargo('fix', 'fix', { problems: { rewrites: true } }),
     cargo('watch', 'watch', { problems: { watches: true } }),
     cargo('bench', 'bench|fuzz', { problems: { benchmark: true } }),
@@ -49,7 +52,7 @@ export const checks: CheckRules = {
 
 async function candidates(project: Project): Promise<Candidate[]> {
   const text = await project.read('Cargo.toml');
-  const workspace = tryToml(text, manifest)?.workspace;
+  const workspace = await workspaceOf(project);
   if (!workspace && (await isMember(project))) return [];
   // A workspace that names default members has said what a plain command should cover.
   const all = workspace && !workspace['default-members'] ? ' --workspace' : '';
@@ -63,13 +66,19 @@ async function candidates(project: Project): Promise<Candidate[]> {
   ];
 }
 
+const workspaceOf = cached(async (project) => {
+  const text = await project.read('Cargo.toml');
+  return /^\s*\[workspace\b/m.test(text) ? tryToml(text, manifest)?.workspace : undefined;
+});
+
 /** Cargo refuses a package below a workspace that is neither a member nor excluded. */
 async function isMember(project: Project): Promise<boolean> {
   for (const above of project.ancestors.filter((it) => it.has('Cargo.toml'))) {
-    const text = await above.read('Cargo.toml');
-    if (!/^\s*\[workspace\b/m.test(text)) continue;
-    const excluded = /^\s*exclude\b/m.test(text) ? tryToml(text, manifest)?.workspace?.exclude : [];
-    return !excluded?.some((it) => `${project.folder}/`.startsWith(path.posix.join(above.folder, it, '/')));
+    const workspace = await workspaceOf(above);
+    if (!workspace) continue;
+    return !workspace.exclude?.some((it) =>
+      `${project.folder}/`.startsWith(path.posix.join(above.folder, it, '/')),
+    );
   }
   return false;
 }
