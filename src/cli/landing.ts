@@ -1,9 +1,12 @@
-import type { Command } from 'commander';
+import { createInterface } from 'node:readline/promises';
+import { Option, type Command } from 'commander';
 import { asTaskyardError, TaskyardError } from '../core/errors';
 import { pushTask, type PushOptions } from '../core/flows/delivery/deliver';
 import type { Outcome } from '../core/flows/landing/advance';
 import { handBack, LandRefused } from '../core/flows/landing/hand-back';
-import { describeLeftOut, landTasks, type LandOptions } from '../core/flows/landing/land';
+import { describeLeftOut, landTasks, requireOneTask, type LandOptions } from '../core/flows/landing/land';
+import { openMessageDraft, readMessageDraft } from '../core/flows/landing/message-draft';
+import { landingAdvice, taskTextNotice } from '../core/flows/landing/notice';
 import { removeTask, restoreTask } from '../core/flows/remove';
 import { applyTask } from '../core/flows/review';
 import { showTask } from '../core/flows/status';
@@ -12,9 +15,10 @@ import type { Task } from '../core/task/task';
 import { bulleted, counted } from '../core/text';
 import { checksJson, taskJson } from './json';
 import type { Output } from './output';
+import { chooseEditor, edit } from './prompt';
 import { answerWithTask, currentRepository, namedTask, requireDelivered, showingProgress } from './tasks';
 
-type Options = LandOptions & { handBack?: boolean };
+type Options = LandOptions & { handBack?: boolean; edit?: boolean };
 
 /** The commands that take a task's work in, or put it away. */
 export function addLandingCommands(program: Command, output: Output): void {
@@ -24,14 +28,21 @@ export function addLandingCommands(program: Command, output: Output): void {
     .argument('<name...>', 'checked together, in this order; any that is refused is left out')
     .option('--onto <branch>', 'in place of the branch that the task started from')
     .option('--squash', 'as one commit for each task')
-    .option('--no-verify', 'land without a passing verdict')
+    .option('-m, --message <text>', 'as one commit with this message')
+    .addOption(new Option('-e, --edit', 'as one commit, whose message you edit first').conflicts('message'))
+    .option('--no-verify', "land without a passing verdict, and without the repository's hooks")
     .option('--accept-flags', 'land although the task is flagged')
     .option('--with-snapshot', 'land the uncommitted edits that the task started from too')
-    .option('--hand-back', 'give a conflict or a failing check to the agent')
+    .option('--hand-back', "give a conflict, a failing check or a hook's refusal to the agent")
     .action(async (names: string[], options: Options) => {
       const tasks: Task[] = [];
       for (const name of names) tasks.push(await namedTask(name));
-      await landAll(output, tasks, options);
+      await announceTaskText(output, tasks, 'Land');
+      await landAll(
+        output,
+        tasks,
+        options.edit ? { ...options, message: await editMessage(tasks) } : options,
+      );
     });
 
   program
@@ -39,12 +50,17 @@ export function addLandingCommands(program: Command, output: Output): void {
     .description('push a task, without your uncommitted work, checked as for landing')
     .argument('<name>')
     .option('--to <branch>', "in place of its designated branch, or the task's own name")
-    .option('--no-verify', 'push without a passing verdict')
+    .option('--no-verify', "push without a passing verdict, and without the repository's hooks")
     .option('--accept-flags', 'push although the task is flagged')
     .option('--with-snapshot', 'push the uncommitted edits that the task started from too')
-    .action(async (name: string, options: PushOptions) => {
+    .option('--hand-back', "give a hook's refusal to the agent")
+    .action(async (name: string, options: PushOptions & Pick<Options, 'handBack'>) => {
       const task = await namedTask(name);
-      const { remote, branch, commit } = await showingProgress(output, task, () => pushTask(task, options));
+      await announceTaskText(output, [task], 'Push');
+      const pushing = showingProgress(output, task, () => pushTask(task, options));
+      const { remote, branch, commit } = await pushing.catch(async (error: unknown) => {
+        throw options.handBack && error instanceof LandRefused ? await giveBack(task, error, 'push') : error;
+      });
       output.answer(
         taskJson(await showTask(task)),
         `Pushed ${task.record.name} to ${remote}/${branch} as ${commit.slice(0, 10)}.`,
@@ -58,13 +74,16 @@ export function addLandingCommands(program: Command, output: Output): void {
     .argument('<name>')
     .action(async (name: string) => {
       const task = await namedTask(name);
-      const files = await applyTask(task, await currentRepository());
+      const { files, install } = await applyTask(task, await currentRepository());
       const view = await showTask(task);
       if (view.state !== 'ready' && view.state !== 'landed')
         output.warn(`This work is not verified (${view.state}).`);
       for (const { message } of view.flags) output.warn(`Flag: ${message}`);
       const text = `Applied ${view.name} to ${counted(files.length, 'file')}. Nothing was staged or committed.`;
-      output.answer({ ...taskJson(view), files }, `${text}\n${bulleted(files)}`.trim());
+      output.answer(
+        { ...taskJson(view), files, install },
+        [text, bulleted(files), ...landingAdvice([{ install }])].filter(Boolean).join('\n'),
+      );
     });
 
   program
@@ -108,9 +127,37 @@ async function landAll(output: Output, tasks: Task[], options: Options): Promise
       : `Landed ${record.name} on ${it.branch} as ${it.commit.slice(0, 10)} (${it.report.verdict}).`,
   );
   const main = results.find((it) => 'refusal' in it) ?? results.at(-1);
-  output.answer({ ...main, tasks: results }, lines.join('\n'));
+  const landings = [...outcomes.values()].flatMap((it) => (it instanceof TaskyardError ? [] : it));
+  output.answer({ ...main, tasks: results }, [...lines, ...landingAdvice(landings)].join('\n'));
   const error = [...outcomes.values()].find((it) => it instanceof TaskyardError);
   if (error) throw outcomes.size === 1 ? error : new TaskyardError(error.category, describeLeftOut(outcomes));
+}
+
+/** A person at a terminal can still say no. A script is only told. */
+async function announceTaskText(output: Output, [task]: Task[], verb: 'Land' | 'Push'): Promise<void> {
+  const notice = task && (await taskTextNotice(task.repository));
+  if (!notice) return;
+  output.progress(notice);
+  if (
+    output.isJson ||
+    process.env.CI ||
+    ![process.stdin, process.stdout, process.stderr].every((it) => it.isTTY)
+  )
+    return;
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await terminal.question(`${verb} it? [Y/n] `).catch(() => 'n');
+  terminal.close();
+  if (/^\s*n/i.test(answer)) throw new TaskyardError('stopped', 'Nothing was changed.');
+}
+
+async function editMessage(tasks: Task[]): Promise<string | undefined> {
+  requireOneTask(tasks);
+  const [task] = tasks;
+  if (!task) return undefined;
+  const editor = chooseEditor('There is no editor for the message. Use --message');
+  const file = await openMessageDraft(task, 'Save and quit to land it. An empty message lands nothing.');
+  await edit(editor, file, 'nothing was landed');
+  return readMessageDraft(task);
 }
 
 async function warnOfComments(output: Output, tasks: Task[]): Promise<void> {
@@ -122,10 +169,10 @@ async function warnOfComments(output: Output, tasks: Task[]): Promise<void> {
   }
 }
 
-async function giveBack(task: Task, refusal: LandRefused): Promise<TaskyardError> {
+async function giveBack(task: Task, refusal: LandRefused, verb = 'land'): Promise<TaskyardError> {
   await handBack(task, refusal);
   const { name } = task.record;
-  const next = `Follow it with "taskyard logs -f ${name}", then land it again.`;
+  const next = `Follow it with "taskyard logs -f ${name}", then ${verb} it again.`;
   return new TaskyardError(
     refusal.category,
     `${refusal.finding}\n${name} was handed back to the agent. ${next}`,
@@ -136,6 +183,9 @@ async function outcomeJson(task: Task, outcome: Outcome) {
   const shown = taskJson(await showTask(task));
   if (outcome instanceof TaskyardError)
     return { ...shown, refusal: { category: outcome.category, message: outcome.message } };
-  const { branch, commit, report } = outcome;
-  return { ...shown, landing: { branch, commit, verdict: report.verdict, checks: checksJson(report) } };
+  const { branch, commit, report, install = [], rewritten = [] } = outcome;
+  return {
+    ...shown,
+    landing: { branch, commit, verdict: report.verdict, checks: checksJson(report), install, rewritten },
+  };
 }

@@ -84,13 +84,13 @@ export async function readPromptFile(file: string): Promise<string> {
   });
 }
 
-function chooseEditor(): string {
+export function chooseEditor(advice = 'No task was given. Use --prompt or --prompt-file'): string {
   const editor = process.env.VISUAL || process.env.EDITOR || (process.stdin.isTTY ? 'vi' : undefined);
   if (editor) return editor;
-  throw new TaskyardError('usage', 'No task was given. Use --prompt or --prompt-file, or set $EDITOR.');
+  throw new TaskyardError('usage', `${advice}, or set $EDITOR.`);
 }
 
-async function edit(editor: string, file: string): Promise<void> {
+export async function edit(editor: string, file: string, outcome = 'no task was made'): Promise<void> {
   // Ctrl+C is the editor's. Where it ends that, we still have to tidy up and say where the text is.
   const ignore = () => {};
   process.on('SIGINT', ignore);
@@ -102,5 +102,5 @@ async function edit(editor: string, file: string): Promise<void> {
   await once(child, 'close').finally(() => process.off('SIGINT', ignore));
   if (child.exitCode === 0) return;
   const end = child.signalCode ? `was ended by ${child.signalCode}` : `exited with code ${child.exitCode}`;
-  throw new TaskyardError('usage', `The editor (${editor}) ${end}, so no task was made.`);
+  throw new TaskyardError('usage', `The editor (${editor}) ${end}, so ${outcome}.`);
 }

@@ -1,8 +1,12 @@
 import path from 'node:path';
+import { findHooks } from '../commit/hooks';
+import { readCommitStyle } from '../commit/style';
+import { allowedHosts } from '../config/approval';
 import { TaskyardError } from '../errors';
 import type { Repository } from '../git/repository';
 import type { Sandbox } from '../sandbox/sandbox';
 import { taskText } from '../task/instructions';
+import type { Plan } from '../task/record';
 import { addNote, updateTask, workspaceOf, type Task } from '../task/task';
 import { diagnosticText, expandRequests, type Diagnostic, type Expansion } from '../workflow/expand';
 import { textWorkflows } from '../workflow/host';
@@ -65,12 +69,17 @@ export async function briefAgent(
 }
 
 export async function briefingOf(task: Task, requests: string[], resources?: string): Promise<Briefing> {
-  const { checks, scope, boundary } = await planOf(task);
+  const plan = await planOf(task);
+  const { checks, scope, boundary, ecosystems } = plan;
+  const [network, commits] = await Promise.all([networkOf(task, plan), commitsOf(task)]);
   const { verify, devshell } = task.record.choices;
   return {
     requests,
     scope,
     checks: verify === false ? [] : checks,
+    hasDependencies: ecosystems.length > 0,
+    network,
+    commits,
     surroundings: {
       resources,
       isOffline: boundary.network === 'none',
@@ -78,6 +87,18 @@ export async function briefingOf(task: Task, requests: string[], resources?: str
       hasBus: true,
     },
   };
+}
+
+async function networkOf({ repository }: Task, { sandbox, boundary }: Plan): Promise<Briefing['network']> {
+  if (sandbox === 'none' || !Array.isArray(boundary.network)) return undefined;
+  const hosts = new Set([...boundary.network, ...(await allowedHosts(repository))]);
+  return { hosts: [...hosts], ports: boundary.hostPorts };
+}
+
+async function commitsOf({ repository, record }: Task): Promise<Briefing['commits']> {
+  if (record.team) return undefined;
+  const [style, hooks] = await Promise.all([readCommitStyle(repository), findHooks(repository)]);
+  return { style, hooks: hooks?.names ?? [] };
 }
 
 /** An error in an earlier request is only noted, or no follow-up could ever get past it. */

@@ -8,7 +8,7 @@ import { listLaunchers } from '../launcher/launcher';
 import { launcherSecrets } from '../launcher/secrets';
 import type { Sandbox } from '../sandbox/sandbox';
 import { redact } from '../secrets';
-import { EDITS_MESSAGE, TRAILERS, withoutOwnTrailers } from '../task/format';
+import { AMEND_PREFIX, EDITS_MESSAGE, MERGE_MESSAGE, TRAILERS, withoutOwnTrailers } from '../task/format';
 import { changeOf, readHistory, tipOf, withoutTaskFile, writeFollowUp, type History } from '../task/history';
 import { settledState } from '../task/record';
 import {
@@ -40,6 +40,8 @@ interface CollectOptions {
   /** For the commit of what is uncommitted there. */
   message?: string;
   secrets?: string[];
+  /** Marks the commits as corrections of earlier ones, which they are folded into when the task lands. */
+  isRepair?: boolean;
   /** Leaves waiting follow-ups in the record, where they call for another run. */
   holdFollowUps?: boolean;
   /** Gives the commit that the task goes on from, in place of all that was collected. */
@@ -114,29 +116,34 @@ export async function readWork(
 }
 
 /** The work as commits of Taskyard's own making: each names the task, and none holds a key or alters the task file. */
-async function changesOf(task: Task, since: string, work: Work, { message, secrets: known }: CollectOptions) {
+async function changesOf(task: Task, since: string, work: Work, options: CollectOptions) {
   const changes: Change[] = [];
   const start = await treeOf(task.repository, since);
-  message ??= task.record.team?.uncollected ?? EDITS_MESSAGE;
+  const message = options.message ?? task.record.team?.uncollected ?? EDITS_MESSAGE;
   const last: Change = { tree: work.tree, message };
   if (work.commits.length === 0 && work.tree === start) return changes;
-  const secrets = known ?? (await secretsOf(task));
+  const secrets = options.secrets ?? (await secretsOf(task));
   for (const change of [...work.commits, last]) {
-    if (change.tree === (changes.at(-1)?.tree ?? start)) continue;
+    // It gives an earlier commit another message, and needs no change of its own.
+    const isAmend = change.message.startsWith(AMEND_PREFIX);
+    if (!isAmend && change.tree === (changes.at(-1)?.tree ?? start)) continue;
     const tree = await withoutSecrets(
       task,
       start,
       (await withoutTaskFile(task, { from: start, to: change.tree })).to,
       secrets,
     );
-    if (tree === (changes.at(-1)?.tree ?? start)) continue;
+    if (!isAmend && tree === (changes.at(-1)?.tree ?? start)) continue;
     const text =
       clip(withoutOwnTrailers(plainText(redact(change.message, secrets))).trim(), 16 * 1024) ||
       task.record.title;
     changes.push({
       tree,
       author: change.author,
-      message: withTrailers(text, [[TRAILERS.task, task.record.file]]),
+      message: withTrailers(text, [
+        [TRAILERS.task, task.record.file],
+        [TRAILERS.repair, options.isRepair ? 'true' : undefined],
+      ]),
     });
   }
   return changes;
@@ -218,7 +225,7 @@ export async function combine(task: Task, fork: string, other: string, work: str
       `Commits on the branch conflict with the workspace. Resolve the markers in:\n${bulleted(conflicts)}`,
     );
   }
-  const message = withTrailers('Merge the workspace into the branch', [
+  const message = withTrailers(MERGE_MESSAGE, [
     [TRAILERS.task, record.file],
     [TRAILERS.conflicts, conflicts.join(', ') || undefined],
   ]);

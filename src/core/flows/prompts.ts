@@ -1,7 +1,9 @@
+import type { CommitStyle } from '../commit/style';
+import { AMEND_PREFIX } from '../task/format';
 import { appendices, type Surroundings } from '../task/instructions';
 import type { Plan } from '../task/record';
-import { bulleted } from '../text';
-import { resultBefore, type Report } from '../verdict/verdict';
+import { bulleted, clip } from '../text';
+import { resultBefore, type CheckResult, type Report } from '../verdict/verdict';
 import { fenced } from '../workflow/lines';
 
 // The words that Taskyard itself says to an agent. They inform it; nothing relies on its obeying them.
@@ -11,6 +13,12 @@ export interface Briefing {
   requests: string[];
   checks: string[];
   scope?: Plan['scope'];
+  /** Whether the checks get a fresh install of the project's dependencies. */
+  hasDependencies?: boolean;
+  /** Absent where the network is open, or closed altogether. */
+  network?: { hosts: string[]; ports: number[] };
+  /** Absent where Taskyard words the commits itself, as for a team. */
+  commits?: { style: CommitStyle; hooks: string[] };
   surroundings: Surroundings;
   /** For an agent that has the repository alone, and nothing of this machine. */
   isInCloud?: boolean;
@@ -43,14 +51,14 @@ export function promptFor(briefing: Briefing, { known, failure }: Moment): strin
 }
 
 /** What follows the requests, in a prompt and from `get-task`. */
-export function guidance({ checks, scope, surroundings, isInCloud }: Briefing): string {
+export function guidance(briefing: Briefing): string {
+  const { scope, surroundings, isInCloud } = briefing;
   const rules = [
     '---',
     'You are working unattended, in a copy of the repository made for this task. Ask only what you cannot decide yourself.',
     isInCloud
       ? 'Open no pull request. Taskyard fetches your changes.'
-      : 'Leave your changes in the files, committed or not. Do not push. The command get-task prints this task again.',
-    ...(checks.length > 0 ? ['When you finish, Taskyard runs these checks itself:', bulleted(checks)] : []),
+      : `${briefing.commits ? '' : 'Leave your changes in the files, committed or not. '}Do not push. The command get-task prints this task again.`,
     ...(scope
       ? [
           'The copy holds only this part of the repository. Keep your changes within it:',
@@ -58,9 +66,71 @@ export function guidance({ checks, scope, surroundings, isInCloud }: Briefing): 
         ]
       : []),
   ];
-  return [rules.join('\n'), scope?.instructions?.trim(), appendices(isInCloud ? {} : surroundings)]
+  const sections = [checksText, networkText, commitsText].map((text) => text(briefing));
+  return [
+    rules.join('\n'),
+    scope?.instructions?.trim(),
+    ...sections,
+    appendices(isInCloud ? {} : surroundings),
+  ]
     .filter(Boolean)
     .join('\n\n');
+}
+
+function checksText({ checks, hasDependencies }: Briefing): string | undefined {
+  if (checks.length === 0) return undefined;
+  return [
+    'When you finish, Taskyard runs these checks itself:',
+    // Not `bulleted`, which would join the lines of a command and leave out the last of many.
+    ...checks.map((command) => `  - ${command.trim().replaceAll('\n', '\n    ')}`),
+    "To get the same result, run each from the repository's root with CI=true.",
+    'They run on a clean copy of your work, without any file that you made and git ignores.',
+    ...(hasDependencies
+      ? ['Dependencies are installed there anew, so each must be in the manifest and in the lock file.']
+      : []),
+  ].join('\n');
+}
+
+function networkText({ network, isInCloud }: Briefing): string | undefined {
+  if (!network || isInCloud) return undefined;
+  const hosts = [...network.hosts, ...network.ports.map((port) => `localhost:${port}`)];
+  const others = hosts.length > 0 ? `, and ${clip(hosts.join(', '), 1000)}` : '';
+  return (
+    `The network reaches only the package registries${others}. Only the user can allow another host, ` +
+    'so do not work around a refusal: name the host in your answer.'
+  );
+}
+
+const MESSAGE_MARK = 'Commit message:';
+
+function commitsText({ commits, isInCloud }: Briefing): string | undefined {
+  if (!commits) return undefined;
+  const { style, hooks } = commits;
+  const answer = `end your answer with a line "${MESSAGE_MARK}" and, below it,`;
+  const lines = [
+    isInCloud
+      ? `Please ${answer} a commit message for your work.`
+      : `Commit your work. If you cannot, leave it in the files and ${answer} the message.`,
+    style.prefix === 'conventional' &&
+      `Use Conventional Commits: "type${style.needsScope ? '(scope)' : ''}: description".`,
+    style.types && `Types: ${style.types.join(', ')}.`,
+    style.scopes && `Scopes: ${clip(style.scopes.join(', '), 500)}.`,
+    style.rules && `The rules for messages are in ${style.rules}.`,
+    hooks.length > 0 &&
+      `Each commit must pass the repository's ${hooks.join(' and ')} hook${hooks.length > 1 ? 's' : ''}.`,
+    `Keep the subject within ${style.maxSubject} characters${style.examples.length > 0 ? ', in the style of these recent ones:' : '.'}`,
+    bulleted(style.examples),
+  ];
+  return lines.filter(Boolean).join('\n');
+}
+
+/** The message with which an agent that could not commit has ended its answer. */
+export function messageIn(answer: string): string | undefined {
+  const marks = [...answer.matchAll(new RegExp(`^[#* ]*${MESSAGE_MARK}\\**`, 'gim'))];
+  const mark = marks.at(-1);
+  const text = mark && answer.slice(mark.index + mark[0].length).trim();
+  const quoted = text && /^(?:```\w*\n([^]*?)\n```|`(.+)`$)/.exec(text);
+  return ((quoted && (quoted[1] ?? quoted[2])) || text)?.trim() || undefined;
 }
 
 export function failureText({ before, after }: Report): string {
@@ -86,6 +156,28 @@ export function conflictFollowUp(branch: string, files: string[], others: string
 export function redFollowUp(branch: string, report: Report, others: string[] = []): string {
   const situation = `Your work has been moved onto the newest ${branch}${gained(others)}, where the checks fail.`;
   return `Make the checks pass on ${branch}\n\n${situation} ${failureText(report)}`;
+}
+
+/** `subject` is that of the commit whose message was refused. Without it, the files were. */
+export function hookFollowUp({ command, output }: CheckResult, subject?: string): string {
+  const task =
+    subject === undefined
+      ? 'Fix the cause. Do not change or skip a hook.'
+      : `Do not rewrite history. Run "git commit --allow-empty --no-verify" with this first line, then an empty line, then the whole new message:\n${fenced(AMEND_PREFIX + subject)}`;
+  const finding = `Before your work leaves its branch, the repository's hooks run on each commit, and this failed:`;
+  return [HOOK_FOLLOW_UP, finding, fenced(`$ ${command}\n${output}`), task].join('\n\n');
+}
+
+const HOOK_FOLLOW_UP = "Make the repository's hooks accept the commits";
+
+/** Whether a request is one of the three above, which ask for a repair of earlier work. */
+export function isHandBack(request: string): boolean {
+  return (
+    request.startsWith(`${HOOK_FOLLOW_UP}\n`) ||
+    /^(Resolve the conflicts with|Make the checks pass on) \S+\n\nYour work has been moved onto /.test(
+      request,
+    )
+  );
 }
 
 function gained(tasks: string[]): string {

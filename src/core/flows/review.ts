@@ -1,3 +1,4 @@
+import { installAdvice } from '../ecosystem/install';
 import { TaskyardError } from '../errors';
 import { mergeIntoFiles } from '../git/checkout';
 import { mergeTrees } from '../git/merge';
@@ -99,17 +100,18 @@ async function sinceLastReview(task: Task, now: Step): Promise<Step> {
   return { from: (await mergeTrees(task.repository, last.from, now.from, last.to)).tree, to: now.to };
 }
 
-/** Merges the task's change into the files of `checkout`, uncommitted. Gives the paths that changed. */
-export function applyTask(task: Task, checkout: Repository): Promise<string[]> {
+/** Merges the task's change into the files of `checkout`, uncommitted. Gives the paths that changed, and what to install. */
+export function applyTask(task: Task, checkout: Repository): Promise<{ files: string[]; install: string[] }> {
   return whileOwning(task, async () => {
     const history = await collect(task);
     refuseUncollected(task, history, 'Move those changes out by hand, or undo them there.');
     const step = await changeOf(task, history);
     if (step.from === step.to)
       throw new TaskyardError('empty_change', `${task.record.name} has no work to apply.`);
+    const install = await installAdvice(checkout, history.start.id, history.tip.id);
     const paths = await mergeIntoFiles(checkout, step);
     await post(task, 'FACT', `Applied to ${counted(paths.length, 'file')} of the checkout.`);
-    return paths;
+    return { files: paths, install };
   });
 }
 

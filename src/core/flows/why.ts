@@ -10,8 +10,8 @@ import { exists } from '../store/files';
 import { findTasks } from '../task/find';
 import { requestsIn } from '../task/format';
 import { taskFolderAround } from '../task/locate';
-import { taskFilesOf, touchedTaskFiles } from '../task/origin';
-import { readPastTask, type PastTask } from '../task/past';
+import { findLocalTask, localKeysOf, taskFilesOf, touchedTaskFiles } from '../task/origin';
+import { readLocalTask, readPastTask, type PastTask } from '../task/past';
 import { oneLine } from '../text';
 import { VERDICT_TEXT } from '../verdict/verdict';
 
@@ -38,7 +38,14 @@ export async function explainLine(fullPath: string, line: number, text?: string)
   const { repository, file } = await locate(fullPath);
   const commit = await blameLine(repository, { file, line, text });
   const files = commit ? (await taskFilesOf(repository, commit)).slice(0, MAX_TASKS) : [];
-  const tasks = commit ? await Promise.all(files.map((it) => reasonOf(repository, commit, it))) : [];
+  const tasks = commit
+    ? await Promise.all([
+        ...files.map((it) => reasonOf(repository, commit, it)),
+        ...localKeysOf(commit)
+          .slice(0, MAX_TASKS)
+          .map((key) => localReasonOf(repository, key)),
+      ])
+    : [];
   const isCutOff = commit?.parents.length === 0 && (await exists(path.join(repository.commonDir, 'shallow')));
   return { repository, file, line, commit, tasks: tasks.filter((it) => it !== undefined), isCutOff };
 }
@@ -51,6 +58,8 @@ export function explanationText({ file, line, commit, tasks, isCutOff }: Explana
   const [task, ...others] = tasks;
   if (!task && isCutOff)
     return `${place} is older than this shallow clone. Run "git fetch --unshallow", and ask again.`;
+  if (!task && localKeysOf(commit).length > 0)
+    return `${place} comes from ${source}, whose task was not committed. Ask in the repository where it ran.`;
   if (!task) return `${place} comes from ${source} by ${oneLine(commit.author.name)}, which names no task.`;
   if (others.length > 0) return `${place} comes from ${source}, which joins these ${tasks.length} tasks.`;
   return `${place} comes from ${task.request ? `follow-up ${task.request} of ` : ''}this task, in ${source}.`;
@@ -102,6 +111,14 @@ async function reasonOf(repository: Repository, commit: Commit, file: string): P
   const isSquashed =
     commit.parents.length === 0 || (await touchedTaskFiles(repository, commit)).includes(file);
   const request = isSquashed ? undefined : requestsIn(await readBlob(repository, commit.id, file)).length - 1;
+  return { ...task, request, verdict: task.verdict ?? (await ownVerdict(repository, task)) };
+}
+
+async function localReasonOf(repository: Repository, key: string): Promise<Reason | undefined> {
+  const found = await findLocalTask(repository, key);
+  if (!found) return undefined;
+  const task = await readLocalTask(repository, found);
+  const request = task.requests.length === 1 ? 0 : undefined;
   return { ...task, request, verdict: task.verdict ?? (await ownVerdict(repository, task)) };
 }
 

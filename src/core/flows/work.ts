@@ -6,7 +6,7 @@ import type { Launcher } from '../launcher/launcher';
 import { readRun, RUN_FILES, updateRun, type RunRef } from '../run/folder';
 import type { Slot } from '../run/queue';
 import type { Sandbox } from '../sandbox/sandbox';
-import { SETUP_MESSAGE, titleOf } from '../task/format';
+import { AMEND_PREFIX, REPAIR_MESSAGE, SETUP_MESSAGE, titleOf, UNFINISHED_PREFIX } from '../task/format';
 import { baselineCommit, changeOf, lastRequest, readRequests, type History } from '../task/history';
 import { isReply } from '../task/questions';
 import { beginStep, post, workspaceOf, type Task } from '../task/task';
@@ -18,7 +18,7 @@ import { checkWork } from './check';
 import { allowDelegation } from './children/delegate';
 import { collect } from './collect';
 import { planOf, type Crew } from './plan';
-import { promptFor, type Briefing } from './prompts';
+import { isHandBack, messageIn, promptFor, type Briefing } from './prompts';
 import { runPatiently, stageOf, type Job as AgentJob, type Ran } from './runs';
 import { withSandbox } from './sandbox';
 import { hasSetup, setUp } from './setup';
@@ -110,7 +110,7 @@ async function runAndRepair(job: Job): Promise<void> {
   const { from, to } = isReply(job.briefing.requests.at(-1) ?? '')
     ? await changeOf(task, history)
     : { from: lastRequest(history).tree, to: history.tip.tree };
-  if (from === to) {
+  if (from === to && !history.tip.message.startsWith(AMEND_PREFIX)) {
     throw new TaskyardError(
       'empty_change',
       'The agent changed nothing. Read what it said, and follow up with more detail.',
@@ -140,12 +140,11 @@ interface Repair {
 async function runRound(job: Job, repair?: Repair): Promise<{ run: RunRef; history: History }> {
   const { task, stage, signal } = job;
   const { run, outcome } = await invokeAgent(job, repair);
-  const title = clip(titleOf(job.briefing.requests.findLast((it) => !isReply(it)) ?? ''), 64);
-  const subject = outcome.problem ? `Unfinished: ${title}` : repair ? 'Repair the failing checks' : title;
-  const message = [subject, clip((!outcome.problem && outcome.summary) || '', 2000)].join('\n\n');
+  const request = job.briefing.requests.findLast((it) => !isReply(it)) ?? '';
   const history = await collect(task, {
     sandbox: stage.sandbox,
-    message,
+    message: messageFor(request, outcome, repair),
+    isRepair: repair !== undefined || isHandBack(request),
     secrets: stage.secrets,
     holdFollowUps: true,
   });
@@ -153,6 +152,13 @@ async function runRound(job: Job, repair?: Repair): Promise<{ run: RunRef; histo
   signal.throwIfAborted();
   if (outcome.problem) throw new TaskyardError(outcome.problem.category, outcome.problem.message);
   return { run, history };
+}
+
+/** For what the agent left uncommitted. A subject from the request is reworded for the repository when the task lands. */
+function messageFor(request: string, { problem, summary = '' }: Ran['outcome'], repair?: Repair): string {
+  const title = clip(titleOf(request), 64);
+  if (problem) return UNFINISHED_PREFIX + title;
+  return messageIn(summary) ?? [repair ? REPAIR_MESSAGE : title, clip(summary, 2000)].join('\n\n');
 }
 
 async function invokeAgent(job: Job, repair?: Repair): Promise<Ran> {

@@ -17,7 +17,7 @@ const MAX_ROWS = 30;
 const MAX_SECTION = 60_000;
 
 interface Facts {
-  /** The task, then its follow-ups. */
+  /** The task, then its follow-ups. None where their text is not published. */
   requests: string[];
   file: string;
   commit: string;
@@ -31,6 +31,7 @@ interface Facts {
 /** The text of a pull request. No model writes any of it, and no output of a check is in it. */
 export function describeTask(facts: Facts): string {
   const [task = '', ...followUps] = facts.requests;
+  if (facts.requests.length === 0) return ['## Verdict', ...verdictOf(facts)].join('\n\n');
   const shown = followUps.slice(-MAX_FOLLOW_UPS);
   const first = followUps.length - shown.length + 1;
   return [

@@ -81,20 +81,30 @@ export function withTrailers(message: string, trailers: Trailer[]): string {
   if (lines.length === 0) return message;
   const paragraphs = message.trim().split(/\n{2,}/);
   const last = paragraphs.length > 1 ? (paragraphs.at(-1) ?? '') : '';
-  const endsInTrailers = last.split('\n').every((line) => /^[\w-]+: /.test(line));
+  const endsInTrailers = last
+    .split('\n')
+    .every((line, index) => /^[\w-]+: /.test(line) || (index > 0 && /^ \S/.test(line)));
   return `${message.trim()}${endsInTrailers ? '\n' : '\n\n'}${lines.join('\n')}`;
 }
 
 /** Matches on any line: agents-workflow writes these keys with no subject above them. */
 export function trailerOf(message: string, key: string): string | undefined {
-  return new RegExp(`^${key}:[ \\t]*(.*)$`, 'm').exec(message)?.[1]?.trim();
+  const value = new RegExp(`^${key}:(.*(?:\\n \\S.*)*)`, 'm').exec(message)?.[1];
+  return value === undefined ? undefined : unfolded(value);
 }
 
 /** All values of `key`, also from the indented messages that `git merge --squash` quotes. */
 export function trailersOf(message: string, key: string): string[] {
-  return [...message.matchAll(new RegExp(`^[ \\t]*${key}:(.*)$`, 'gm'))].map(([, value = '']) =>
-    value.trim(),
-  );
+  const trailer = new RegExp(`^([ \\t]*)${key}:(.*(?:\\n\\1 \\S.*)*)`, 'gm');
+  return [...message.matchAll(trailer)].map(([, , value = '']) => unfolded(value));
+}
+
+/** A long value goes on in indented lines. Where a word had to be split, its line ends in a backslash. */
+function unfolded(value: string): string {
+  return value
+    .replace(/\\\n[ \t]+/g, '')
+    .replace(/\n[ \t]+/g, ' ')
+    .trim();
 }
 
 export async function requireIdentity({ root }: Pick<Repository, 'root'>): Promise<void> {

@@ -9,6 +9,11 @@ export const FOLLOW_UP_MESSAGE = 'Follow-up task';
 export const SNAPSHOT_MESSAGE = 'Snapshot of uncommitted work';
 export const SETUP_MESSAGE = 'Files that the set-up wrote';
 export const EDITS_MESSAGE = 'Edits made in the workspace';
+export const REPAIR_MESSAGE = 'Repair the failing checks';
+export const MERGE_MESSAGE = 'Merge the workspace into the branch';
+export const UNFINISHED_PREFIX = 'Unfinished: ';
+export const BENEATH_PREFIX = 'Uncommitted work beneath: ';
+export const AMEND_PREFIX = 'amend! ';
 export const MAX_PROMPT_BYTES = 4 * 1024 * 1024;
 
 export const TRAILERS = {
@@ -20,6 +25,7 @@ export const TRAILERS = {
   base: 'Agent-Base-Branch',
   snapshot: 'Agent-Snapshot',
   task: 'Agent-Task',
+  repair: 'Agent-Repair',
   conflicts: 'Agent-Conflicts',
   landed: 'Agent-Landed-On',
   verdict: 'Agent-Verdict',
@@ -32,11 +38,31 @@ export const TRAILERS = {
 /** Arguments for `git log`. */
 export const START_COMMITS = ['--basic-regexp', `--grep=^${TRAILERS.start}:`];
 
-const OWN_TRAILER = new RegExp(`^[ \\t]*(${Object.values(TRAILERS).join('|')})[ \\t]*:.*\\n?`, 'gim');
-
 /** Only Taskyard writes its trailers: in an agent's message they could start a task or claim a verdict. */
 export function withoutOwnTrailers(message: string): string {
-  return message.replace(OWN_TRAILER, '');
+  return withoutTrailer(message, Object.values(TRAILERS).join('|'));
+}
+
+/** With the indented lines that continue it. */
+export function withoutTrailer(message: string, key: string): string {
+  return message.replace(new RegExp(`^([ \\t]*)(?:${key})[ \\t]*:.*(?:\\n\\1 \\S.*)*\\n?`, 'gim'), '');
+}
+
+/** Whether it is one of Taskyard's own subjects, which say nothing about the change. */
+export function isPlaceholder(subject: string): boolean {
+  return (
+    [FOLLOW_UP_MESSAGE, SETUP_MESSAGE, EDITS_MESSAGE, REPAIR_MESSAGE, MERGE_MESSAGE].includes(subject) ||
+    [UNFINISHED_PREFIX, BENEATH_PREFIX].some((prefix) => subject.startsWith(prefix))
+  );
+}
+
+/** Stands for the task file in commits that lack it: the digests that end the task's id. They tell nothing of its text. */
+export function localTaskKey(id: string): string {
+  return id.slice(-10);
+}
+
+export function isLocalTaskKey(value: string): boolean {
+  return /^[0-9a-f]{10}$/.test(value);
 }
 
 /** A prompt as it is stored: with LF line endings, and otherwise as typed. */
@@ -52,9 +78,9 @@ export function checkPrompt(text: string): string {
   return text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
 }
 
-export function titleOf(prompt: string): string {
+export function titleOf(prompt: string, length = 120): string {
   const line = oneLine(/\S[^\n]{0,999}/.exec(prompt)?.[0] ?? '');
-  return clip(line.replace(/^#+ (?=.)/, ''), 120) || 'Untitled';
+  return clip(line.replace(/^#+ (?=.)/, ''), length) || 'Untitled';
 }
 
 export function taskFilePath(name: string, time: Date): string {

@@ -3,7 +3,7 @@ import { git } from '../git/git';
 import { currentBranch, type Repository } from '../git/repository';
 import { changedFiles } from '../git/trees';
 import { readBranches, TRUNK } from './branches';
-import { isTaskFile, START_COMMITS, TRAILERS } from './format';
+import { isLocalTaskKey, isTaskFile, START_COMMITS, TRAILERS } from './format';
 
 // From a commit to the tasks that it was made for, by git alone, so that any clone can tell.
 
@@ -11,11 +11,35 @@ import { isTaskFile, START_COMMITS, TRAILERS } from './format';
 export async function taskFilesOf(repository: Repository, commit: Commit): Promise<string[]> {
   const named = trailersOf(commit.message, TRAILERS.task).filter(isTaskFile);
   if (named.length > 0) return [...new Set(named)];
+  if (localKeysOf(commit).length > 0) return [];
   // A forge's squash can drop every trailer, but not the task's file.
   const touched = await touchedTaskFiles(repository, commit);
   if (touched.length > 0) return touched;
   const start = await startBeneath(repository, commit);
   return start ? touchedTaskFiles(repository, start) : [];
+}
+
+/** A task that landed without its file, as this repository's own refs still have it. */
+export interface LocalTask {
+  /** What its commits name it by. */
+  key: string;
+  file: string;
+  start: Commit;
+  tip: string;
+}
+
+export function localKeysOf({ message }: Commit): string[] {
+  return [...new Set(trailersOf(message, TRAILERS.task).filter(isLocalTaskKey))];
+}
+
+export async function findLocalTask(repository: Repository, key: string): Promise<LocalTask | undefined> {
+  const args = ['for-each-ref', '--count=1', '--format=%(objectname)', `refs/taskyard/*-${key}`];
+  const tip = await git(repository.root, args);
+  const [start] = tip
+    ? await readCommits(repository, ['-1', '--first-parent', ...START_COMMITS, tip, '--'])
+    : [];
+  const [file] = start ? await touchedTaskFiles(repository, start) : [];
+  return start && file ? { key, file, start, tip } : undefined;
 }
 
 export async function touchedTaskFiles(

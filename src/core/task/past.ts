@@ -1,10 +1,11 @@
 import path from 'node:path';
-import { readCommits, trailerOf, trailersOf } from '../git/commits';
+import { readCommits, trailerOf, trailersOf, type Commit } from '../git/commits';
 import { askGit, askGitList, gitList } from '../git/git';
 import { resolveRef, type Repository } from '../git/repository';
 import { readBlob } from '../git/trees';
 import { clip, oneLine } from '../text';
 import { requestsIn, TASKS_FOLDER, titleOf, TRAILERS } from './format';
+import type { LocalTask } from './origin';
 
 const MAX_FOUND = 200;
 
@@ -45,28 +46,54 @@ export async function readPastTask(
   const requests = requestsIn(blob);
   const listing = listingOf(file, requests[0] ?? '');
   const [first] = await readCommits(repository, ['--diff-filter=A', 'HEAD', '--', file]);
-  const greps = [`--grep=${TRAILERS.task}: ${file}`, `--grep=${TRAILERS.verdict}: `];
-  const later = ['HEAD', '--not', ...(first?.parents ?? []), '--'];
-  const judged = await readCommits(repository, ['--all-match', '--fixed-strings', ...greps, ...later]);
-  // A forge's squash of several tasks holds the verdicts of all.
-  const message =
-    judged.findLast((it) => trailersOf(it.message, TRAILERS.task).every((named) => named === file))
-      ?.message ?? '';
-  const verdict = trailersOf(message, TRAILERS.verdict).at(-1);
+  const message = await judgedMessage(repository, file, first?.parents ?? []);
   return {
     ...listing,
     requests,
     author: first?.author.name,
     name: trailerOf(first?.message ?? '', TRAILERS.start) ?? listing.name,
     landedOn: trailerOf(first?.message ?? '', TRAILERS.landed),
-    verdict: verdict
-      ? {
-          verdict,
-          checks: trailersOf(message, TRAILERS.check),
-          flags: trailersOf(message, TRAILERS.flag),
-          checkedWith: trailersOf(message, TRAILERS.with).at(-1),
-        }
-      : undefined,
+    verdict: verdictIn(message),
+  };
+}
+
+/** The same for a task whose text is only in this repository. */
+export async function readLocalTask(
+  repository: Repository,
+  { key, file, start, tip }: LocalTask,
+): Promise<PastTask> {
+  const requests = requestsIn(await readBlob(repository, tip, file));
+  const listing = listingOf(file, requests[0] ?? '');
+  const message = await judgedMessage(repository, key, start.parents);
+  return {
+    ...listing,
+    requests,
+    author: start.author.name,
+    name: trailerOf(start.message, TRAILERS.start) ?? listing.name,
+    landedOn: trailerOf(message, TRAILERS.landed),
+    verdict: verdictIn(message),
+  };
+}
+
+/** The message of the commit with the verdict on the task that trailers call `reference`. It is newer than `before`. */
+async function judgedMessage(repository: Repository, reference: string, before: string[]): Promise<string> {
+  // The rest of a long one may be on another line.
+  const greps = [`--grep=${TRAILERS.task}: ${reference.slice(0, 27)}`, `--grep=${TRAILERS.verdict}: `];
+  const later = ['HEAD', '--not', ...before, '--'];
+  const judged = await readCommits(repository, ['--all-match', '--fixed-strings', ...greps, ...later]);
+  // A forge's squash of several tasks holds the verdicts of all.
+  const isOwn = ({ message }: Commit) => trailersOf(message, TRAILERS.task).every((it) => it === reference);
+  return judged.findLast(isOwn)?.message ?? '';
+}
+
+function verdictIn(message: string): RecordedVerdict | undefined {
+  const verdict = trailersOf(message, TRAILERS.verdict).at(-1);
+  if (!verdict) return undefined;
+  return {
+    verdict,
+    checks: trailersOf(message, TRAILERS.check),
+    flags: trailersOf(message, TRAILERS.flag),
+    checkedWith: trailersOf(message, TRAILERS.with).at(-1),
   };
 }
 

@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import * as z from 'zod';
 import type { TaskyardError } from '../../core/errors';
 import { pushTask } from '../../core/flows/delivery/deliver';
+import { landingAdvice } from '../../core/flows/landing/notice';
 import { removeTask, restoreTask } from '../../core/flows/remove';
 import { applyTask } from '../../core/flows/review';
 import { startChecks } from '../../core/flows/start';
@@ -76,7 +77,10 @@ const BATCHES: Partial<Record<Action, Batch>> = {
     past: 'Applied',
     warning: 'Their changes go into your files, in this order. Nothing is staged or committed.',
     note: doubtOf,
-    run: each(({ task, project }) => applyTask(task, project.repository)),
+    run: each(async ({ task, project }) => {
+      for (const advice of landingAdvice([await applyTask(task, project.repository)]))
+        notify('Information', advice);
+    }),
   },
   push: {
     past: 'Pushed',

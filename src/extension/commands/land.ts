@@ -2,9 +2,12 @@ import { TaskyardError } from '../../core/errors';
 import { pushTask } from '../../core/flows/delivery/deliver';
 import { SnapshotNeeded } from '../../core/flows/landing/fitness';
 import { handBack, LandRefused } from '../../core/flows/landing/hand-back';
+import { HookFailure } from '../../core/flows/landing/hook-failure';
 import { landTask, type LandOptions } from '../../core/flows/landing/land';
+import { openMessageDraft, readMessageDraft } from '../../core/flows/landing/message-draft';
+import { landingAdvice, taskTextNotice } from '../../core/flows/landing/notice';
 import { showTask } from '../../core/flows/status';
-import { currentBranch } from '../../core/git/repository';
+import { currentBranch, type Repository } from '../../core/git/repository';
 import { listComments, readReview } from '../../core/review/record';
 import { readBranches } from '../../core/task/branches';
 import { whyUnapproved } from '../../core/team/record';
@@ -17,8 +20,10 @@ import { userSetting } from '../settings';
 import { signIn } from '../sign-in';
 import { forEditor, sentence } from '../text';
 import type { Workbench } from '../workbench';
+import { withApproval } from './approval';
 import { openWindowIfWanted } from './enter';
 import { reportFailure } from './failures';
+import { editMessage } from './message';
 import { enterBranch } from './options';
 import { atLength, briefly } from './progress';
 import { apply, review, sendReview } from './review';
@@ -31,7 +36,7 @@ interface Attempt {
   verb: 'Land' | 'Push';
 }
 
-type Allowed = Omit<LandOptions, 'onto' | 'squash'>;
+type Allowed = Omit<LandOptions, 'onto' | 'squash' | 'message'>;
 
 /** What the user allowed, with which the command tries again; undefined if they took another way. */
 type Consent = Promise<Allowed | undefined>;
@@ -41,15 +46,42 @@ export function land(target: Target, workbench: Workbench): Promise<void> {
 }
 
 export async function landAs(target: Target, workbench: Workbench, squash: boolean): Promise<void> {
-  const { view, task, address } = target;
   if (!(await mayLeaveComments(target, workbench))) return;
+  await announceTaskText(target.task.repository);
+  await landWith(target, workbench, { squash });
+}
+
+export async function landWithMessage(target: Target, workbench: Workbench): Promise<void> {
+  const { task } = target;
+  if (!(await mayLeaveComments(target, workbench))) return;
+  const help = 'Press Land, above the text or in the status bar. To cancel, close this tab.';
+  const file = await withApproval(task.repository, () =>
+    briefly('Preparing the message', () => openMessageDraft(task, help)),
+  );
+  await announceTaskText(task.repository);
+  await editMessage(file, task.record.name);
+  await landWith(target, workbench, { squash: true, message: await readMessageDraft(task) });
+}
+
+export async function announceTaskText(repository: Repository): Promise<void> {
+  const notice = await taskTextNotice(repository);
+  if (notice) notify('Information', notice);
+}
+
+async function landWith(target: Target, workbench: Workbench, how: Pick<LandOptions, 'squash' | 'message'>) {
+  const { view, task, address } = target;
   const onto = await missingBase(target);
   await askingOnRefusal({ target, workbench, verb: 'Land' }, async (allowed) => {
-    const { branch, report } = await atLength(`Landing ${view.name}`, task, () =>
-      landTask(task, { ...allowed, onto, squash }),
+    const landing = await atLength(`Landing ${view.name}`, task, () =>
+      landTask(task, { ...allowed, ...how, onto }),
     );
-    const message = `Landed ${view.name} on ${branch}${squash ? ' as one commit' : ''}. ${sentence(VERDICT_TEXT[report.verdict])}`;
-    notify('Information', message, ['Remove Task', 'taskyard.remove', address]);
+    const { branch, report } = landing;
+    const message = `Landed ${view.name} on ${branch}${how.squash ? ' as one commit' : ''}. ${sentence(VERDICT_TEXT[report.verdict])}`;
+    notify('Information', [message, ...landingAdvice([landing])].join(' '), [
+      'Remove Task',
+      'taskyard.remove',
+      address,
+    ]);
     await closeDiffs(address);
   });
 }
@@ -62,6 +94,7 @@ export async function push(target: Target, workbench: Workbench): Promise<void> 
     known && !problem
       ? known
       : await enterBranch(task.repository, `The branch to push ${view.name} to.`, known ?? view.name);
+  await announceTaskText(task.repository);
   if (view.pull) await signIn(task.repository, 'offer');
   await askingOnRefusal({ target, workbench, verb: 'Push' }, async (allowed) => {
     const { remote, branch } = await atLength(`Pushing ${view.name}`, task, () =>
@@ -87,6 +120,8 @@ export async function askingOnRefusal(
 }
 
 function answerRefusal(error: unknown, attempt: Attempt): Consent {
+  if (error instanceof TaskyardError && error.cause instanceof HookFailure)
+    return askAboutHook(error, error.cause, attempt);
   if (error instanceof LandRefused) {
     logFailure(error);
     return offerHandBack(attempt.workbench, [[attempt.target, error]]);
@@ -112,6 +147,23 @@ async function mayLeaveComments(target: Target, workbench: Workbench): Promise<b
   if (answer === 'Review') await review(target, workbench);
   if (answer === 'Send Comments') await sendReview(target, workbench);
   return answer === 'Land Anyway';
+}
+
+async function askAboutHook(
+  refusal: TaskyardError,
+  failure: HookFailure,
+  { target, workbench, verb }: Attempt,
+): Consent {
+  logFailure(refusal);
+  const { message: finding, step } = failure;
+  const edit = verb === 'Land' && step === 'commit-msg' ? ['Edit the Message'] : [];
+  const agent = refusal instanceof LandRefused ? ['Hand to the Agent'] : [];
+  const skip = `${verb} Without Hooks and Checks`;
+  const answer = await ask(`A hook refused ${target.view.name}.`, finding, ...edit, ...agent, skip);
+  if (answer === 'Edit the Message') await landWithMessage(target, workbench);
+  if (answer === 'Hand to the Agent' && refusal instanceof LandRefused)
+    await giveBack(workbench, target, refusal, true);
+  return answer === skip ? { verify: false } : undefined;
 }
 
 async function askUnverified({ target, workbench, verb }: Attempt): Consent {
@@ -167,16 +219,20 @@ export async function offerHandBack(
   });
   if (!(await ask(`${names} did not land.`, findings.join('\n\n'), `Hand to the Agent${isOne ? '' : 's'}`)))
     return;
-  for (const [{ view, task, address }, refusal] of refused) {
-    try {
-      await briefly(`Handing ${view.name} back`, () => handBack(task, refusal));
-      if (!isOne) continue;
-      workbench.panel.show(address);
-      openWindowIfWanted(workbench, task);
-    } catch (error) {
-      reportFailure(error);
-    }
-  }
+  for (const [target, refusal] of refused)
+    await giveBack(workbench, target, refusal, isOne).catch(reportFailure);
+}
+
+async function giveBack(
+  workbench: Workbench,
+  { view, task, address }: Target,
+  refusal: LandRefused,
+  isShown: boolean,
+) {
+  await briefly(`Handing ${view.name} back`, () => handBack(task, refusal));
+  if (!isShown) return;
+  workbench.panel.show(address);
+  openWindowIfWanted(workbench, task);
 }
 
 /** Asks for a branch only where the task has none to land on: it began on a detached HEAD, or its base is gone. */

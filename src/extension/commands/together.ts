@@ -3,11 +3,13 @@ import { asTaskyardError, TaskyardError } from '../../core/errors';
 import type { Outcome } from '../../core/flows/landing/advance';
 import { LandRefused } from '../../core/flows/landing/hand-back';
 import { landTasks } from '../../core/flows/landing/land';
+import { landingAdvice } from '../../core/flows/landing/notice';
 import { readReview } from '../../core/review/record';
+import { notify } from '../dialogs';
 import type { ListedTask } from '../projects';
 import type { Workbench } from '../workbench';
 import { askApproval } from './approval';
-import { offerHandBack } from './land';
+import { announceTaskText, offerHandBack } from './land';
 import { atLength } from './progress';
 import { targetOf, type Target } from './targets';
 
@@ -57,7 +59,12 @@ async function uncommented(listed: ListedTask): Promise<Target> {
 async function land(title: string, targets: Target[], squash: boolean): Promise<[Target, Outcome][]> {
   const [first, ...rest] = targets.map(({ task }) => task);
   if (!first) return [];
+  await announceTaskText(first.repository);
   const outcomes = await atLength(title, [first, ...rest], () => landTasks([first, ...rest], { squash }));
+  const advice = landingAdvice(
+    [...outcomes.values()].flatMap((it) => (it instanceof TaskyardError ? [] : it)),
+  );
+  if (advice.length > 0) notify('Information', advice.join(' '));
   const results = targets.flatMap((target): [Target, Outcome][] => {
     const outcome = outcomes.get(target.task);
     return outcome ? [[target, outcome]] : [];

@@ -5,7 +5,7 @@ import { taskChange } from '../../core/flows/review';
 import type { Action } from '../../webview/protocol/actions';
 import type { TaskAddress } from '../../webview/protocol/address';
 import { withApproval } from '../commands/approval';
-import { land, landAs } from '../commands/land';
+import { land, landAs, landWithMessage } from '../commands/land';
 import type { Command } from '../commands/register';
 import { review, reviewSinceLast, sendReview } from '../commands/review';
 import { pickTask, targetOf, type Target } from '../commands/targets';
@@ -25,6 +25,7 @@ export function reviewCommands(isEditing: (address: TaskAddress) => boolean): Re
     reviewSinceLast: onReviewed('review', reviewSinceLast),
     landReviewed: onReviewed('land', land),
     landSquashed: onReviewed('land', (target, workbench) => landAs(target, workbench, true)),
+    landWithMessage: onReviewed('land', landWithMessage),
     landUnsquashed: onReviewed('land', (target, workbench) => landAs(target, workbench, false)),
     sendComments: onReviewed('followUp', async (target, workbench) => {
       if (isEditing(target.address))

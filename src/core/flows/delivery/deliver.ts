@@ -1,31 +1,20 @@
 import path from 'node:path';
 import { asTaskyardError, TaskyardError } from '../../errors';
 import type { PullRecord } from '../../forge/record';
-import { writeCommits } from '../../git/commits';
 import { fetchBranch, pushCommit, requireRemoteBranch, type RemoteBranch } from '../../git/remote';
-import { isAncestor, treeOf } from '../../git/repository';
+import { treeOf } from '../../git/repository';
 import { withLock } from '../../store/lock';
 import { awaitsPick } from '../../task/attempts';
-import { commitBeneath, type History } from '../../task/history';
+import type { History } from '../../task/history';
 import { whileOwning } from '../../task/owner';
 import { beginStep, post, updateTask, type Task } from '../../task/task';
-import { bulleted } from '../../text';
-import { refuseSnapshot } from '../../vcs/git-snapshot';
-import { isPassing, judge, type Report } from '../../verdict/verdict';
+import { isPassing, type Report } from '../../verdict/verdict';
 import { collect, type Collected } from '../collect';
-import { replayTask, withVerdict, type Candidate } from '../landing/candidate';
-import {
-  ATTEMPTS,
-  isChecked,
-  judgeTrial,
-  measureTrial,
-  redMessage,
-  refuseUnfit,
-  requireSnapshotConsent,
-  type FitOptions,
-  type Trial,
-} from '../landing/fitness';
+import { ATTEMPTS, refuseUnfit, type FitOptions } from '../landing/fitness';
+import { noteTaskTextLanded } from '../landing/notice';
+import { readRules } from '../landing/prepare';
 import { planOf, pushBranch, refreshPlan } from '../plan';
+import { commitToPush, notePushed } from './commits';
 import { destinationOf, openPull, pullOrRecord, sameBranch, type PullOptions } from './pull';
 
 export interface PushOptions extends FitOptions {
@@ -101,11 +90,12 @@ export async function pushCollected(
   await requireRemoteBranch(repository, target);
   await refuseUnfit(task, history, options, 'push');
   const reports: Report[] = record.pushed?.report ? [record.pushed.report] : [];
+  const rules = await readRules(repository);
   const attempt = async (left: number): Promise<string> => {
     await beginStep(task, `Pushing to ${remote}/${branch}`);
     const there = await fetchBranch(repository, target, signal);
-    const commit = await commitToPush(task, history, there, { ...options, ...target, signal, reports });
-    if (await pushCommit(repository, target, commit, signal)) return commit;
+    const made = await commitToPush(task, history, there, { ...options, ...target, signal, reports, rules });
+    if (await pushCommit(repository, target, made.commit, signal)) return notePushed(task, made);
     if (left > 1) return attempt(left - 1);
     throw new TaskyardError('git', `${remote}/${branch} moved ${ATTEMPTS} times while the checks ran.`);
   };
@@ -119,77 +109,14 @@ export async function pushCollected(
     pushProblem: undefined,
     pullProblem: undefined,
   });
+  if (rules.hasTaskFile) await noteTaskTextLanded(repository);
   await post(task, 'FACT', `Pushed to ${remote}/${branch} as ${commit.slice(0, 10)}.`);
   return { ...target, commit };
 }
 
-/** `reports` gets each that was measured. */
-type Request = PushOptions & RemoteBranch & { signal: AbortSignal; reports?: Report[]; place?: string };
-
 /** What a first push would publish, without the push. */
 export async function checkedCommit(task: Task, history: History, options: FitOptions, signal: AbortSignal) {
   const target = { remote: (await planOf(task)).delivery.remote, branch: task.record.name };
-  return commitToPush(task, history, undefined, { ...options, ...target, signal, place: 'your last commit' });
-}
-
-/** `there` is where the remote's branch is. */
-async function commitToPush(
-  task: Task,
-  history: History,
-  there: string | undefined,
-  request: Request,
-): Promise<string> {
-  const { repository, record } = task;
-  const { snapshot, tip } = history;
-  const beneath = commitBeneath(history);
-  const onto = there ?? beneath;
-  // A new branch takes along what lies beneath the task, which can be another task's snapshot.
-  if (!there) await refuseSnapshot(repository.root, beneath);
-  const isBase = request.branch === record.base;
-  const isAhead =
-    (await isAncestor(repository, beneath, onto)) && (await isAncestor(repository, onto, tip.id));
-  if (isAhead && !snapshot && !isBase) {
-    if (onto !== tip.id) await requireGreen(task, history, { onto, tree: tip.tree, commit: tip.id }, request);
-    return tip.id;
-  }
-  const candidate = await cleanCandidate(task, history, onto, request);
-  if (candidate.changes.length === 0) return onto;
-  const commit = await writeCommits(repository, onto, candidate.changes);
-  const report = await requireGreen(task, history, { ...candidate, commit }, request);
-  return writeCommits(
-    repository,
-    onto,
-    withVerdict(task, candidate.changes, isBase ? request.branch : undefined, report),
-  );
-}
-
-async function cleanCandidate(
-  task: Task,
-  history: History,
-  onto: string,
-  request: Request,
-): Promise<Candidate> {
-  const { remote, branch, withSnapshot = false } = request;
-  const { name, pushed } = task.record;
-  // After a follow-up, the whole task would conflict with its own earlier push.
-  const since = pushed && (await isAncestor(task.repository, pushed.commit, onto)) ? pushed.tip : undefined;
-  const candidate = await replayTask(task, history, onto, withSnapshot, since);
-  if (candidate.conflicts.length === 0) return candidate;
-  if (!withSnapshot) await requireSnapshotConsent(task, history, { onto, since }, 'push');
-  throw new TaskyardError(
-    'conflict',
-    `${name} conflicts with ${remote}/${branch} in:\n${bulleted(candidate.conflicts)}\nPush it to another branch with --to.`,
-  );
-}
-
-async function requireGreen(task: Task, history: History, trial: Trial, request: Request): Promise<Report> {
-  if (!isChecked(task, request)) return judge(trial.tree, [], []);
-  const { place = `${request.remote}/${request.branch}` } = request;
-  await beginStep(task, `Checking the result on ${place}`);
-  const after = await measureTrial(task, trial.commit, request.signal);
-  const report = await judgeTrial(task, trial, after, request.signal);
-  request.reports?.push(report);
-  if (isPassing(report.verdict)) return report;
-  const advice = 'Follow up, or push it to another branch with --to.';
-  throw new TaskyardError('checks_failed', redMessage(task, history, report, { place, advice }));
+  const request = { ...options, ...target, signal, rules: await readRules(task.repository) };
+  return (await commitToPush(task, history, undefined, { ...request, place: 'your last commit' })).commit;
 }

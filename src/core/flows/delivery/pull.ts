@@ -1,3 +1,4 @@
+import { loadConfig } from '../../config/config';
 import { asTaskyardError, TaskyardError } from '../../errors';
 import { describeTask, withSection } from '../../forge/description';
 import type { Pull } from '../../forge/forge';
@@ -5,6 +6,7 @@ import { NAME_THE_FORGE, projectNamed, projectOf } from '../../forge/forges';
 import { inert } from '../../forge/markdown';
 import type { Project } from '../../forge/project';
 import { pullName, type PullChoice, type PullRecord } from '../../forge/record';
+import { readCommit, subjectOf } from '../../git/commits';
 import { remoteTip, remoteUrl } from '../../git/remote';
 import type { Repository } from '../../git/repository';
 import { readRequests } from '../../task/history';
@@ -29,7 +31,7 @@ export interface PullOptions {
  * gets the new body, and keeps its title.
  */
 export async function openPull(task: Task, options: PullOptions, signal: AbortSignal): Promise<PullRecord> {
-  const { pushed, pull: known, name, title } = task.record;
+  const { pushed, pull: known, name } = task.record;
   if (!pushed)
     throw new TaskyardError('state', `${name} has not been pushed, so it can have no pull request.`);
   const { project, from, base } = await destinationOf(task, options, signal);
@@ -39,7 +41,9 @@ export async function openPull(task: Task, options: PullOptions, signal: AbortSi
     task,
     `${known?.state === 'open' ? 'Updating the' : 'Opening a'} pull request on ${project.forge}`,
   );
-  const text = options.body ?? (await bodyOf(task, pushed));
+  const hasTaskFile = (await loadConfig(task.repository)).land?.taskFile !== false;
+  const text = options.body ?? (await bodyOf(task, pushed, hasTaskFile));
+  const title = hasTaskFile ? task.record.title : await newestSubject(task, pushed.commit);
   // Tasks that share a branch each have a part of the body. A tool's report is of all of its branch.
   const key = options.body === undefined ? task.id : `report of ${head}`;
   let pull = await project.openPull({
@@ -139,14 +143,23 @@ export function sameBranch(branch: string): TaskyardError {
   );
 }
 
-async function bodyOf(task: Task, pushed: NonNullable<Task['record']['pushed']>): Promise<string> {
+async function newestSubject({ repository, record }: Task, id: string): Promise<string> {
+  const commit = await readCommit(repository, id);
+  return commit ? subjectOf(commit) : record.name;
+}
+
+async function bodyOf(
+  task: Task,
+  pushed: NonNullable<Task['record']['pushed']>,
+  hasTaskFile: boolean,
+): Promise<string> {
   const { file, flags, report, tree } = task.record;
   return describeTask({
     file,
     flags,
     commit: pushed.commit,
     report: pushed.report,
-    requests: await readRequests(task, pushed.tip),
+    requests: hasTaskFile ? await readRequests(task, pushed.tip) : [],
     ownReport: report?.tree === tree ? report : undefined,
   });
 }

@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { installAdvice } from '../../ecosystem/install';
 import { asTaskyardError, TaskyardError } from '../../errors';
 import { advanceCheckout } from '../../git/checkout';
 import { writeCommits } from '../../git/commits';
@@ -14,9 +15,9 @@ import {
 import { withLock } from '../../store/lock';
 import { beginStep, updateTask, type Task } from '../../task/task';
 import { judge, type Report } from '../../verdict/verdict';
-import { squashed, withVerdict } from './candidate';
 import { ATTEMPTS, isChecked } from './fitness';
 import { refusalOf } from './hand-back';
+import { withVerdict } from './prepare';
 import { sift } from './sift';
 import { emptyStack, namesOf, type Entrant, type Site, type Stack } from './stack';
 import { Trials } from './trials';
@@ -27,15 +28,17 @@ export interface Landing {
   commit: string;
   /** Of the tree that the branch was moved to, which holds all tasks that landed together. */
   report: Report;
+  /** The files that the pre-commit hook changed. */
+  rewritten?: string[];
+  /** The commands that bring the checkout's dependencies up to date with the branch. */
+  install?: string[];
 }
 
 export type Outcome = Landing | TaskyardError;
 export type Outcomes = Map<Task, Outcome>;
 
-type Request = Site & { squash?: boolean };
-
 /** Moves the branch once, to those of the tasks that are green together. Until then nothing has changed. */
-export function advanceBranch(entrants: Entrant[], request: Request): Promise<Outcomes> {
+export function advanceBranch(entrants: Entrant[], request: Site): Promise<Outcomes> {
   const { repository, branch, signal } = request;
   const trials = new Trials(entrants, request);
   const attemptOften = async () => {
@@ -51,7 +54,7 @@ export function advanceBranch(entrants: Entrant[], request: Request): Promise<Ou
 }
 
 /** Undefined if the branch moved meanwhile. */
-async function attempt(entrants: Entrant[], request: Request, trials: Trials) {
+async function attempt(entrants: Entrant[], request: Site, trials: Trials) {
   const { repository, branch, signal } = request;
   for (const { task } of entrants) await beginStep(task, `Replaying onto ${branch}`);
   const checkout = await openCheckout(request);
@@ -59,11 +62,13 @@ async function attempt(entrants: Entrant[], request: Request, trials: Trials) {
   const base = await emptyStack(repository, await tipOfBranch(request));
   const { green, setbacks } = await sift({ ...request, checkout }, base, entrants, trials);
   const { commit, landings } = await writeLandings(request, base, green, trials);
+  const install =
+    checkout && commit !== base.commit ? await installAdvice(checkout, base.commit, commit) : [];
 
   signal.throwIfAborted();
   if ((await tipOfBranch(request)) !== base.commit) return undefined;
   if (commit !== base.commit) await moveBranch(request, base, { ...green, commit });
-  const outcomes = new Map<Task, Outcome>(landings);
+  const outcomes = new Map<Task, Outcome>([...landings].map(([task, it]) => [task, { ...it, install }]));
   for (const [entrant, setback] of setbacks) {
     const refusal = refusalOf(entrant, setback, { branch, commit, landed: green.layers });
     outcomes.set(entrant.task, await refusal.catch(asTaskyardError));
@@ -72,21 +77,21 @@ async function attempt(entrants: Entrant[], request: Request, trials: Trials) {
 }
 
 /** Writes the commits as they will land. Each task's record notes its own, in case this process does not outlive the move. */
-async function writeLandings(request: Request, base: Stack, green: Stack, trials: Trials) {
-  const { repository, branch, squash } = request;
+async function writeLandings(request: Site, base: Stack, green: Stack, trials: Trials) {
+  const { repository, branch, rules } = request;
   const sign =
     (await askGit(repository.root, ['config', '--type=bool', '--get', 'commit.gpgSign'])) === 'true';
   const landings = new Map<Task, Landing>();
   let commit = base.commit;
-  for (const [index, { entrant, candidate }] of green.layers.entries()) {
+  for (const [index, { entrant, commits, rewritten }] of green.layers.entries()) {
     const { task, history } = entrant;
     const report = isChecked(task, request)
       ? await trials.report(task, green, base)
       : judge(green.tree, [], []);
-    const { changes } = squash ? squashed(task, candidate) : candidate;
     const above = namesOf(green.layers.slice(index + 1));
-    commit = await writeCommits(repository, commit, withVerdict(task, changes, branch, report, above), sign);
-    landings.set(task, { branch, commit, report });
+    const changes = withVerdict(task, commits, { rules, landsOn: branch }, report, above);
+    commit = await writeCommits(repository, commit, changes, sign);
+    landings.set(task, { branch, commit, report, rewritten });
     await updateTask(task, { landing: { branch, commit, report, tip: history.tip.id } });
   }
   return { commit, landings };

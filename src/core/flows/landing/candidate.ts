@@ -1,12 +1,13 @@
-import { trailerOf, withTrailers, type Change, type Commit, type Trailer } from '../../git/commits';
+import { withAmendedMessages } from '../../commit/fold';
+import { joinMessages } from '../../commit/wording';
+import { trailerOf, withTrailers, type Change, type Commit } from '../../git/commits';
 import { mergeTrees, replay, type Merge } from '../../git/merge';
 import { isAncestor, mergeBase, treeOf } from '../../git/repository';
 import { changedFiles, editTree, type TreeEntry } from '../../git/trees';
-import { TRAILERS, withoutOwnTrailers } from '../../task/format';
+import { BENEATH_PREFIX, TRAILERS } from '../../task/format';
 import type { History } from '../../task/history';
 import type { Task } from '../../task/task';
 import { clip } from '../../text';
-import type { Report } from '../../verdict/verdict';
 
 /** A task as it would stand on top of another commit. */
 export interface Candidate {
@@ -36,13 +37,11 @@ export async function replayTask(
   const edits = await mergeSnapshot(task, withSnapshot ? snapshot : undefined, ontoTree);
   const floor = edits.tree;
   const lead =
-    floor === ontoTree
-      ? []
-      : [{ tree: floor, message: `Uncommitted work beneath: ${clip(task.record.title, 46)}` }];
+    floor === ontoTree ? [] : [{ tree: floor, message: BENEATH_PREFIX + clip(task.record.title, 46) }];
 
   // Commits that hold conflict markers would break a bisection.
   const hasMarkers = commits.some(({ message }) => trailerOf(message, TRAILERS.conflicts));
-  const own = [start, ...commits];
+  const own = withAmendedMessages([start, ...commits]);
   const missing = own.slice(own.findIndex(({ id }) => id === since) + 1);
   const replayed = hasMarkers ? undefined : await replay(repository, missing, floor);
   const { changes, conflicts } = replayed
@@ -71,7 +70,9 @@ export async function mergeSnapshot(
 async function replayWhole(task: Task, history: History, onto: string, floor: string) {
   const { record } = task;
   const { tree, conflicts } = await mergeWhole(task, history, onto, floor);
-  const message = withTrailers(clip(record.title, 72), [
+  const title = clip(record.title, 72);
+  const text = joinMessages(withAmendedMessages(history.commits), title.endsWith('…') ? undefined : title);
+  const message = withTrailers(text ?? title, [
     [TRAILERS.task, record.file],
     [TRAILERS.conflicts, conflicts.join(', ') || undefined],
   ]);
@@ -115,46 +116,4 @@ export async function mergeWhole(
   const own = await mergeTrees(repository, beneath, committed, tip.tree);
   const merged = await mergeTrees(repository, await treeOf(repository, fork), floor, own.tree);
   return { tree: merged.tree, conflicts: [...own.conflicts, ...merged.conflicts] };
-}
-
-/** The task's own changes as one commit. The user's uncommitted edits beneath it stay a commit of their own. */
-export function squashed({ record }: Task, candidate: Candidate): Candidate {
-  const lead = candidate.changes.filter(({ tree }, index) => index === 0 && tree === candidate.floor);
-  const work = candidate.changes.filter(({ message }) => trailerOf(message, TRAILERS.task));
-  const subjects = new Set(work.map(({ message }) => message.split('\n', 1)[0] ?? ''));
-  const body =
-    subjects.size > 1
-      ? [...subjects].map((subject) => `- ${subject}`).join('\n')
-      : withoutOwnTrailers(work[0]?.message ?? '').replace(/^.*/, '');
-  const message = withTrailers(`${clip(record.title, 72)}\n\n${body.trim()}`, [[TRAILERS.task, record.file]]);
-  return { ...candidate, changes: [...lead, { tree: candidate.tree, message }] };
-}
-
-/**
- * The commit with the task's file says where it has landed, if it does, and the last what the checks said.
- * Their tree is that commit's own, unless it also holds the tasks `above`.
- */
-export function withVerdict(
-  { record }: Task,
-  changes: Change[],
-  branch: string | undefined,
-  report: Report,
-  above: string[] = [],
-): Change[] {
-  const start = changes.find(({ message }) => trailerOf(message, TRAILERS.start)) ?? changes.at(-1);
-  return changes.map((change) => {
-    const verdict: Trailer[] = [
-      [TRAILERS.task, trailerOf(change.message, TRAILERS.task) ? undefined : record.file],
-      [TRAILERS.verdict, report.verdict],
-      ...report.after.map(({ command }): Trailer => [TRAILERS.check, command]),
-      [TRAILERS.tree, report.after.length > 0 ? report.tree : undefined],
-      [TRAILERS.with, report.after.length > 0 && above.length > 0 ? above.join(', ') : undefined],
-      ...record.flags.map(({ message }): Trailer => [TRAILERS.flag, message]),
-    ];
-    const trailers: Trailer[] = [
-      [TRAILERS.landed, change === start ? branch : undefined],
-      ...(change === changes.at(-1) ? verdict : []),
-    ];
-    return { ...change, message: withTrailers(change.message, trailers) };
-  });
 }

@@ -9,23 +9,44 @@ import { conflictFollowUp, redFollowUp } from '../prompts';
 import { launch } from '../start';
 import { replayTask, type Candidate } from './candidate';
 import { redMessage } from './fitness';
+import type { HookFailure } from './hook-failure';
 import type { Setback } from './sift';
 import { namesOf, type Entrant, type Layer } from './stack';
 
-/** A conflict or a red check, which `handBack` gives to the agent. */
+/** A conflict, a red check or a hook's refusal, which `handBack` gives to the agent. */
 export class LandRefused extends TaskyardError {
   constructor(
     category: 'conflict' | 'checks_failed',
     message: string,
-    readonly repair: { tip: string; candidate: Candidate; followUp: string },
+    readonly repair: { tip: string; candidate: Pick<Candidate, 'onto' | 'changes'>; followUp: string },
+    options?: ErrorOptions,
   ) {
-    super(category, message);
+    super(category, message, options);
   }
 
   /** What went wrong, without the advice to hand the task back. */
   get finding(): string {
-    return this.message.replace(/\nNothing was changed\. To let the agent mend it, .*/, '');
+    return this.message.replace(/\nNothing was changed\. To let the agent (mend|fix) it, .*/, '');
   }
+}
+
+/** `candidate` is where the agent is to go on from. `command` is the one that was refused. */
+export function hookRefusal(
+  { task, history }: Pick<Entrant, 'task' | 'history'>,
+  failure: HookFailure,
+  candidate: LandRefused['repair']['candidate'],
+  command: string,
+): TaskyardError {
+  const { followUp } = failure;
+  const message = `${failure.message}\n${failure.advice(command, task.record.name, task.record.file)}`;
+  return followUp
+    ? new LandRefused(
+        'checks_failed',
+        message,
+        { tip: history.tip.id, candidate, followUp },
+        { cause: failure },
+      )
+    : new TaskyardError('checks_failed', message, { cause: failure });
 }
 
 /** Moves the task onto what it could not land on, conflict markers and all, and starts the agent on that. */
@@ -58,6 +79,10 @@ export async function refusalOf(entrant: Entrant, setback: Setback, after: After
   if (setback.kind === 'error') return setback.error;
   if (setback.kind === 'conflict') return conflictRefusal(entrant, setback.candidate.conflicts, after);
   const { task, history } = entrant;
+  if (setback.kind === 'hook') {
+    const candidate = { ...setback.candidate, onto: after.commit };
+    return hookRefusal(entrant, setback.failure, candidate, `land${ontoFlag(task, after.branch)}`);
+  }
   const { judge, report, candidate } = setback;
   const { branch, commit, landed } = after;
   const isOwn = judge.id === task.id;
@@ -96,7 +121,11 @@ function together(branch: string, landed: Layer[]): string {
   return landed.length > 0 ? `${branch} together with ${namesOf(landed).join(', ')}` : branch;
 }
 
-function adviceFor({ record }: Task, branch: string): string {
-  const onto = branch === record.base ? '' : ` --onto ${branch}`;
+function ontoFlag({ record }: Task, branch: string): string {
+  return branch === record.base ? '' : ` --onto ${branch}`;
+}
+
+function adviceFor(task: Task, branch: string): string {
+  const [{ record }, onto] = [task, ontoFlag(task, branch)];
   return `Nothing was changed. To let the agent mend it, run "taskyard land --hand-back${onto} ${record.name}".`;
 }

@@ -11,6 +11,9 @@ import { refuseLanded } from '../start';
 import { refuseOutdatedSpec } from '../tools/spec/copy';
 import { advanceBranch, type Landing, type Outcome, type Outcomes } from './advance';
 import { isChecked, refuseUnfit, type FitOptions } from './fitness';
+import { checkMessage, discardMessageDraft } from './message-draft';
+import { noteTaskTextLanded } from './notice';
+import { readRules } from './prepare';
 import type { Entrant } from './stack';
 
 export interface LandOptions extends FitOptions {
@@ -18,6 +21,8 @@ export interface LandOptions extends FitOptions {
   onto?: string;
   /** As one commit, which also holds the task file. */
   squash?: boolean;
+  /** As one commit with this message. */
+  message?: string;
 }
 
 /** A landing of one task, which throws where that is left out. */
@@ -31,9 +36,12 @@ export async function landTask(task: Task, options: LandOptions = {}): Promise<L
  * Replays tasks of one repository onto their base branch, checks that result, and moves the branch to as many of them as are
  * green together. Gives what became of each, in their order. A task that is given twice counts once.
  */
-export async function landTasks(given: Task[], options: LandOptions = {}): Promise<Outcomes> {
+export async function landTasks(given: Task[], wishes: LandOptions = {}): Promise<Outcomes> {
   const tasks = given.filter((task, index) => given.findIndex(({ id }) => id === task.id) === index);
   refuseRivals(tasks);
+  if (wishes.message !== undefined) requireOneTask(tasks);
+  const options =
+    wishes.message === undefined ? wishes : { ...wishes, message: checkMessage(wishes.message) };
   const outcomes: Outcomes = new Map();
   let stop: TaskyardError | undefined;
   for (const [branch, group] of await byBranch(tasks, options, outcomes)) {
@@ -43,6 +51,14 @@ export async function landTasks(given: Task[], options: LandOptions = {}): Promi
     for (const task of group) if (!outcomes.has(task)) outcomes.set(task, failure);
   }
   return new Map([...outcomes].sort(([one], [other]) => tasks.indexOf(one) - tasks.indexOf(other)));
+}
+
+export function requireOneTask(tasks: Task[]): void {
+  if (new Set(tasks.map(({ id }) => id)).size > 1)
+    throw new TaskyardError(
+      'usage',
+      'A message is for one task. Land the tasks one by one, or use --squash.',
+    );
 }
 
 /** Why each task that was left out did not land. Tasks that share a cause, such as a stop, share a paragraph. */
@@ -71,8 +87,12 @@ function landOn(branch: string, tasks: Task[], options: LandOptions, outcomes: O
     }
     const repository = entrants[0]?.task.repository;
     if (!repository) return;
-    for (const [task, outcome] of await advanceBranch(entrants, { ...options, repository, branch, signal }))
+    const rules = await readRules(repository, options);
+    const site = { ...options, repository, branch, rules, signal };
+    for (const [task, outcome] of await advanceBranch(entrants, site)) {
       outcomes.set(task, await noted(task, outcome));
+      if (rules.hasTaskFile && task.record.landed) await noteTaskTextLanded(repository);
+    }
   });
 }
 
@@ -117,6 +137,7 @@ async function noted(task: Task, outcome: Outcome): Promise<Outcome> {
     landing: undefined,
     landed: { branch, commit },
   });
+  await discardMessageDraft(task);
   await post(task, 'COMPLETE', `Landed on ${branch} as ${commit.slice(0, 10)}.`);
   return outcome;
 }

@@ -9,6 +9,8 @@ import type { History } from '../../task/history';
 import type { Task } from '../../task/task';
 import { carriedAmong, mergeSnapshot, replayTask, type Candidate } from './candidate';
 import { requireSnapshotConsent, type FitOptions } from './fitness';
+import { HookFailure } from './hook-failure';
+import { prepareCommits, type Prepared, type Rules } from './prepare';
 
 /** A task that is fit to land. */
 export interface Entrant {
@@ -18,8 +20,9 @@ export interface Entrant {
   judges: Task[];
 }
 
-export interface Layer {
+export interface Layer extends Prepared {
   entrant: Entrant;
+  /** As the task's branch has it. `commits` are what lands. */
   candidate: Candidate;
 }
 
@@ -38,11 +41,15 @@ export interface Site extends FitOptions {
   branch: string;
   /** Where the branch is checked out, if it is. */
   checkout?: Repository;
+  rules: Rules;
   signal: AbortSignal;
 }
 
 /** Why a task cannot go on a stack. With a conflict, `candidate` holds the markers. */
-export type Misfit = { kind: 'conflict'; candidate: Candidate } | { kind: 'error'; error: TaskyardError };
+export type Misfit =
+  | { kind: 'conflict'; candidate: Candidate }
+  | { kind: 'hook'; candidate: Candidate; failure: HookFailure }
+  | { kind: 'error'; error: TaskyardError };
 
 export async function emptyStack(repository: Repository, commit: string): Promise<Stack> {
   const tree = await treeOf(repository, commit);
@@ -63,11 +70,7 @@ async function replayOn(site: Site, stack: Stack, entrant: Entrant): Promise<Sta
   // Tasks often share a snapshot. A second replay of it would conflict with what the first task made of it.
   const bringsEdits = edits.tree !== stack.floor || edits.conflicts.length > 0;
   const candidate = await replayTask(task, history, stack.commit, bringsEdits);
-  if (candidate.changes.length === 0)
-    throw new TaskyardError(
-      'empty_change',
-      `${site.branch} already holds all of ${task.record.name}. Remove the task.`,
-    );
+  if (candidate.changes.length === 0) throw alreadyHeld(site, task);
   const conflicts = [...new Set([...edits.conflicts, ...candidate.conflicts])];
   if (conflicts.length > 0) {
     if (!site.withSnapshot) await requireSnapshotConsent(task, history, { onto: stack.commit }, 'land');
@@ -75,12 +78,20 @@ async function replayOn(site: Site, stack: Stack, entrant: Entrant): Promise<Sta
   }
   const floor = await withCarried(site, task, edits.tree);
   if (site.checkout) await rehearseAdvance(site.checkout, { from: floor, to: candidate.tree });
-  return {
-    commit: await writeCommits(task.repository, stack.commit, candidate.changes),
-    tree: candidate.tree,
-    floor,
-    layers: [...stack.layers, { entrant, candidate }],
-  };
+  try {
+    const prepared = await prepareCommits(task, history, candidate, { ...site, landsOn: site.branch });
+    const tree = prepared.commits.at(-1)?.tree;
+    if (!tree) throw alreadyHeld(site, task);
+    const commit = await writeCommits(task.repository, stack.commit, prepared.commits);
+    return { commit, tree, floor, layers: [...stack.layers, { ...prepared, entrant, candidate }] };
+  } catch (error) {
+    if (error instanceof HookFailure) return { kind: 'hook', candidate, failure: error };
+    throw error;
+  }
+}
+
+function alreadyHeld({ branch }: Site, { record }: Task): TaskyardError {
+  return new TaskyardError('empty_change', `${branch} already holds all of ${record.name}. Remove the task.`);
 }
 
 /** What the task took from the checkout, and still lies there, lands with it: it is no edit to merge with the result. */

@@ -1,0 +1,45 @@
+import type { HookName } from '../../commit/hooks';
+import { subjectOf } from '../../git/commits';
+import { TaskyardError } from '../../errors';
+import { lastLines, oneLine } from '../../text';
+import type { CheckResult } from '../../verdict/verdict';
+import { hookFollowUp } from '../prompts';
+import type { Draft } from './messages';
+
+/** One of the repository's hooks refused a commit, or what it needs could not be installed. */
+export class HookFailure extends TaskyardError {
+  constructor(
+    readonly step: HookName | 'setup',
+    readonly result: CheckResult,
+    readonly draft?: Draft,
+  ) {
+    const cause = draft
+      ? `The repository's ${step} hook refused the commit "${oneLine(subjectOf(draft))}":`
+      : `The repository's hooks could not run, as "${result.command}" failed:`;
+    const output = lastLines(result.output, 20) || `(no output, exit code ${result.exitCode})`;
+    super('checks_failed', `${cause}\n${output}\nIts log: ${result.log}`);
+  }
+
+  /** What to tell the agent. Undefined where it can do nothing: the message is the user's, or Taskyard's. */
+  get followUp(): string | undefined {
+    const { step, result, draft } = this;
+    if (step !== 'commit-msg') return hookFollowUp(result);
+    return draft?.original && !draft.isRecord ? hookFollowUp(result, draft.original) : undefined;
+  }
+
+  /** `command` is the one that was refused, without the task's name. */
+  advice(command: string, name: string, file: string): string {
+    const isLanding = command.startsWith('land');
+    const isTaskText =
+      this.result.output.includes(file) || (this.step === 'commit-msg' && this.draft?.isRecord);
+    const ways = [
+      this.followUp && `To let the agent fix it, run "taskyard ${command} --hand-back ${name}".`,
+      isLanding &&
+        this.step !== 'setup' &&
+        'To land one commit with a message of yours, add --message TEXT or --edit.',
+      isTaskText && 'To leave out the task\'s text, set "land": {"taskFile": false} in the config.',
+      'To skip the hooks and the checks, add --no-verify.',
+    ];
+    return ['Nothing was changed.', ...ways].filter(Boolean).join(' ');
+  }
+}
