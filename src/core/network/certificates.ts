@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
-import { readText } from '../ecosystem/project';
 import { passedVariables } from '../process/host';
-import { listFolder } from '../store/files';
+import { listFolder, readSlice } from '../store/files';
 
 /** Each names a file of certificate authorities, in place of the system's. */
 export const BUNDLE_VARIABLES = ['SSL_CERT_FILE', 'REQUESTS_CA_BUNDLE', 'CURL_CA_BUNDLE', 'GIT_SSL_CAINFO'];
@@ -13,6 +12,9 @@ const SYSTEM_BUNDLES = [
 /** Where an administrator adds to the system's. */
 const SYSTEM_ADDITIONS = ['/usr/local/share/ca-certificates', '/etc/pki/ca-trust/source/anchors'];
 const KEY_STORE_PASSWORD = 'changeit';
+const MAX_FILE_BYTES = 8 * 2 ** 20;
+/** How an X.509 certificate of version 3 starts in DER: two sequences with their lengths, and the version. */
+const DER_START = /0\x82[^]{2}0\x82[^]{2}\xa0\x03\x02\x01\x02/g; // eslint-disable-line no-control-regex
 
 /** Certificates, each as the base64 of a PEM block. */
 export interface Trust {
@@ -73,5 +75,17 @@ export function keyStoreOf(certificates: string[]): Buffer {
 }
 
 async function readCertificates(files: string[]): Promise<string[]> {
-  return certificatesIn((await Promise.all([...new Set(files)].map(readText))).join('\n'));
+  const read = async (file: string) => {
+    const { bytes } = await readSlice(file, 0, MAX_FILE_BYTES);
+    return [...certificatesIn(bytes.toString('latin1')), ...certificatesInKeyStore(bytes)];
+  };
+  const found = await Promise.all([...new Set(files)].map((file) => read(file).catch(() => [])));
+  return [...new Set(found.flat())];
+}
+
+/** JKS keeps certificates as they are, and so does PKCS #12 without a password, as in a JDK's `cacerts`. */
+function certificatesInKeyStore(bytes: Buffer): string[] {
+  return [...bytes.toString('latin1').matchAll(DER_START)].map(({ index }) =>
+    bytes.toString('base64', index, index + 4 + bytes.readUInt16BE(index + 2)),
+  );
 }

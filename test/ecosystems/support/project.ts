@@ -75,7 +75,9 @@ export class ProjectWorld extends World {
   }
 
   private async useRegistry({ publish, settings, further }: Dependencies, isPrivate) {
-    const access = isPrivate ? { token: randomBytes(16).toString('hex'), isRemote: further.isRemote } : {};
+    const access = isPrivate
+      ? { token: randomBytes(16).toString('hex'), isRemote: further?.isRemote ?? true }
+      : {};
     this.registry = await startRegistry(publish, access);
     if (this.registry.proxy) {
       this.env.HTTPS_PROXY = this.registry.proxy;

@@ -27,6 +27,19 @@ export function describeProject(project: Project, more?: (world: () => ProjectWo
   });
 }
 
+/** Only the case with a token, for a tool that is too slow for all the further cases. */
+export function describePrivateProject(project: Project, more?: (world: () => ProjectWorld) => void) {
+  describe(`A project with ${project.name} and a registry that needs a token`, function () {
+    this.timeout(600_000);
+    before(function () {
+      needSandbox(this);
+    });
+    const world = useProject(project, { isPrivate: true });
+    tokenCases(world);
+    more?.(world);
+  });
+}
+
 /** Installs once, and gives each test a copy of the result. The copy has the same path, which tools record. */
 function useProject(project: Project, options = {}) {
   let world: ProjectWorld;

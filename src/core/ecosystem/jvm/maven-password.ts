@@ -1,0 +1,26 @@
+import { createDecipheriv, createHash } from 'node:crypto';
+import { tryParse } from '../formats';
+import { readFirst } from '../user';
+import { parseXml, textAt } from '../xml';
+
+const SALT_BYTES = 8;
+
+/** The password that Maven 3 encrypts the others with. Empty where the user has none. */
+export async function masterPassword(): Promise<string> {
+  const security = parseXml(await readFirst('.m2/settings-security.xml'));
+  const relocation = textAt(security, 'relocation');
+  const master = textAt(relocation ? parseXml(await readFirst(relocation)) : security, 'master');
+  return decryptPassword(master, 'settings.security');
+}
+
+/** Undoes `mvn --encrypt-password`. Like Maven, it takes what it cannot decrypt for the password itself. */
+export function decryptPassword(text: string, master: string): string {
+  const encoded = /(?<!\\)\{([\w+/=]+)\}/.exec(text)?.[1];
+  if (!encoded) return text;
+  // A salt, the length of some filler, the encrypted text, and that filler.
+  const bytes = Buffer.from(encoded, 'base64');
+  const encrypted = bytes.subarray(SALT_BYTES + 1, bytes.length - (bytes[SALT_BYTES] ?? 0));
+  const key = createHash('sha256').update(master).update(bytes.subarray(0, SALT_BYTES)).digest();
+  const cipher = createDecipheriv('aes-128-cbc', key.subarray(0, 16), key.subarray(16));
+  return tryParse(() => Buffer.concat([cipher.update(encrypted), cipher.final()]).toString()) ?? text;
+}

@@ -1,0 +1,96 @@
+import path from 'node:path';
+import { passedVariables } from '../../process/host';
+import { entryAt } from '../../store/files';
+import { basicAuthorization, splitCredentials } from '../credentials';
+import type { Cache, Credential, Settings } from '../ecosystem';
+import { readText } from '../project';
+import { firstPath, inDataHome, inHome } from '../user';
+
+/** Any other name can be a host's, with its password for a value. */
+const PLAIN_SETTING =
+  /^BUNDLE_(PATH|PATH__SYSTEM|WITH|WITHOUT|ONLY|JOBS|RETRY|TIMEOUT|FORCE_RUBY_PLATFORM|BUILD__\w+|MIRROR__\S+)$/;
+const ADDRESS = /https?:\/\/[^\s"'#]+/g;
+
+export async function caches(): Promise<Cache[]> {
+  const { GEM_HOME, GEM_PATH = '', BUNDLE_USER_CACHE } = process.env;
+  const shared = (await userSettings()).get('BUNDLE_PATH') ?? '';
+  const others = [...GEM_PATH.split(path.delimiter), shared, '/var/lib/gems'];
+  return [
+    // Ruby's own folder of gems is read-only in a sandbox. RubyGems still reads it, and installs here.
+    { folder: firstPath(GEM_HOME, inDataHome('gem/taskyard')), variables: ['GEM_HOME'] },
+    // Not the folders above these, which hold the key for "gem push".
+    { folder: inDataHome('gem/ruby'), homePath: '.local/share/gem/ruby' },
+    ...userGemFolders(),
+    { folder: path.resolve(bundleHome(), BUNDLE_USER_CACHE || 'cache'), variables: ['BUNDLE_USER_CACHE'] },
+    ...others
+      .filter((folder) => path.isAbsolute(folder) && folder !== GEM_HOME)
+      .map((folder) => ({ folder })),
+  ];
+}
+
+/** RubyGems ignores the newer place as soon as ~/.gem exists. */
+function userGemFolders(): Cache[] {
+  return entryAt(inHome('.gem')) ? [{ folder: inHome('.gem/ruby') }] : [];
+}
+
+export async function settings(checkout: string): Promise<Settings> {
+  const read = (file: string) => readText(path.join(checkout, file));
+  const [own, local, gemfile, lock] = await Promise.all([
+    userSettings(),
+    read('.bundle/config').then(parseConfig),
+    read('Gemfile'),
+    read('Gemfile.lock'),
+  ]);
+  const lines = [...own].filter(([key]) => PLAIN_SETTING.test(key));
+  const { text, credentials } = splitCredentials(
+    lines.map(([key, value]) => `${key}: "${value}"\n`).join(''),
+  );
+  const mirrors = [...parseConfig(text)].flatMap(([key, value]) =>
+    key.startsWith('BUNDLE_MIRROR__') ? (value.match(ADDRESS) ?? []) : [],
+  );
+  const sources = `${gemfile}\n${lock}`.match(/\b(source|remote)\W+https?:\/\/[^\s"'#]+/g)?.join('\n');
+  const all = new Map([...own, ...local]);
+  const urls = new Set(
+    [...mirrors, ...(sources?.match(ADDRESS) ?? [])].map((url) => url.replace(/\/?$/, '/')),
+  );
+  const certificates = own.get('BUNDLE_SSL_CA_CERT');
+  return {
+    files: text ? [{ path: '.bundle/config', text: `---\n${text}` }] : [],
+    registries: mirrors,
+    credentials: [...credentials, ...[...urls].flatMap((url) => credentialFor(url, all) ?? [])],
+    certificateFiles: certificates ? [certificates] : [],
+  };
+}
+
+/** Bundler looks for a setting that is named after a source's address, and then after its host. */
+function credentialFor(url: string, all: Map<string, string>): Credential | undefined {
+  if (!URL.canParse(url)) return undefined;
+  const key = [url, new URL(url).hostname].map(keyOf).find((it) => all.has(it));
+  if (!key) return undefined;
+  // The value has the form and the escapes of a login in an address.
+  const { unescape } = process.getBuiltinModule('node:querystring');
+  const [user = '', ...password] = (all.get(key) ?? '').split(':').map((part) => unescape(part));
+  const variables = key in process.env ? [key] : [];
+  return { url, authorization: basicAuthorization(user, password.join(':')), variables };
+}
+
+function keyOf(name: string): string {
+  return `BUNDLE_${name.replaceAll('.', '__').replaceAll('-', '___').toUpperCase()}`;
+}
+
+/** The user's file, and the variables that override it. */
+async function userSettings(): Promise<Map<string, string>> {
+  const file = process.env.BUNDLE_USER_CONFIG || path.join(bundleHome(), 'config');
+  const variables = Object.entries(passedVariables([/^BUNDLE_/]));
+  return new Map([...parseConfig(await readText(file)), ...variables]);
+}
+
+/** Bundler reads it line by line too, not as YAML. */
+function parseConfig(text: string): Map<string, string> {
+  const lines = [...text.matchAll(/^(BUNDLE_\S+): +(["']?)(.*)\2$/gm)];
+  return new Map(lines.map(([, key = '', , value = '']) => [key.replaceAll('-', '___'), value]));
+}
+
+function bundleHome(): string {
+  return firstPath(process.env.BUNDLE_USER_HOME, '.bundle');
+}

@@ -1,0 +1,88 @@
+import { XMLParser } from 'fast-xml-parser';
+import { tryParse } from './formats';
+
+export interface XmlElement {
+  name: string;
+  attributes: Record<string, string>;
+  text: string;
+  children: XmlElement[];
+}
+
+/** The parser's form of a node: its name leads to its children, and ":@" to its attributes. */
+type ParsedNode = Record<string, unknown>;
+
+/** The root element. It is empty for a file that its own tool cannot read either, and will report. */
+export function parseXml(text: string): XmlElement {
+  const options = {
+    preserveOrder: true,
+    ignoreAttributes: false,
+    ignorePiTags: true,
+    ignoreDeclaration: true,
+    attributeNamePrefix: '',
+    parseTagValue: false,
+    // This also turns on character references such as &#35;.
+    htmlEntities: true,
+  };
+  const nodes = text ? tryParse(() => new XMLParser(options).parse(text) as ParsedNode[]) : [];
+  return elementsOf(nodes ?? [])[0] ?? element('');
+}
+
+function elementsOf(nodes: ParsedNode[]): XmlElement[] {
+  return nodes.flatMap(({ ':@': attributes = {}, ...node }) => {
+    const [name, content] = Object.entries(node)[0] ?? [];
+    if (!name || !Array.isArray(content)) return [];
+    const inner = content as ParsedNode[];
+    const text = inner.map((it) => (it['#text'] as string | undefined) ?? '').join('');
+    return { name, attributes: attributes as XmlElement['attributes'], text, children: elementsOf(inner) };
+  });
+}
+
+export function element(name: string, content: string | XmlElement[] = '', attributes = {}): XmlElement {
+  return typeof content === 'string'
+    ? { name, attributes, text: content, children: [] }
+    : { name, attributes, text: '', children: content };
+}
+
+/** The elements at a path such as "mirrors/mirror". `*` stands for any name. */
+export function select(parent: XmlElement, names: string): XmlElement[] {
+  return names
+    .split('/')
+    .reduce(
+      (found, name) =>
+        found.flatMap(({ children }) => children.filter((it) => [it.name, '*'].includes(name))),
+      [parent],
+    );
+}
+
+export function textAt(parent: XmlElement, names: string): string {
+  return select(parent, names)[0]?.text ?? '';
+}
+
+/** A copy with only the children that have one of these names. */
+export function pickChildren(parent: XmlElement, names: string[]): XmlElement {
+  return element(
+    parent.name,
+    parent.children.filter(({ name }) => names.includes(name)),
+  );
+}
+
+export function formatXml({ name, attributes, text, children }: XmlElement, indent = ''): string {
+  const pairs = Object.entries(attributes).map(([key, value]) => ` ${key}="${escapeXml(value)}"`);
+  const inner = children.map((child) => formatXml(child, `${indent}  `)).join('');
+  return `${indent}<${name}${pairs.join('')}>${inner ? `\n${inner}${indent}` : escapeXml(text)}</${name}>\n`;
+}
+
+/** A copy in which `change` was applied to every text and attribute. */
+export function mapValues(parent: XmlElement, change: (value: string) => string): XmlElement {
+  const attributes = Object.entries(parent.attributes).map(([key, value]) => [key, change(value)] as const);
+  return {
+    name: parent.name,
+    attributes: Object.fromEntries(attributes),
+    text: change(parent.text),
+    children: parent.children.map((child) => mapValues(child, change)),
+  };
+}
+
+function escapeXml(text: string): string {
+  return text.replace(/[&<>"]/g, (sign) => `&#${sign.charCodeAt(0)};`);
+}

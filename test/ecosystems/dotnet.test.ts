@@ -1,0 +1,5 @@
+import { DOTNET } from './projects/dotnet';
+import { describePrivateProject, describeProject } from './support/suite';
+
+describeProject(DOTNET);
+describePrivateProject(DOTNET);

@@ -1,0 +1,4 @@
+import { COMPOSER } from './projects/php';
+import { describeProject } from './support/suite';
+
+describeProject(COMPOSER);

@@ -1,0 +1,4 @@
+import { BUNDLER } from './projects/ruby';
+import { describeProject } from './support/suite';
+
+describeProject(BUNDLER);
