@@ -38,7 +38,10 @@ const pyproject = z.object({
 });
 const login = z.object({ username: z.string().default(''), password: z.string().default('') });
 const poetryAuth = z.object({ 'http-basic': z.record(z.string(), login) });
-const poetryConfig = z.object({ virtualenvs: table });
+const poetryConfig = z.object({
+  virtualenvs: table.default({}),
+  repositories: z.record(z.string(), z.object({ url: z.string() })).catch({}),
+});
 
 export async function settings(checkout: string): Promise<Settings> {
   const [pip, uv, poetry] = await Promise.all([
@@ -47,7 +50,8 @@ export async function settings(checkout: string): Promise<Settings> {
     readFirst(poetryConfigFile('config.toml')),
   ]);
   const uvConfig = pick(tryToml(uv, table) ?? {}, UV_KEYS);
-  const virtualenvs = pick(tryToml(poetry, poetryConfig)?.virtualenvs ?? {}, /^(create|in-project|options)$/);
+  const poetrySettings = tryToml(poetry, poetryConfig);
+  const virtualenvs = pick(poetrySettings?.virtualenvs ?? {}, /^(create|in-project|options)$/);
   const given = splitVariables(passedVariables(VARIABLES));
   const files = [
     // A value can go on over indented lines.
@@ -63,8 +67,12 @@ export async function settings(checkout: string): Promise<Settings> {
     { path: '.config/uv/uv.toml', ...splitCredentials(stringify(uvConfig)) },
     { path: '.config/pypoetry/config.toml', ...splitCredentials(poetry && stringify({ virtualenvs })) },
   ];
+  // Poetry downloads from the project's sources, which open no host. This is where its user can name the same one.
+  const repositories = Object.values(poetrySettings?.repositories ?? {}).map(({ url }) =>
+    splitCredentials(url),
+  );
   const registries = addressesIn(
-    [...files.map(({ text }) => text), ...Object.values(given.variables)].join('\n'),
+    [...[...files, ...repositories].map(({ text }) => text), ...Object.values(given.variables)].join('\n'),
   );
   const named = await namedCredentials(checkout, indexes.parse(uvConfig.index));
   const certificate = /^cert\s*[=:]\s*(.+)$/m.exec(pip)?.[1]?.trim();
