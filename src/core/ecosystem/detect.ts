@@ -94,7 +94,7 @@ async function select(source: Source, candidates: Placed[], selection: Selection
   for (const candidate of candidates) {
     const it = await assess(source, candidate, evidence);
     const place = it && misplacement(candidate, it.isInCi);
-    if (it && !place) assessed.push(it);
+    if (it && !place) assessed.push(withoutSampleMembers(it));
     else if (it?.role === 'main' || it?.role === 'standard')
       assessed.push({ ...it, alternatives: [], leftOut: place });
   }
@@ -112,4 +112,12 @@ function misplacement({ folder, isInsideTests }: Placed, isInCi: boolean): strin
   const sample = SAMPLE_FOLDER.exec(folder)?.[1];
   if (sample) return `it is in the folder "${sample}"`;
   return isInsideTests && !isInCi ? 'it is inside the tests of the project above it' : undefined;
+}
+
+/** Members run one by one where that keeps examples out and they are few. */
+function withoutSampleMembers(candidate: Assessed): Assessed {
+  const members = candidate.isForMembers ? (candidate.alternatives ?? []) : [];
+  const samples = members.flatMap(({ folder = '' }) => SAMPLE_FOLDER.exec(folder)?.[1] ?? []);
+  if (samples.length === 0 || members.length - samples.length > MAX_CHECKS / 4) return candidate;
+  return { ...candidate, leftOut: candidate.leftOut ?? `it would run in the folder "${samples[0]}"` };
 }

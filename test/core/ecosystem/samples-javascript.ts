@@ -176,6 +176,18 @@ export const JAVASCRIPT: Samples = {
     files: { 'package.json': workspace(), 'bun.lock': '', ...MEMBERS },
     checks: ["bun run --filter '*' typecheck", "bun run --filter '*' test"],
   },
+  'a workspace with an example among its members': {
+    files: {
+      'package.json': workspace({}, { workspaces: ['lib', 'examples/*'] }),
+      'lib/package.json': manifest({ test: 'jest' }),
+      'examples/a/package.json': manifest({ test: 'jest' }),
+    },
+    checks: ['cd lib && npm test'],
+    leftOut: {
+      'npm run test --workspaces --if-present': /"examples"/,
+      'cd examples/a && npm test': /"examples"/,
+    },
+  },
   'a root that runs its members': {
     files: { 'package.json': workspace({ test: 'jest', typecheck: 'turbo run typecheck' }), ...MEMBERS },
     checks: ['npm run typecheck', 'npm test'],

@@ -81,6 +81,20 @@ export const MIXED: Samples = {
       'just check': /watches/,
     },
   },
+  'a recipe that is given a command, and a target that only adds coverage': {
+    files: {
+      ...GO,
+      justfile: 'lint:\n  just in-env go vet ./...\nin-env +command:\n  env A=1 {{ command }}\n',
+      Makefile: 'test:\n\tgo test ./...\ncover:\n\tgo test -cover ./... && ./report\n',
+      ...workflow('go vet ./...', 'make cover'),
+    },
+    checks: ['just lint', 'make test'],
+    leftOut: { 'go test ./...': /by `make test`/, 'make cover': /by `make test`/ },
+  },
+  'a quote that is never closed': {
+    files: { Makefile: `test:\n\t./unit "${'$$(pwd) '.repeat(60)}\n` },
+    checks: ['make test'],
+  },
   'Go beside npm': { files: { ...GO, 'package.json': JEST }, checks: ['npm test', 'go test ./...'] },
   'subfolders whose names a shell would misread': {
     files: { "it's $here/package.json": JEST, '-x/Cargo.toml': '' },

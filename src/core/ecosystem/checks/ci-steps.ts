@@ -42,5 +42,7 @@ export function onlyInCi(source: Source, ci: CiCommand[], { coverage, considered
 
 function isWorthListing(step: Step): boolean {
   const [program, file = ''] = step.words;
-  return program === 'shell-script' ? CHECK_SCRIPT.test(file) : reports(step) && program !== 'git';
+  return program === 'shell-script'
+    ? CHECK_SCRIPT.test(file) && !/setup|install/.test(file)
+    : reports(step) && program !== 'git';
 }

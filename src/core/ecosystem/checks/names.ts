@@ -20,7 +20,7 @@ const MAIN_NAMES: [RegExp, CheckKind | undefined][] = [
 
 const REASON_BY_WORD: [RegExp, string][] = [
   [/\b(fix|write|update|snapshots?|bless)\b/, REASONS.rewrites],
-  [/\b(watch|dev|debug|serve|open)\b/, REASONS.watches],
+  [/\bwatch\b|\b(dev|debug|serve|open)$/, REASONS.watches],
   [/\b(deploy|publish|release|upload)\b/, REASONS.publishes],
   [/\b(e2e|browsers?)\b/, 'end-to-end tests need a browser or a service'],
   [/\b(bench(marks?)?|perf|fuzz)\b/, REASONS.benchmark],

@@ -16,11 +16,16 @@ export class Selection {
   /** The steps of all commands, chosen or not. */
   readonly considered = new Coverage<Assessed>();
 
+  /** The folders and kinds for which a main script or a bare tool runs. */
+  private readonly wholes = new Set<string>();
+
   constructor(private readonly evidence: Evidence) {}
 
   /** Returns whether its alternatives should be considered in its place. */
   consider(candidate: Assessed): boolean {
     this.considered.add(candidate, candidate.steps);
+    if (!candidate.leftOut && (candidate.role === 'main' || candidate.role === 'standard'))
+      this.wholes.add(`${candidate.folder}\0${candidate.kind}`);
     const owners = ownersOf(candidate, this.coverage);
     const isCovered = owners.length > 0 && owners.every(Boolean);
     // Nobody wrote such a command, so nobody misses it.
@@ -45,11 +50,16 @@ export class Selection {
       (it) => it.script && it.kind === kind && isCalledDifferently(it, candidate),
     );
     if (base) return `it runs \`${base.line}\` with other arguments`;
+    // Such a script only adds a report, or a step to prepare.
+    const repeats = /cov/.test(script?.name ?? '')
+      ? !addsTool
+      : role === 'other' && checks.every((it) => this.coverage.find(it));
+    if (checks.length > 0 && repeats)
+      return alreadyRunBy(checks.map((it) => this.coverage.find(it, { anyArguments: true })?.owner));
     // `test:unit` and `test:api` with no `test` are parts of one whole.
-    const peers = this.chosen.filter((it) => it.folder === folder && it.kind === kind);
-    const isPart = /^(test|lint)\W/.test(script?.name ?? '') && peers.every((it) => it.role === 'variant');
-    if (candidate.isInCi || addsTool || (isPart && !this.evidence.hasCi) || (isPart && peers.length === 0))
-      return undefined;
+    const isPart = /^(test|lint)\W/.test(script?.name ?? '') && !this.wholes.has(`${folder}\0${kind}`);
+    const hasPeer = this.chosen.some((it) => it.folder === folder && it.kind === kind);
+    if (candidate.isInCi || addsTool || (isPart && !(this.evidence.hasCi && hasPeer))) return undefined;
     return `it is not the main script of its kind, and ${notInCi(this.evidence)}`;
   }
 
@@ -104,5 +114,5 @@ function isCalledDifferently(base: Assessed, caller: Assessed): boolean {
 
 function alreadyRunBy(owners: (Assessed | undefined)[]): string {
   const lines = [...new Set(owners.map((it) => `\`${it?.line}\``))];
-  return `it is already run by ${lines.slice(0, 3).join(' and ')}${lines.length > 3 ? ' and others' : ''}`;
+  return `it is already run by ${lines.length > 2 ? `${lines.slice(0, 2).join(', ')} and others` : lines.join(' and ')}`;
 }

@@ -17,21 +17,22 @@ const TOKEN = new RegExp(
   [
     String.raw`#.*`,
     String.raw`\d?[<>]+&?|&>+|&&|\|\||[;&|()\n]`,
-    String.raw`(?:'[^']*'|"(?:${SUBSTITUTION}|\\[^]|[^"\\])*"|${SUBSTITUTION}|\\.|[^\s;&|()<>])+`,
+    String.raw`(?:'[^']*'|"(?:${SUBSTITUTION}|\\[^]|[^"\\])*"?|${SUBSTITUTION}|\\.|[^\s;&|()<>])+`,
   ].join('|'),
   'g',
 );
-const HERE_DOCUMENT = /<<-? *['"]?(\w+)['"]?(.*)\n[^]*?^\s*\1$/gm;
+const HERE_DOCUMENT = /(?<!<)<<-? ?['"]?([A-Za-z_]\w*)\b['"]?(.*)\n[^]*?(?:^[ \t]*\1$|$(?![^]))/gm;
 const KEYWORD = /^(if|then|elif|else|fi|while|until|do|done|esac|[!{}]|[A-Za-z_]\w*\+?=[^]*)$/;
-/** Longer lines are data, and would make the patterns slow. */
+/** Longer lines and scripts are data, and would make the patterns slow. */
 const MAX_LINE_LENGTH = 4000;
+const MAX_SCRIPT_LENGTH = 100_000;
 
 /** Reads as much of the shell's grammar as it takes to see which programs a script starts, and where. */
 export function parseCommands(script: string, start: string): Command[] {
   const commands: Command[] = [];
   const outerFolders: string[] = [];
   let [folder, depth, previous] = [start, 0, ''];
-  for (const { written, end } of splitCommands(withConstants(script))) {
+  for (const { written, end } of splitCommands(withConstants(script.slice(0, MAX_SCRIPT_LENGTH)))) {
     const keywords = written.splice(0, countWhile(written, KEYWORD));
     depth += keywords.filter((it) => it === 'if').length + Number(written[0] === 'case');
     depth -= keywords.filter((it) => it === 'fi' || it === 'esac').length;

@@ -35,6 +35,9 @@ export async function scripts({ words, folder }: Command, project: Project): Pro
   if (!/^(turbo|lerna|nx)$/.test(program)) return undefined;
   const targets = optionValues(words, /^(-t|--targets?)$/).flatMap((it) => it.split(','));
   const members = await selectMembers(project, optionValues(words, FILTER_OPTION));
+  // Nx takes the root for a project too, if that has settings for it.
+  const manifest = await readManifest(project);
+  if (program === 'nx' && manifest.nx) members.push({ project, manifest });
   const found = [...targets, ...operands(words, WITH_VALUE)].flatMap((name) =>
     members.flatMap((member) => scriptsNamed(member, name)),
   );

@@ -1,12 +1,14 @@
 import path from 'node:path';
 import { scriptCandidate } from '../checks/names';
 import type { Candidate, CheckRules, Script } from '../checks/rules';
-import { operands, resolve, type Command } from '../checks/shell';
+import { resolve, type Command } from '../checks/shell';
 import { cached, type Project } from '../project';
 
 interface Recipe {
   dependencies: string[];
-  lines: string[];
+  /** Its lines as the shell gets them, given these arguments. */
+  lines(values: string[]): string[];
+  hasParameters: boolean;
   /** With its attributes. */
   text: string;
   needsArguments: boolean;
@@ -40,15 +42,17 @@ async function scripts({ words }: Command, start: Project): Promise<Script[] | u
   const project = [start, ...start.ancestors].find((it) => NAMES.some((name) => it.has(name)));
   if (!project || words.includes('--list')) return undefined;
   const { recipes } = await readJustfile(project);
-  const goals = operands(words, /^(-f|--justfile)$/);
+  const given = words.slice(1).filter((it) => !it.includes('=') || it.startsWith('-'));
+  // The words after a recipe that has parameters are its arguments.
+  const last = given.findIndex((it) => recipes.get(it)?.hasParameters);
+  const goals = (last < 0 ? given : given.slice(0, last + 1)).filter((it) => !it.startsWith('-'));
   const names = new Set(goals.length > 0 ? goals : [...recipes.keys()].slice(0, 1));
   for (const name of names) for (const next of recipes.get(name)?.dependencies ?? []) names.add(next);
   const found = [...names].reverse().flatMap((name) => {
     const recipe = recipes.get(name);
     const folder = /^\[working-directory[:(] *['"](.*)['"]/m.exec(recipe?.text ?? '')?.[1] ?? '';
-    return recipe
-      ? { file: recipe.file, name, folder: resolve(project.folder, folder), lines: recipe.lines }
-      : [];
+    const lines = recipe?.lines(name === given[last] ? given.slice(last + 1) : []) ?? [];
+    return recipe ? { file: recipe.file, name, folder: resolve(project.folder, folder), lines } : [];
   });
   return found.length > 0 ? found : undefined;
 }
@@ -66,23 +70,19 @@ const readJustfile = cached(async (project) => {
 });
 
 function parseRecipes(justfile: string): Map<string, Recipe> {
-  const variables = new Map([...justfile.matchAll(VARIABLE)].map(([, name, value]) => [name, value]));
+  const variables = [...justfile.matchAll(VARIABLE)].map(
+    ([, name = '', value = '']) => [name, literal(value)] as const,
+  );
   const recipes = new Map<string, Recipe>();
   for (const [text, attributes = '', name = '', parameters = '', after = '', body = ''] of justfile.matchAll(
     RECIPE,
   )) {
     if (/^\[windows\]/m.test(attributes)) continue;
     const declared = parameters.match(/[+*$]*[\w-]+(=('[^']*'|"[^"]*"|\S+))?/g) ?? [];
-    const defaults = new Map(declared.map((it) => [/[\w-]+/.exec(it)?.[0], /=(.*)/.exec(it)?.[1] ?? "''"]));
-    const script = body.replace(/\\\n\s*/g, ' ').replace(/\{\{ *(.*?) *\}\}/g, (_all, it: string) => {
-      if (it === 'just_executable()') return 'just';
-      return /^(['"])([^'"]*)\1$/.exec(defaults.get(it) ?? variables.get(it) ?? '')?.[2] ?? '$VALUE';
-    });
     recipes.set(name, {
       dependencies: after.replace(/#.*|'[^']*'|"[^"]*"/g, '').match(/[\w-]+/g) ?? [],
-      lines: /^\s*#!/.test(script)
-        ? [script]
-        : script.split('\n').map((line) => line.replace(/^[\s@-]+/, '')),
+      lines: (values) => toShell(body, new Map([...variables, ...bind(declared, values)])),
+      hasParameters: declared.length > 0,
       text: text.trim(),
       needsArguments: declared.some((it) => !/^\*|=/.test(it)),
     });
@@ -90,11 +90,34 @@ function parseRecipes(justfile: string): Map<string, Recipe> {
   for (const [, alias = '', name = ''] of justfile.matchAll(/^alias +([\w-]+) *:= *([\w-]+)/gm))
     recipes.set(alias, {
       dependencies: [name],
-      lines: [],
+      lines: () => [],
+      hasParameters: false,
       text: name,
       needsArguments: Boolean(recipes.get(name)?.needsArguments),
     });
   return recipes;
+}
+
+function bind(parameters: string[], values: string[]): [string, string][] {
+  return parameters.map((parameter, index) => {
+    const [, rest, name = '', fallback = "''"] = /([+*]?)\$?([\w-]+)(?:=(.*))?/.exec(parameter) ?? [];
+    return [name, values.slice(index, rest ? undefined : index + 1).join(' ') || literal(fallback)];
+  });
+}
+
+/** Any other expression stands as a shell variable. */
+function literal(expression: string): string {
+  return /^(['"])([^'"]*)\1$/.exec(expression)?.[2] ?? '$VALUE';
+}
+
+function toShell(body: string, values: Map<string, string>): string[] {
+  const script = body
+    .replace(/\\\n\s*/g, ' ')
+    .replace(
+      /\{\{([^{}]*)\}\}/g,
+      (_all, it: string) => values.get(it.trim()) ?? (it.trim() === 'just_executable()' ? 'just' : '$VALUE'),
+    );
+  return /^\s*#!/.test(script) ? [script] : script.split('\n').map((line) => line.replace(/^[\s@-]+/, ''));
 }
 
 function justfileParts(text: string, used: string[]): Record<string, string | undefined> {

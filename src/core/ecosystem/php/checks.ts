@@ -29,6 +29,7 @@ export const checks: CheckRules = {
     { name: 'phpstan', kind: 'types', problems: { rewrites: / --generate-baseline/ } },
     { name: 'psalm', kind: 'types', problems: { rewrites: / --(alter|set-baseline)/ } },
     { name: 'phpcs', kind: 'lint' },
+    { name: 'parallel-lint', kind: 'lint' },
     { name: 'php-cs-fixer', kind: 'format', problems: { rewrites: /^(?!.* (--dry-run|check))/ } },
     { name: 'pint', kind: 'format', problems: { rewrites: /^(?!.* --test)/ } },
     { name: 'rector', kind: 'lint', problems: { rewrites: /^(?!.* --dry-run)/ } },
@@ -101,7 +102,7 @@ async function scripts({ words, folder }: Command, project: Project): Promise<Sc
 async function provides(program: string, project: Project): Promise<boolean> {
   if (!project.has('composer.json')) return false;
   const { require, 'require-dev': forDevelopment } = parse(await project.read('composer.json'));
-  const brings = (name: string) => PACKAGES[program]?.test(name) ?? name.endsWith(`/${program}`);
+  const brings = (name: string) => PACKAGES[program]?.test(name) ?? name.endsWith(program);
   return (
     project.hasOnDisk(`vendor/bin/${program}`) || Object.keys({ ...require, ...forDevelopment }).some(brings)
   );
