@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { execSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { JAVASCRIPT } from '../ecosystems/projects/javascript';
@@ -29,7 +30,10 @@ function entries(world) {
 
 /** How often the install really ran, in any workspace. */
 function installs(world) {
-  return fs.readdirSync(world.state, { recursive: true }).filter((it) => /install-\d+\.log$/.test(it)).length;
+  const find =
+    'find repositories/*/tasks/*/logs repositories/*/runs repositories/*/baselines -name "install-*.log" || :';
+  return execSync(find, { cwd: world.state, encoding: 'utf8', stdio: 'pipe' }).split('\n').filter(Boolean)
+    .length;
 }
 
 describe('The install of dependencies in the os sandbox', function () {

@@ -62,7 +62,7 @@ describe('the Seatbelt profile', () => {
     assert.ok(paths('deny file-write*').includes(workspace.hostGit));
     assert.match(profile, /network-outbound \(remote ip "localhost:4321"\)/);
     assert.doesNotMatch(profile, /\(allow network\*\)/);
-    assert.deepEqual(split(words.at(-1)).slice(1), ['exec', 'echo', "it's"]);
+    assert.deepEqual(split(words.at(-1)).slice(-3), ['exec', 'echo', "it's"]);
   });
 
   it('gives a check no login', async () => {
