@@ -76,6 +76,32 @@ describe('hints', () => {
     );
   });
 
+  it("name a private registry, which doctor warns of and which then gets the user's token", async function () {
+    const server = http.createServer(({ headers }, response) => {
+      response.statusCode = headers.authorization === 'Bearer made-up-token' ? 200 : 401;
+      response.end('{}');
+    });
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    try {
+      const host = `127.0.0.1:${(server.address() as { port: number }).port}`;
+      const world = makeWorld({ setup: 'npm ping' }, { ...SAMPLE, 'package.json': '{}' });
+      world.link(needProgram(this, 'npm'));
+      world.write('../home/.npmrc', `registry=http://${host}/\n//${host}/:_authToken=made-up-token\n`);
+      const { findings } = await world.ok('doctor');
+      assert.match(findings.find(({ name }) => name === 'registry').detail, /taskyard approve/);
+      const { result } = await world.refused(1, 'setup', 'new', 'fix', '--prompt', script(SOLVE), '--wait');
+      assert.deepEqual(remedies(result), [`taskyard allow --registry ${host}`]);
+      assert.match(result.notes.join(), /cannot use your login/);
+      await world.ok('allow', '--registry', host);
+      const task = await world.settled('fix');
+      assert.deepEqual([task.state, task.notes], ['ready', []]);
+      await world.ok('allow', '--revoke', '--registry', host);
+      assert.match((await world.ok('approve')).approved.join(), /^download from http:/);
+    } finally {
+      server.close();
+    }
+  });
+
   it('start a task whose setup failed', async () => {
     const world = makeWorld({ setup: ': "${APP_MODE:?}"' });
     world.env.APP_MODE = 'test';

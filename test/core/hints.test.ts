@@ -66,7 +66,8 @@ describe('finding hints', () => {
       hiddenVariables: ['APP_MODE', 'API_TOKEN', 'SSH_AUTH_SOCK'],
       shownPaths: [world.path('../tools')],
       refusedHosts: ['cdn.example:443'],
-      registries: ['npm.corp.example:443'],
+      registries: [{ host: 'npm.corp.example:443', isUsed: true }],
+      checks: ['test', 'lint'],
     };
     return findHints({ ...usual, ...context }, before, after);
   }
@@ -186,6 +187,8 @@ describe('finding hints', () => {
       ['Error: wanted https://cdn.example/a', []],
       ['Error: could not fetch https://other.example/a', []],
       ['npm error code E401\nnpm error GET https://npm.corp.example/alpha', registry, { passed: '' }],
+      ['npm error code E401', registry, { checks: [] }],
+      ['expected 200, got 401', []],
       ['fetched https://npm.corp.example/alpha\nwanted 42', []],
     ]);
   });
@@ -194,6 +197,14 @@ describe('finding hints', () => {
     const result = resultOf('cat: DIR/my data/a.csv: No such file or directory');
     const [{ remedy }] = await hintsOf([], [result]);
     assert.equal(remedy, `taskyard allow --path '${world.dir}/my data/a.csv'`);
+  });
+
+  it('blames a failed install for the checks, but not for one that passed without it', async () => {
+    const install = resultOf('npm error code E401', { command: 'npm ci' });
+    const after = [install, resultOf("Cannot find module 'alpha'")];
+    const repairs = async (before) =>
+      needsRepair({ ...judge('', before, after), hints: await hintsOf(before, after) });
+    assert.deepEqual([await repairs(after), await repairs([resultOf('', { ok: true })])], [false, true]);
   });
 
   it('still asks for a repair where another check fails for a reason of its own', async () => {

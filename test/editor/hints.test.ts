@@ -36,8 +36,10 @@ describe('hints and the list of checks in VS Code', function () {
     await window.toast('Tasks here must pass').waitFor();
     await window.capture('hints offer');
     await press('Tasks here must pass', 'Try the Checks');
-    await window.answer('hides your variable APP_MODE', 'Allow and Check Again');
-    await window.toast('The checks pass in the sandbox').waitFor();
+    await window.toast('hides your variable APP_MODE').waitFor();
+    await window.capture('hints trial');
+    await press('hides your variable APP_MODE', 'Allow and Try Again');
+    await press('The checks pass in the sandbox', 'Show Output');
     await window.shows(window.page.locator('.view-lines'), /ok\s+check/);
     assert.deepEqual((await world.ok('list')).tasks, []);
   });
@@ -56,6 +58,8 @@ describe('hints and the list of checks in VS Code', function () {
     await window.panel.getByText('the checks fail on what the sandbox hides').waitFor();
     assert.deepEqual(await scan(window, 'A hint'), []);
     await window.capture('hints panel');
+    await window.panel.getByRole('button', { name: 'Land', exact: true }).click();
+    await window.answer('hides your variable APP_REGION', 'Show Run');
     await hints.getByRole('button', { name: 'Allow the variable APP_REGION' }).click();
     await window.shows(window.panel.getByRole('status'), 'Ready');
     assert.equal(await hints.count(), 0);

@@ -1,5 +1,5 @@
 import { allowedHosts } from '../config/approval';
-import { userCaches } from '../ecosystem/settings';
+import { userCaches, userSettings } from '../ecosystem/settings';
 import type { HintContext } from '../hints/evidence';
 import { findHints } from '../hints/find';
 import type { Hint } from '../hints/hint';
@@ -11,7 +11,7 @@ import { allowedEnvironment, toolchainPaths } from '../sandbox/toolchains';
 import { isSecretName } from '../secrets';
 import type { Plan } from '../task/record';
 import type { Task } from '../task/task';
-import { resultBefore, type CheckResult, type Report } from '../verdict/verdict';
+import type { CheckResult, Report } from '../verdict/verdict';
 import { planOf } from './plan';
 
 /** The report, with what the task's sandbox hid from its failing checks. */
@@ -22,14 +22,7 @@ export async function withHints(task: Task, report: Report): Promise<Report> {
 
 export async function hintsFor(task: Task, before: CheckResult[], after: CheckResult[]): Promise<Hint[]> {
   if (after.every(({ ok }) => ok)) return [];
-  const { checks } = await planOf(task);
-  // Checks that never passed fail without their dependencies, whatever they print.
-  const dependent = after.filter((it) => !it.ok && !resultBefore(before, it)?.ok).map((it) => it.command);
-  const hints = (await findHints(await contextOf(task, after), before, after)).map((hint) =>
-    hint.commands.every((command) => checks.includes(command))
-      ? hint
-      : { ...hint, commands: [...new Set([...hint.commands, ...dependent])] },
-  );
+  const hints = await findHints(await contextOf(task, after), before, after);
   // Of all that the user allows, only hosts travel to another machine.
   return task.record.order ? hints.filter(({ kind }) => kind === 'host') : hints;
 }
@@ -38,15 +31,19 @@ async function contextOf(task: Task, results: CheckResult[]): Promise<HintContex
   const plan = await planOf(task);
   const { sandbox, boundary, ecosystems } = plan;
   const caches = await userCaches(task.repository.root, ecosystems);
+  // A registry's token is added outside the sandbox, and must never be offered to what runs inside.
+  const { credentials } = await userSettings(task.repository.root, ecosystems);
+  const tokens = credentials.flatMap(({ variables = [] }) => variables);
   const registries = await unapprovedRegistries(task.repository, ecosystems, boundary);
   return {
     repository: task.repository,
     sandbox,
     boundary,
-    hiddenVariables: hiddenVariables(plan),
+    checks: plan.checks,
+    hiddenVariables: hiddenVariables(plan).filter((name) => !tokens.includes(name)),
     shownPaths: sandbox === 'os' ? [...(await toolchainPaths()), ...caches.map(({ folder }) => folder)] : [],
     refusedHosts: boundary.network === 'none' ? [] : await openRefusals(task, results),
-    registries: boundary.network === 'none' ? [] : registries.map(({ host }) => host),
+    registries: boundary.network === 'none' ? [] : registries,
   };
 }
 

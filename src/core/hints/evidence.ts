@@ -17,6 +17,8 @@ export interface HintContext {
   repository: Repository;
   sandbox: 'os' | 'devcontainer' | 'none';
   boundary: Boundary;
+  /** Any other command among the results is an install or a set-up. */
+  checks: string[];
   /** The user's variables that the command did not get. */
   hiddenVariables: string[];
   /** What it shows of this machine beside the listed paths, such as toolchains. */
@@ -24,7 +26,7 @@ export interface HintContext {
   /** What the sandbox refused and the user could still allow, as `host:port`. */
   refusedHosts: string[];
   /** The user's private registries that this repository may not use yet, in the same form. */
-  registries: string[];
+  registries: { host: string; isUsed: boolean }[];
 }
 
 /** What one command printed. */

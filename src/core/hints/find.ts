@@ -35,7 +35,12 @@ export async function findHints(
       else if (!known.commands.includes(result.command)) known.commands.push(result.command);
     }
   }
-  return hints.slice(0, MAX_HINTS);
+  // A check that has never passed fails without its dependencies, whatever it prints.
+  const dependent = after.filter((it) => !it.ok && !resultBefore(before, it)?.ok).map((it) => it.command);
+  return hints.slice(0, MAX_HINTS).map((hint) => {
+    const isOfChecks = hint.commands.every((command) => context.checks.includes(command));
+    return isOfChecks ? hint : { ...hint, commands: [...new Set([...hint.commands, ...dependent])] };
+  });
 }
 
 /** A hint takes the place of a repair, so what could be chance is left out. */

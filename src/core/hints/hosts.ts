@@ -14,20 +14,23 @@ export const findHosts: Finder = ({ result, lines }, { refusedHosts, registries 
   // curl and fetch do not say which host it was.
   const isAboutNetwork = failures.some((line) => NETWORK_FAILURE.test(line));
   return (named.length === 0 && isAboutNetwork ? refused : named).map((host): Suspect => {
-    return registries.includes(host)
+    return registries.some((it) => it.host === host)
       ? registrySuspect(host)
       : { kind: 'host', subject: host, message: `The sandbox refused a connection to ${host}.` };
   });
 };
 
-/** Package managers often print the status and the address on lines of their own. */
-export const findRegistries: Finder = ({ lines }, { registries }) => {
+/** Package managers often print the status and the address on lines of their own, and some print no address. */
+export const findRegistries: Finder = ({ result, lines }, { registries, checks }) => {
   const near = lines.flatMap((line, at) =>
     DENIED.test(line) ? lines.slice(Math.max(0, at - 2), at + 3) : [],
   );
-  return registries
-    .filter((host) => near.some((line) => hasWord(line, host.replace(/:(80|443)$/, ''))))
-    .map(registrySuspect);
+  const named = registries.filter(({ host }) =>
+    near.some((line) => hasWord(line, host.replace(/:(80|443)$/, ''))),
+  );
+  const isUnauthorized = !checks.includes(result.command) && near.some((line) => /\bE?401\b/.test(line));
+  const meant = named.length === 0 && isUnauthorized ? registries.filter(({ isUsed }) => isUsed) : named;
+  return meant.map(({ host }) => registrySuspect(host));
 };
 
 function registrySuspect(host: string): Suspect {

@@ -26,6 +26,7 @@ export function needOf(view: TaskView): Need {
   if (isActive(state) && questions.length > 0) return 'answer';
   if (BY_STATE[state] !== 'review') return BY_STATE[state];
   if (delivery?.problem ?? pullProblem ?? view.tool?.problem) return 'answer';
+  if (view.hints.length > 0) return 'answer';
   if (makesNoChange(view)) return 'done';
   return pullState === 'merged'
     ? 'done'

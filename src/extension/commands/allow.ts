@@ -77,14 +77,7 @@ function describeHints(hints: Hint[]): string {
   return `${list}\n\nWhat you allow holds for every task of this repository.`;
 }
 
-/** Gives whether the user allowed them. */
-export async function askToAllow(project: Project, question: string, hints: Hint[]): Promise<boolean> {
-  if (!(await ask(question, describeHints(hints), ALLOW))) return false;
-  await allowIn(project, grantOf(hints));
-  return true;
-}
-
-async function allowIn(project: Project, grant: Grant): Promise<void> {
+export async function allowIn(project: Project, grant: Grant): Promise<void> {
   const { repository } = project;
   const caveats = await withApproval(repository, () => caveatsOf(repository, grant));
   const { problems } = await briefly('Allowing', () => allowAndResume(repository, grant));

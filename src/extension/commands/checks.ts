@@ -1,18 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import * as vscode from 'vscode';
+import * as z from 'zod';
 import { loadConfig } from '../../core/config/config';
 import { TaskyardError } from '../../core/errors';
+import { grantOf } from '../../core/flows/allow';
 import { listChecks, saveChecks } from '../../core/flows/check-list';
 import { findingsOf, tryChecks, type TriedChecks } from '../../core/flows/machine/try-checks';
+import { hint, type Hint } from '../../core/hints/hint';
 import { claimNotice } from '../../core/task/told';
 import { clip, counted } from '../../core/text';
 import { notify, type Button } from '../dialogs';
 import type { Project } from '../project';
 import { userSetting } from '../settings';
 import type { Workbench } from '../workbench';
-import { askToAllow } from './allow';
+import { allowIn } from './allow';
 import { withApproval } from './approval';
-import { showFindings } from './doctor';
+import { keepFindings } from './doctor';
 import { pickProject } from './targets';
 
 export async function editChecks({ projects }: Workbench, argument: unknown): Promise<void> {
@@ -52,17 +55,24 @@ export async function offerTrial(project: Project): Promise<void> {
   );
 }
 
-export async function tryChecksInSandbox(workbench: Workbench, argument: unknown): Promise<void> {
-  const project = await pickProject(workbench.projects, argument);
-  const tried = await withApproval(project.repository, () => whileCancellable(project));
-  const { results, hints } = tried;
-  if (results.length === 0) return notify('Warning', 'No check was found.', ...noChecksButtons(project));
-  await showFindings(project, findingsOf(tried));
-  const failed = results.filter(({ ok }) => !ok).length;
-  if (failed === 0) return notify('Information', 'The checks pass in the sandbox.');
-  if (hints.length === 0) return notify('Warning', `${counted(failed, 'check')} failed in the sandbox.`);
-  if (await askToAllow(project, 'The checks fail on what the sandbox hides.', hints))
-    await tryChecksInSandbox(workbench, { root: project.root });
+/** It can end while the user types a draft, so nothing here takes the focus. `allow` is from its own notification. */
+export async function tryChecksInSandbox({ projects }: Workbench, argument: unknown): Promise<void> {
+  const project = await pickProject(projects, argument);
+  const { root, repository } = project;
+  const allowed = z.object({ allow: z.array(hint) }).safeParse(argument).data?.allow;
+  if (allowed) await allowIn(project, grantOf(allowed));
+  const tried = await withApproval(repository, () => whileCancellable(project));
+  if (tried.results.length === 0)
+    return notify('Warning', 'No check was found.', ...noChecksButtons(project));
+  const show = keepFindings(project, findingsOf(tried));
+  const failed = tried.results.filter(({ ok }) => !ok).length;
+  if (failed === 0) return notify('Information', 'The checks pass in the sandbox.', show);
+  // What is allowed must be what was read, and a notification has room for only so much.
+  const textOf = (hints: Hint[]) => hints.map(({ message }) => message).join(' ');
+  const allow = tried.hints.filter((_hint, index) => textOf(tried.hints.slice(0, index + 1)).length < 800);
+  const again: Button[] =
+    allow.length > 0 ? [['Allow and Try Again', 'taskyard.tryChecks', { root, allow }]] : [];
+  notify('Warning', `${counted(failed, 'check')} failed in the sandbox. ${textOf(allow)}`, ...again, show);
 }
 
 async function whileCancellable({ repository }: Project): Promise<TriedChecks> {

@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import * as vscode from 'vscode';
 import { diagnose, type Finding } from '../../core/flows/machine/doctor';
+import type { Button } from '../dialogs';
 import type { Project } from '../project';
 import type { Projects } from '../projects';
 import { forEditor } from '../text';
@@ -35,18 +36,17 @@ export async function showDoctorReport({ projects }: Workbench, argument: unknow
     projects.all.length > 0
       ? (await pickProject(projects, argument)).root
       : (vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? homedir());
-  await showReport('Taskyard Doctor', folder);
-}
-
-export async function showFindings({ root }: Project, findings: Finding[]): Promise<void> {
-  trials.set(root, findings);
-  await showReport(TRIAL, root);
-}
-
-async function showReport(title: string, folder: string): Promise<void> {
-  const uri = vscode.Uri.from({ scheme: SCHEME, path: title, query: folder });
+  const uri = vscode.Uri.from({ scheme: SCHEME, path: 'Taskyard Doctor', query: folder });
   outdated.fire(uri);
   await vscode.window.showTextDocument(uri, { viewColumn: vscode.ViewColumn.One });
+}
+
+/** Gives the button that shows them. */
+export function keepFindings({ root }: Project, findings: Finding[]): Button {
+  trials.set(root, findings);
+  const uri = vscode.Uri.from({ scheme: SCHEME, path: TRIAL, query: root });
+  outdated.fire(uri);
+  return ['Show Output', 'vscode.open', uri];
 }
 
 function render(findings: Finding[]): string {

@@ -14,13 +14,17 @@ describe('what the trees show', () => {
   beforeEach(() => (folder = fs.mkdtempSync(path.join(tmpdir(), 'taskyard-needs-'))));
   afterEach(() => fs.rmSync(folder, { recursive: true }));
 
-  const view = (fields) => ({ title: 'Title', state: 'ready', questions: [], ...fields });
+  const view = (fields) => ({ title: 'Title', state: 'ready', questions: [], hints: [], ...fields });
 
   it('takes a failed push for something to answer, until the task runs again, lands or is removed', () => {
     const needs = [{}, { state: 'running' }, { state: 'landed' }, { removed: true }].map((fields) =>
       needOf(view({ ...fields, delivery: { branch: 'x', problem: 'refused' } })),
     );
     assert.deepEqual(needs, ['answer', 'running', 'done', 'removed']);
+  });
+
+  it('takes a hint for something to answer', () => {
+    assert.equal(needOf(view({ state: 'unverified', hints: [{ kind: 'port' }] })), 'answer');
   });
 
   it('goes by a pull request only while that holds all of the work', () => {
