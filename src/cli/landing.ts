@@ -13,9 +13,9 @@ import { showTask } from '../core/flows/status';
 import { listComments, readReview } from '../core/review/record';
 import type { Task } from '../core/task/task';
 import { bulleted, counted } from '../core/text';
+import { editFile, userEditor } from './editor';
 import { checksJson, taskJson } from './json';
 import type { Output } from './output';
-import { chooseEditor, edit } from './prompt';
 import { answerWithTask, currentRepository, namedTask, requireDelivered, showingProgress } from './tasks';
 
 type Options = LandOptions & { handBack?: boolean; edit?: boolean };
@@ -154,9 +154,11 @@ async function editMessage(tasks: Task[]): Promise<string | undefined> {
   requireOneTask(tasks);
   const [task] = tasks;
   if (!task) return undefined;
-  const editor = chooseEditor('There is no editor for the message. Use --message');
+  const editor = userEditor();
+  if (!editor)
+    throw new TaskyardError('usage', 'There is no editor for the message. Use --message, or set $EDITOR.');
   const file = await openMessageDraft(task, 'Save and quit to land it. An empty message lands nothing.');
-  await edit(editor, file, 'nothing was landed');
+  await editFile(editor, file, 'so nothing was landed');
   return readMessageDraft(task);
 }
 

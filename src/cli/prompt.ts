@@ -1,14 +1,12 @@
-import { once } from 'node:events';
 import { mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { writeFile } from 'atomically';
 import { asTaskyardError, hasCode, TaskyardError } from '../core/errors';
 import { stateHome } from '../core/home';
-import { hostEnvironment } from '../core/process/host';
-import { spawn } from '../core/process/spawn';
 import { decodeUserText, readUserText } from '../core/store/files';
 import { MAX_PROMPT_BYTES } from '../core/task/format';
 import { compactTime } from '../core/text';
+import { editFile, userEditor } from './editor';
 
 export interface PromptOptions {
   prompt?: string;
@@ -49,7 +47,9 @@ export async function withPrompt<T>(
   await mkdir(path.dirname(draft), { recursive: true });
   await writeFile(draft, editing.hint ? `\n${editing.hint}` : '');
   try {
-    await editing.around(() => edit(editor, draft)).finally(() => removeHint(draft, editing.hint));
+    await editing
+      .around(() => editFile(editor, draft, 'so no task was made'))
+      .finally(() => removeHint(draft, editing.hint));
     const stored = await store(await readPromptFile(draft));
     await rm(draft, { force: true });
     return stored;
@@ -84,23 +84,8 @@ export async function readPromptFile(file: string): Promise<string> {
   });
 }
 
-export function chooseEditor(advice = 'No task was given. Use --prompt or --prompt-file'): string {
-  const editor = process.env.VISUAL || process.env.EDITOR || (process.stdin.isTTY ? 'vi' : undefined);
+function chooseEditor(): string {
+  const editor = userEditor();
   if (editor) return editor;
-  throw new TaskyardError('usage', `${advice}, or set $EDITOR.`);
-}
-
-export async function edit(editor: string, file: string, outcome = 'no task was made'): Promise<void> {
-  // Ctrl+C is the editor's. Where it ends that, we still have to tidy up and say where the text is.
-  const ignore = () => {};
-  process.on('SIGINT', ignore);
-  // Through a shell, as git does it, since $EDITOR may have arguments. Our stdout is kept for the answer.
-  const child = spawn('sh', ['-c', `${editor} "$1"`, editor, file], {
-    stdio: ['inherit', 2, 'inherit'],
-    env: hostEnvironment(),
-  });
-  await once(child, 'close').finally(() => process.off('SIGINT', ignore));
-  if (child.exitCode === 0) return;
-  const end = child.signalCode ? `was ended by ${child.signalCode}` : `exited with code ${child.exitCode}`;
-  throw new TaskyardError('usage', `The editor (${editor}) ${end}, so ${outcome}.`);
+  throw new TaskyardError('usage', 'No task was given. Use --prompt or --prompt-file, or set $EDITOR.');
 }

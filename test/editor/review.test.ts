@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
 import { startForge, TOKEN } from '../support/forge';
 import { PROJECT } from '../support/forge-ci';
 import { needSandbox } from '../support/tools';
@@ -225,6 +226,36 @@ describe('reviewing, and new tasks from where you are', function () {
     await window.toast('Landed coupons on main as one commit').waitFor();
     assert.equal(world.git('rev-parse', 'main^'), before);
     assert.match(world.read('cart.js'), /Math.round/);
+  });
+
+  it('lands with a message that the user edits, and again after a hook has refused it', async () => {
+    plan('echo 1 > rounding.txt; git add -A; git commit -qm "Note the rounding"');
+    await world.ok('new', 'worded', '--prompt', 'Write it down', '--wait');
+    const hook = '#!/bin/sh\ngrep -q "#7" "$1" || { echo "Name a ticket"; exit 1; }\n';
+    world.write('.git/hooks/commit-msg', hook, 0o755);
+    const message = () => window.editor('COMMIT_EDITMSG');
+    const append = async (text) => {
+      await message().locator('.view-line').first().click();
+      await page.keyboard.press('End');
+      await page.keyboard.insertText(text);
+    };
+    await window.tidy();
+    await window.menu(window.row('Tasks', 'Write it down'), 'Land with Message…');
+    await window.shows(message(), /Note\sthe\srounding/);
+    await append(' rule');
+    await message().getByText('Cancel', { exact: true }).waitFor();
+    await window.capture('land with message');
+    await message().locator('.codelens-decoration').getByText('Land worded').click();
+    await page.locator('.monaco-dialog-box').getByText('Name a ticket').waitFor();
+    await window.capture('hook refusal');
+    await window.answer('A hook refused worded', 'Edit the Message');
+
+    await window.shows(message(), /rounding\srule/);
+    await append(' (#7)');
+    await page.locator('.statusbar').getByText('Land worded').click();
+    await window.toast('Landed worded on main as one commit').waitFor();
+    assert.equal(world.git('log', '-1', '--format=%s'), 'Note the rounding rule (#7)');
+    fs.rmSync(world.path('.git/hooks/commit-msg'));
   });
 
   it('adds a problem, a selection and an issue to the draft, and keeps what it holds @extended', async () => {

@@ -127,6 +127,8 @@ export interface Call {
   channel: string;
   promptFile: string;
   mcpServer?: McpServer;
+  /** What its `providerFiles` hold. */
+  settings?: unknown[];
 }
 
 /** Takes each line of stdout. A line on which it throws is kept as plain output. */

@@ -41,6 +41,7 @@ export const codex: Agent = {
       ...(call.isReadOnly ? ['--sandbox=read-only', '--skip-git-repo-check'] : [UNATTENDED]),
     ],
     ...modelArgs(call),
+    ...quietArgs(call.settings),
     ...(call.skipsProjectFiles ? ['--config=project_doc_max_bytes=0'] : []),
     ...(call.mcpServer ? mcpArgs(call.mcpServer) : []),
     ...(call.resume ? ['resume', '--', call.resume] : []),
@@ -63,6 +64,20 @@ function modelArgs({ model, env }: { model?: string; env?: Record<string, string
   return [
     ...option('--model', model),
     ...option('--config', url && `openai_base_url=${JSON.stringify(url)}`),
+  ];
+}
+
+const usesPlugins = z.union([
+  z.object({ plugins: z.record(z.string(), z.unknown()) }),
+  z.object({ features: z.object({ plugins: z.literal(true) }) }),
+]);
+
+/** At each start Codex looks for updates and fetches its catalogue of plug-ins from GitHub, which the sandbox refuses. */
+function quietArgs(settings: unknown[] = []): string[] {
+  const hasPlugins = settings.some((it) => usesPlugins.safeParse(it).success);
+  return [
+    '--config=check_for_update_on_startup=false',
+    ...(hasPlugins ? [] : ['--config=features.plugins=false']),
   ];
 }
 

@@ -57,6 +57,14 @@ export function prefixOf(subject: string): string | undefined {
   return [CONVENTIONAL, ...Object.values(PREFIXES)].map((it) => it.exec(subject)?.[0]).find(Boolean);
 }
 
+/** The prefix of `title`, in the case that the style has, if it is one of the style's kind. */
+export function prefixIn({ prefix, types }: CommitStyle, title: string): string | undefined {
+  if (prefix !== 'conventional') return prefix && PREFIXES[prefix].exec(title)?.[0];
+  const lowered = title.replace(/^\w+/, (word) => word.toLowerCase());
+  const [text, type = ''] = CONVENTIONAL.exec(lowered) ?? [];
+  return (types?.includes(type) ?? PREFIXES.conventional.test(lowered)) ? text : undefined;
+}
+
 function styleOfSubjects(subjects: string[], isConventional: boolean) {
   const isUsual = (count: number) => count >= 2 && count >= 0.6 * subjects.length;
   const kinds = Object.keys(PREFIXES) as (keyof typeof PREFIXES)[];

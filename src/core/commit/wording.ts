@@ -2,7 +2,7 @@ import path from 'node:path';
 import { subjectOf, trailerOf, type Change } from '../git/commits';
 import { isPlaceholder, TRAILERS, withoutOwnTrailers } from '../task/format';
 import { counted } from '../text';
-import { CONVENTIONAL, prefixOf, TICKET, type CommitStyle } from './style';
+import { CONVENTIONAL, prefixIn, prefixOf, TICKET, type CommitStyle } from './style';
 
 // Messages for the commits that no person and no agent has worded.
 
@@ -24,16 +24,15 @@ export interface Facts {
 /** Subjects for a commit of work, the best first. The others are for a hook that refuses it. */
 export function subjectsForWork(style: CommitStyle, facts: Facts): string[] {
   const { title = '', files } = facts;
-  const own = prefixOf(title);
-  const text = own && style.prefix ? title.slice(own.length) : title;
+  const own = prefixIn(style, title);
+  const text = title.slice(own?.length);
   const descriptions = [text, ...beginningsOf(text), ...describeFiles(files)].filter(Boolean);
   const subject = (as: CommitStyle, prefix: string) =>
     descriptions.map((it) => prefix + cased(as, it)).find((it) => it.length <= style.maxSubject) ??
     prefix + cased(as, 'Update files');
   const conventional = { ...style, prefix: 'conventional', isLowerCase: true } as const;
   const guessed = [conventionalPrefix(style, facts), 'fix: '].map((prefix) => subject(conventional, prefix));
-  const isOwnUsable = style.prefix !== 'conventional' || CONVENTIONAL.test(title);
-  const prefix = style.prefix && ((isOwnUsable ? own : undefined) ?? prefixFor(style, facts));
+  const prefix = style.prefix && (own ?? prefixFor(style, facts));
   return [...new Set([subject(style, prefix ?? ''), ...guessed])];
 }
 

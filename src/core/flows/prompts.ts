@@ -71,7 +71,7 @@ export function guidance(briefing: Briefing): string {
     rules.join('\n'),
     scope?.instructions?.trim(),
     ...sections,
-    appendices(isInCloud ? {} : surroundings),
+    appendices(isInCloud ? { isFirst: surroundings.isFirst } : surroundings),
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -8,13 +8,16 @@ import type { Launcher } from './launcher';
 
 const BASE_URL_KEY = /(base_?url|api_base|_host)$/i;
 
-/** The hosts of the base URLs in an agent's own settings. */
-async function providerHosts({ agent, command, stateDir, env }: Launcher): Promise<string[]> {
+/** The agent's own settings, one value for each of its `providerFiles`. */
+export function readAgentSettings({ agent, command, stateDir }: Launcher): Promise<unknown[]> {
   const files = agent.providerFiles?.(command) ?? [];
-  const settings = await Promise.all(
-    files.map(async (name) => parse(name, await readGuardedFile(stateDir, name))),
-  );
-  const inline = Object.entries(env).flatMap(([name, text]) =>
+  return Promise.all(files.map(async (name) => parse(name, await readGuardedFile(stateDir, name))));
+}
+
+/** The hosts of the base URLs in an agent's own settings. */
+async function providerHosts(launcher: Launcher): Promise<string[]> {
+  const settings = await readAgentSettings(launcher);
+  const inline = Object.entries(launcher.env).flatMap(([name, text]) =>
     name.endsWith('_CONFIG_CONTENT') ? [parse('.json', text)] : [],
   );
   return hostsIn(baseUrls([...settings, ...inline]).join(' '));

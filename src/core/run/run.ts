@@ -8,6 +8,7 @@ import { busTaskId } from '../bus/entry';
 import { Relay } from '../bus/relay';
 import { asTaskyardError, TaskyardError } from '../errors';
 import { refuseCloud, type Launcher } from '../launcher/launcher';
+import { readAgentSettings } from '../launcher/providers';
 import { redact } from '../secrets';
 import { emptyFolder } from '../store/files';
 import { clip } from '../text';
@@ -80,7 +81,10 @@ async function invoke(
     onPost: request.onPost,
   });
   const service = stage.serve?.({ run, request, bus: relay });
-  const call = callOf(stage, request, service?.mcpProgram);
+  const call = {
+    ...callOf(stage, request, service?.mcpProgram),
+    settings: await readAgentSettings(launcher),
+  };
   const { argv, files, ...added } = invocationOf(launcher, call, request);
   const briefings = request.session ? [] : [launcher.equipment?.briefing, service?.briefing];
   const prompt = [request.prompt, ...briefings.filter(Boolean)].join('\n');

@@ -20,6 +20,7 @@ import { userSetting } from '../settings';
 import { signIn } from '../sign-in';
 import { forEditor, sentence } from '../text';
 import type { Workbench } from '../workbench';
+import { askForRemedy } from './allow';
 import { withApproval } from './approval';
 import { openWindowIfWanted } from './enter';
 import { reportFailure } from './failures';
@@ -169,6 +170,8 @@ async function askAboutHook(
 async function askUnverified({ target, workbench, verb }: Attempt): Consent {
   const { name, state, verdict, team } = await showTask(target.task);
   if (team && !team.isApproved) return askUnapproved({ target, workbench, verb });
+  const remedy = await askForRemedy(target, verb);
+  if (remedy) return remedy.goesAhead ? { verify: false } : undefined;
   const reason = state === 'unverified' ? VERDICT_TEXT[verdict] : 'the agent did not finish';
   const record = verb === 'Land' ? ' If it lands now, its commits record it as unverified.' : '';
   const answer = await ask(

@@ -7,6 +7,7 @@ import { withLock } from '../../store/lock';
 import { awaitsPick } from '../../task/attempts';
 import type { History } from '../../task/history';
 import { whileOwning } from '../../task/owner';
+import { needsNoChecks } from '../../task/record';
 import { beginStep, post, updateTask, type Task } from '../../task/task';
 import { isPassing, type Report } from '../../verdict/verdict';
 import { collect, type Collected } from '../collect';
@@ -57,7 +58,8 @@ export function createPull(task: Task, options: PushOptions & PullOptions = {}):
 /** The supervisor's last step. A push that fails leaves the task as ready as it was, and says why. */
 export async function deliver(task: Task, signal: AbortSignal): Promise<void> {
   const { plan, report, tree, followUps } = task.record;
-  const isGreen = report !== undefined && report.tree === tree && isPassing(report.verdict);
+  const isGreen =
+    needsNoChecks(task.record) || (report !== undefined && report.tree === tree && isPassing(report.verdict));
   if (!plan?.delivery.branch || !isGreen || followUps.length > 0 || awaitsPick(task.record)) return;
   // A team has a stage for it, after its review, and a tool a step of its own.
   if (task.record.team ?? task.record.tool) return;

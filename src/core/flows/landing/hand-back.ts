@@ -4,6 +4,7 @@ import { changedFiles } from '../../git/trees';
 import { whileOwning } from '../../task/owner';
 import { updateTask, type Task } from '../../task/task';
 import { bulleted } from '../../text';
+import { isBlocked } from '../../verdict/verdict';
 import { collect } from '../collect';
 import { conflictFollowUp, redFollowUp } from '../prompts';
 import { launch } from '../start';
@@ -92,6 +93,8 @@ export async function refusalOf(entrant: Entrant, setback: Setback, after: After
   const whose = isOwn ? '' : `Those are the checks of ${judge.record.name}, which this task must pass too.\n`;
   const place = together(branch, landed);
   const message = redMessage(task, history, report, { place, advice: whose + adviceFor(task, branch) });
+  // No agent can fix what the sandbox hides.
+  if (isBlocked(report)) return new TaskyardError('checks_failed', message);
   return new LandRefused('checks_failed', message, {
     tip: history.tip.id,
     candidate: { ...candidate, onto: commit },

@@ -1,6 +1,7 @@
 import type { HookName } from '../../commit/hooks';
-import { subjectOf } from '../../git/commits';
 import { TaskyardError } from '../../errors';
+import { subjectOf } from '../../git/commits';
+import { describeHint, type Hint } from '../../hints/hint';
 import { lastLines, oneLine } from '../../text';
 import type { CheckResult } from '../../verdict/verdict';
 import { hookFollowUp } from '../prompts';
@@ -11,13 +12,14 @@ export class HookFailure extends TaskyardError {
   constructor(
     readonly step: HookName | 'setup',
     readonly result: CheckResult,
+    hints: Hint[],
     readonly draft?: Draft,
   ) {
     const cause = draft
       ? `The repository's ${step} hook refused the commit "${oneLine(subjectOf(draft))}":`
       : `The repository's hooks could not run, as "${result.command}" failed:`;
     const output = lastLines(result.output, 20) || `(no output, exit code ${result.exitCode})`;
-    super('checks_failed', `${cause}\n${output}\nIts log: ${result.log}`);
+    super('checks_failed', [cause, output, `Its log: ${result.log}`, ...hints.map(describeHint)].join('\n'));
   }
 
   /** What to tell the agent. Undefined where it can do nothing: the message is the user's, or Taskyard's. */

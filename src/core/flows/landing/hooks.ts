@@ -16,6 +16,7 @@ import type { Workspace } from '../../workspace/layout';
 import { fetchWork } from '../../workspace/work';
 import type { Scene } from '../brief';
 import { prepareDevShell } from '../furnish';
+import { hintsFor } from '../hints';
 import { planOf } from '../plan';
 import { prepareChecks } from '../verify';
 import { withNewWorkspace } from '../workspace';
@@ -90,7 +91,7 @@ export async function runHooks(request: Request): Promise<Draft[]> {
       const session = { ...request, sandbox, workspace, logFolder, pinned, runs: 0 };
       await placeHooks(session);
       const failed = await prepareChecks(session, commit, logFolder);
-      if (failed && !failed.ok) throw new HookFailure('setup', failed);
+      if (failed && !failed.ok) throw await failureOf(session, 'setup', failed);
       const hasPreCommit = hooks.names.includes('pre-commit');
       return acceptMessages(session, hasPreCommit ? await acceptFiles(session) : drafts);
     });
@@ -131,7 +132,7 @@ async function preCommit(session: Session, draft: Draft, from: string, to: strin
   const { task, workspace, sandbox } = session;
   const staging = await stage(session, from, to);
   const result = await runHook(session, 'pre-commit', draft, staging);
-  if (!result.ok) throw new HookFailure('pre-commit', result, draft);
+  if (!result.ok) throw await failureOf(session, 'pre-commit', result, draft);
   const state = { commit: staging.STAGED, nested: '', setUp: true };
   const after = (await fetchWork(task.repository, workspace, sandbox, state)).commits.at(-1)?.tree;
   const rewrites = await changedFiles(task.repository, staging.STAGED, after ?? staging.STAGED);
@@ -163,7 +164,7 @@ async function commitMessage(session: Session, draft: Draft, index: number, stag
     if (result.ok) return (await readMessage(session)) || message;
     refusal ??= result;
   }
-  throw new HookFailure('commit-msg', refusal as CheckResult, draft);
+  throw await failureOf(session, 'commit-msg', refusal as CheckResult, draft);
 }
 
 /** The hook may have added to it, as Gerrit's does. The host opens no file that the sandbox can write. */
@@ -201,6 +202,10 @@ async function runHook(session: Session, name: HookName, { author }: Draft, stag
   const timeoutSeconds = (await planOf(task)).timeouts.check;
   const result = await runCheck(sandbox, SCRIPTS[name], log, { timeoutSeconds, signal, variables });
   return { ...result, command: name };
+}
+
+async function failureOf({ task }: Session, step: HookFailure['step'], result: CheckResult, draft?: Draft) {
+  return new HookFailure(step, result, await hintsFor(task, [], [result]), draft);
 }
 
 function kitOf(place: { hostGit: string }): string {

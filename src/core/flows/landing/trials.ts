@@ -2,7 +2,7 @@ import { post, updateTask, type Task } from '../../task/task';
 import { clip } from '../../text';
 import { isPassing, judge, type CheckResult, type Report } from '../../verdict/verdict';
 import { baselineKey } from '../verify';
-import { judgeTrial, measureTrial } from './fitness';
+import { explainTrial, judgeTrial, measureTrial } from './fitness';
 import { namesOf, type Entrant, type Site, type Stack } from './stack';
 
 /** The checks of one landing. Tasks with the same checks and sandbox share a run, and no tree is checked twice. */
@@ -29,7 +29,7 @@ export class Trials {
     const after = await this.measure(task, stack);
     const before = this.results.get(await keyOf(task, beneath));
     return before
-      ? judge(stack.tree, before, after)
+      ? explainTrial(task, judge(stack.tree, before, after))
       : judgeTrial(task, { ...stack, onto: beneath.commit }, after, this.site.signal);
   }
 
