@@ -117,9 +117,9 @@ describe('checks and repairs', () => {
   it('takes up a setup that is added after the run, and shows the checks the main branch', async () => {
     const checks = ['test -e ignored/dep && git diff --stat main'];
     const world = makeWorld({ checks });
-    await world.ready('fix', `${SOLVE}; mkdir ignored; touch ignored/dep`);
-    assert.match((await world.refused(4, 'checks_failed', 'land', 'fix')).error.message, /set "setup"/);
+    await red(world, 'fix', `${SOLVE}; mkdir ignored; touch ignored/dep`);
     world.configure({ checks, setup: 'mkdir -p ignored; touch ignored/dep' });
+    await world.ok('check', 'fix');
     await world.ok('land', 'fix');
   });
 
