@@ -87,6 +87,20 @@ describe("The user's caches in the os sandbox", function () {
     assert.equal(world.runFile(task, 'agent-stdout.txt'), '');
   });
 
+  it('serve a program that is reached through two links, and finds its installation by them', async () => {
+    const world = makeWorld();
+    const start = world.write(
+      '../tools/share/tool/bin/tool',
+      '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/../lib/data"\n',
+      0o755,
+    );
+    world.write('../tools/share/tool/lib/data', 'found\n');
+    fs.mkdirSync(world.path('../tools/bin'));
+    fs.symlinkSync(path.relative(world.path('../tools/bin'), start), world.path('../tools/bin/tool'));
+    world.link(world.path('../tools/bin/tool'));
+    assert.equal(world.runFile(await world.ready('run', `tool; ${SOLVE}`), 'agent-stdout.txt'), 'found\n');
+  });
+
   it('include a listed folder below ~, which is found below $HOME, also by a task from before', async () => {
     const world = makeWorld();
     world.write('../home/.cache/tool/data', 'found\n');

@@ -8,7 +8,7 @@ import { just } from './just/just';
 import { jvm } from './jvm/jvm';
 import { make } from './make/make';
 import { php } from './php/php';
-import { folderOf, Project, type Source } from './project';
+import { folderOf, NOT_ITS_OWN, Project, type Source } from './project';
 import { python } from './python/python';
 import { ruby } from './ruby/ruby';
 import { rust } from './rust/rust';
@@ -27,9 +27,6 @@ export const ECOSYSTEMS: Ecosystem[] = [
   php,
   elixir,
 ];
-
-/** Folders of other people's code, and of samples that tests read. */
-const NOT_ITS_OWN = /(^|\/)(node_modules|vendor|third[_-]party|testdata|(__)?fixtures?(__)?)\//;
 
 export interface Found {
   ecosystem: Ecosystem;

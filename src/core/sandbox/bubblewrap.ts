@@ -127,7 +127,7 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
       const args = [
         ...ISOLATION,
         ...systemArgs(),
-        ...shown.flatMap(bind),
+        ...shown.flatMap((mount) => bindOrLink(mount, shown)),
         ...(caches?.args ?? []),
         ...(await hiddenArgs(request, shown)),
         ...[
@@ -267,6 +267,17 @@ async function passwdWithUser(workspace: Workspace): Promise<Mount> {
 function outermost(files: string[]): string[] {
   const unique = [...new Set(files)];
   return unique.filter((file) => !unique.some((other) => other !== file && isWithin(other, file)));
+}
+
+/** A link to a program stays a link, as a start script finds its installation by following that. */
+function bindOrLink(mount: Mount, shown: Mount[]): string[] {
+  const real = realpathSync.native(mount.source);
+  const isLink = real !== mount.source && !mount.writable && statSync(real).isFile();
+  const others = shown.filter((it) => it !== mount).map(({ target }) => target);
+  const isFree = ![...SYSTEM_FOLDERS, ...others].some((folder) => isWithin(folder, mount.target));
+  return isLink && isFree && others.some((folder) => isWithin(folder, real))
+    ? ['--symlink', real, mount.target]
+    : bind(mount);
 }
 
 function bind({ source, target, writable }: Mount): string[] {

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, realpath, stat, symlink, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readlink, realpath, stat, symlink, writeFile } from 'node:fs/promises';
 import { homedir, tmpdir } from 'node:os';
 import path from 'node:path';
 import { quote } from 'shlex';
@@ -166,7 +166,13 @@ async function programPaths(file: string): Promise<string[]> {
   const packages = /^.*?\/node_modules(?=\/)/.exec(real)?.[0];
   const folder = path.dirname(real);
   const around = packages ? [packages] : path.basename(folder) === 'bin' ? installationOf(folder) : [];
-  return existing([...around, real, file]);
+  return existing([...around, real, ...(await linkChain(file))]);
+}
+
+/** `file`, and each link on the way from it to a program. */
+async function linkChain(file: string): Promise<string[]> {
+  const target = await readlink(file).catch(() => undefined);
+  return [file, ...(target ? await linkChain(path.resolve(await realpath(path.dirname(file)), target)) : [])];
 }
 
 /** The folder above a `bin` can be anything, the home folder too, so only its conventional parts are shown. */
