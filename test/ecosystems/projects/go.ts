@@ -101,11 +101,9 @@ export const GO: Project = {
     settings,
     stores: ['go/pkg/mod', '.cache/go-build'],
     add: 'go get example.test/beta',
-    // Go sends a password over HTTPS only.
     further: {
       remove: 'go get example.test/alpha@none',
       upgrade: 'go get example.test/alpha@v1.1.0',
-      isRemote: true,
     },
   },
 };

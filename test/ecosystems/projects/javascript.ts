@@ -107,7 +107,7 @@ export const JAVASCRIPT = [
     {
       stores: ['.npm/_cacache'],
       add: 'npm install beta',
-      further: { remove: 'npm uninstall alpha', upgrade: 'npm install alpha@1.1.0', isRemote: true },
+      further: { remove: 'npm uninstall alpha', upgrade: 'npm install alpha@1.1.0' },
     },
   ),
   project(

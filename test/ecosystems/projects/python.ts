@@ -140,7 +140,7 @@ export const PYTHON: Project[] = [
       stores: ['.cache/uv'],
       add: 'uv add beta',
       advice: 'uv sync',
-      further: { remove: 'uv remove alpha', upgrade: 'uv add alpha==1.1.0' },
+      further: { remove: 'uv remove alpha', upgrade: 'uv add alpha==1.1.0', isRemote: false },
     },
   },
   {

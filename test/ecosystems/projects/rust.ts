@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { needProgram } from '../../support/tools';
-import type { Project } from '../support/project';
+import { AUTHORITY, type Project } from '../support/project';
 import { digest, RELEASES, tarball, type Files, type Registry } from '../support/registry';
 
 const manifest = (name, version) => `[package]\nname = "${name}"\nversion = "${version}"\nedition = "2021"\n`;
@@ -24,7 +24,8 @@ function publish({ url, token }: Registry): Files {
   return files;
 }
 
-function settings({ url, token }: Registry) {
+function settings({ url, token, authority }: Registry, world) {
+  const http = authority ? `\n[http]\ncainfo = "${path.join(world.home, AUTHORITY)}"\n` : '';
   const config = `[source.crates-io]
 replace-with = "company"
 
@@ -33,7 +34,7 @@ index = "sparse+${url}/"
 credential-provider = "cargo:token"
 `;
   return {
-    '.cargo/config.toml': config,
+    '.cargo/config.toml': config + http,
     ...(token && { '.cargo/credentials.toml': `[registries.company]\ntoken = "${token}"\n` }),
   };
 }

@@ -43,7 +43,7 @@ export interface Dependencies {
     remove: string;
     /** Moves to alpha 1.1.0. */
     upgrade: string;
-    /** Whether the registry that needs a token is reached by a host name, over HTTPS, with `AUTHORITY`. */
+    /** Whether the registry that needs a token is reached by a host name, over HTTPS, with `AUTHORITY`. Default: yes. */
     isRemote?: boolean;
   };
 }

@@ -54,7 +54,10 @@ function stepsOf({
   const frozen = (otherwise: string) => (lockFile ? '--frozen-lockfile' : otherwise);
   if (name === 'npm') {
     return {
-      onChange: lockFile && `npm ci --dry-run --ignore-scripts --prefer-offline ${QUIET} > /dev/null`,
+      // Only the lines that give the cause, which its usage text would push out of the output's end.
+      onChange:
+        lockFile &&
+        `! npm ci --dry-run --ignore-scripts --prefer-offline ${QUIET} 2>&1 | grep -E 'are in sync|Missing:|Invalid:'`,
       command: `npm install --no-save --prefer-offline ${QUIET}`,
       marker: 'node_modules/.package-lock.json',
     };
