@@ -4,7 +4,7 @@ import type { Candidate, CheckRules } from '../checks/rules';
 import { quote } from '../checks/shell';
 import { readText, type Project } from '../project';
 
-const ENABLES_TESTS = /^\s*(enable_testing\s*\(|include\s*\(\s*CTest\b)/im;
+const ENABLES_TESTS = /^[ \t]*(enable_testing\s*\(|include\s*\(\s*CTest\b)/im;
 const BUILD_FOLDER = /build|^(out|bin|debug|release)$/i;
 
 export const checks: CheckRules = {
@@ -28,7 +28,7 @@ export const checks: CheckRules = {
 async function candidates(project: Project): Promise<Candidate[]> {
   if (project.ancestors.some((it) => it.has('CMakeLists.txt'))) return [];
   const text = await project.read('CMakeLists.txt');
-  if (project.folder && !/^\s*project\s*\(/im.test(text)) return [];
+  if (project.folder && !/^[ \t]*project\s*\(/im.test(text)) return [];
   const existing = await usersBuildFolder(project);
   const isTaken =
     project.files.some((it) => it.startsWith('build/')) || project.hasOnDisk('build/CMakeCache.txt');
@@ -44,7 +44,7 @@ async function candidates(project: Project): Promise<Candidate[]> {
   if (tests !== undefined)
     steps.push(`ctest --test-dir ${quote(path.posix.join(name, tests))} --output-on-failure`);
   const isEmbedded =
-    /^\s*(idf_component_register|find_package\s*\(\s*Zephyr)|SKBUILD|CMAKE_JS_/m.test(text) ||
+    /^[ \t]*(idf_component_register|find_package\s*\(\s*Zephyr)|SKBUILD|CMAKE_JS_/m.test(text) ||
     /(^|\/)(android|src\/main)(\/|$)/.test(project.folder);
   const leftOut = isEmbedded && !existing ? 'another build tool drives it' : undefined;
   return [
@@ -67,7 +67,7 @@ async function testFolder(project: Project, text: string): Promise<string | unde
 /** Many a project builds its tests only when it is asked to. */
 function testOptions(text: string): string {
   const options = text.matchAll(
-    /^\s*option\s*\(\s*((?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_)?TEST(?:S|ING)?)\s+"[^"]*"\s*(?:OFF\s*)?\)/gim,
+    /^[ \t]*option\s*\(\s*((?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_)?TEST(?:S|ING)?)\s+"[^"]*"\s*(?:OFF\s*)?\)/gim,
   );
   return [...options].map(([, name]) => ` -D${name}=ON`).join('');
 }
@@ -108,9 +108,9 @@ async function isIgnored(project: Project, name: string): Promise<boolean> {
 
 function testDeclarations(text: string): Record<string, string | undefined> {
   const code = text.replace(/#.*/g, '').replace(/\s+/g, ' ');
-  const tests = code.matchAll(/\b(?:add_test|\w+_discover_tests) ?\( ?(?:NAME )?([^ )]+)[^)]*\)/gi);
+  const tests = code.matchAll(/\b(?:add_test|\w+_discover_tests) ?\( ?(?:NAME )?([^ ()]+)[^)]{0,2000}\)/gi);
   const excuses = code.match(
-    /\bset_(tests_properties|property) ?\([^)]*\b(DISABLED|WILL_FAIL|SKIP_\w+|PASS_REGULAR_EXPRESSION)\b[^)]*\)/gi,
+    /\bset_(tests_properties|property) ?\([^)]*\b(DISABLED|WILL_FAIL|SKIP_\w+|PASS_REGULAR_EXPRESSION)\b[^)]{0,2000}\)/gi,
   );
   return {
     ...Object.fromEntries([...tests].map(([call, name]) => [`the test "${name}"`, call])),

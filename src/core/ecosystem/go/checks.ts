@@ -72,7 +72,7 @@ async function candidates(project: Project): Promise<Candidate[]> {
 /** Their folders, from the repository's root. */
 const usedModules = cached(async (workspace) => {
   const text = (await workspace.read('go.work')).replace(/\/\/.*/g, '');
-  const uses = [...text.matchAll(/^\s*use\s*(?:\(([^)]*)\)|(.+))/gm)].map(
+  const uses = [...text.matchAll(/^[ \t]*use\s*(?:\(([^()]*)\)|(.+))/gm)].map(
     ([, block, line]) => block ?? line ?? '',
   );
   const folders = uses.flatMap((it) => it.match(/"[^"]*"|\S+/g) ?? []);

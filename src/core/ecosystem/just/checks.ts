@@ -16,7 +16,7 @@ interface Recipe {
 
 const NAMES = ['justfile', 'Justfile', '.justfile', 'JUSTFILE'];
 const RECIPE =
-  /^((?:\[.*\n)*)@?([A-Za-z_][\w-]*)((?: (?:'[^'\n]*'|"[^"\n]*"|[^:\n'"])*)?):(?!=)(.*)((?:\n+[ \t].*)*)/gm;
+  /^((?:\[.*\n){0,10})@?([A-Za-z_][\w-]*)((?: (?:'[^'\n]*'|"[^"\n]*"|[^:\n'"])*)?):(?!=)(.*)((?:\n+[ \t].*)*)/gm;
 const VARIABLE = /^(?:export +)?([\w-]+) *:= *(.*)/gm;
 
 export const checks: CheckRules = {

@@ -65,7 +65,7 @@ export const checks: CheckRules = {
     ),
     definingMatches(
       /(^|\/)build\.gradle(\.kts)?$/,
-      /\b(ignoreFailures|(exclude|include)(TestsMatching|Tags)|onlyIf)\b.*|\b(isE|e)nabled *= *false|^\s*exclude\W+\*.*/gm,
+      /\b(ignoreFailures|(exclude|include)(TestsMatching|Tags)|onlyIf)\b.*|\b(isE|e)nabled *= *false|^[ \t]*exclude\W+\*.*/gm,
     ),
   ],
 };

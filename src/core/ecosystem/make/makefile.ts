@@ -70,7 +70,7 @@ function readLines(text: string) {
   const withoutDefines = text.replace(
     /^define +([\w.-]+).*\n([^]*?)^endef/gm,
     (_all, name: string, body: string) => {
-      variables.set(name, body.replace(/^\s*[@+-]+/gm, ''));
+      variables.set(name, body.replace(/^[ \t]*[@+-]+/gm, ''));
       return '';
     },
   );

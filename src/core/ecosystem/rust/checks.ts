@@ -68,7 +68,7 @@ async function candidates(project: Project): Promise<Candidate[]> {
 
 const workspaceOf = cached(async (project) => {
   const text = await project.read('Cargo.toml');
-  return /^\s*\[workspace\b/m.test(text) ? tryToml(text, manifest)?.workspace : undefined;
+  return /^[ \t]*\[workspace\b/m.test(text) ? tryToml(text, manifest)?.workspace : undefined;
 });
 
 /** Cargo refuses a package below a workspace that is neither a member nor excluded. */
