@@ -118,6 +118,7 @@ export const LANGUAGES: Samples = {
   'cargo beside a package.json that cannot be read': {
     files: { 'Cargo.toml': '', 'package.json': 'broken' },
     checks: ['cargo test'],
+    leftOut: { 'npm run test': /package\.json is not valid JSON/ },
   },
   'a cargo workspace, with GitLab CI': {
     files: {

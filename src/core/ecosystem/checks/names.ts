@@ -58,3 +58,8 @@ export function optionalTool(
 ): Candidate {
   return { command: launch(command), role: 'optional', isConfigured, withArguments: launch };
 }
+
+/** Stands for the scripts of a manifest that cannot be read, so that they are not dropped in silence. */
+export function unreadable(command: string, manifest: string): Candidate {
+  return { command, role: 'main', kind: 'test', leftOut: `${manifest} is not valid JSON` };
+}

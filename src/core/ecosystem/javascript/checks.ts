@@ -1,7 +1,7 @@
 import path from 'node:path';
 import * as z from 'zod';
 import { tryJson } from '../../json';
-import { optionalTool, scriptCandidate } from '../checks/names';
+import { optionalTool, scriptCandidate, unreadable } from '../checks/names';
 import type { Candidate, CheckRules } from '../checks/rules';
 import { parseCommands, quote } from '../checks/shell';
 import type { Project } from '../project';
@@ -44,6 +44,8 @@ export const checks: CheckRules = {
 async function candidates(project: Project): Promise<Candidate[]> {
   for (const above of project.ancestors) if ((await membersOf(above)).has(project.folder)) return [];
   const [manager, manifest] = await Promise.all([managerOf(project), readManifest(project)]);
+  if (!tryJson(await project.read('package.json'), z.looseObject({})))
+    return [unreadable(`${manager.command} run test`, 'package.json')];
   const members = [...(await membersOf(project)).values()];
   return [
     ...ownScripts({ project, manifest }, manager),

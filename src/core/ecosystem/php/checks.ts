@@ -1,7 +1,7 @@
 import path from 'node:path';
 import * as z from 'zod';
 import { tryJson } from '../../json';
-import { optionalTool, scriptCandidate } from '../checks/names';
+import { optionalTool, scriptCandidate, unreadable } from '../checks/names';
 import type { Candidate, CheckRules, Script } from '../checks/rules';
 import { operands, quote, type Command } from '../checks/shell';
 import type { Project } from '../project';
@@ -53,6 +53,8 @@ function parse(text: string): z.infer<typeof manifest> {
 }
 
 async function candidates(project: Project): Promise<Candidate[]> {
+  if (!tryJson(await project.read('composer.json'), manifest))
+    return [unreadable('composer run-script test', 'composer.json')];
   const file = path.posix.join(project.folder, 'composer.json');
   const own = Object.keys(parse(await project.read('composer.json')).scripts).filter(
     (it) => !/^(pre|post)-/.test(it),
