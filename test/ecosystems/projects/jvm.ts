@@ -143,7 +143,7 @@ export const NEWER_MAVEN: Project = {
   name: 'Maven 3.9',
   tools(world, context) {
     MAVEN.tools(world, context);
-    world.link(path.join(needConda(context, 'maven', '3.9.16'), 'bin/mvn'));
+    world.link(path.join(needConda(context, 'maven', '3.9.16'), 'opt/maven/bin/mvn'));
   },
 };
 
@@ -181,7 +181,7 @@ export const GRADLE: Project = {
   name: 'Gradle',
   tools(world, context) {
     needJava(world, context);
-    world.link(path.join(needConda(context, 'gradle', '9.3.1'), 'bin/gradle'));
+    world.link(path.join(needConda(context, 'gradle', '9.3.1'), 'share/gradle-9.3.1/bin/gradle'));
     // The user's daemon makes their builds fast, and must not outlive them by much.
     world.env.GRADLE_OPTS = '-Dorg.gradle.daemon.idletimeout=60000';
   },

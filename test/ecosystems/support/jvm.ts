@@ -9,7 +9,11 @@ export function refusesOtherHosts(current: () => ProjectWorld, command: (url: st
     const prompt = script(`exec 2>&1; ${command('https://elsewhere.example.test')}; exit 1`);
     const world = current();
     const { result: task } = await world.json('new', 'refused', '--prompt', prompt, '--wait');
-    assert.deepEqual(task.refused_hosts, ['elsewhere.example.test'], world.runFile(task, 'agent-stdout.txt'));
+    assert.deepEqual(
+      task.refused_hosts,
+      ['elsewhere.example.test:443'],
+      world.runFile(task, 'agent-stdout.txt'),
+    );
     assert.doesNotMatch(internet.requests.join(), /elsewhere\.example\.test/);
   });
 }
