@@ -22,6 +22,19 @@ describe('taskyard mcp, outside a sandbox', () => {
     return { client, call };
   }
 
+  it("shows a task's hints, whose remedies are the user's to run", async () => {
+    const world = makeWorld({ checks: [': "${APP_MODE:?}"'] });
+    world.env.APP_MODE = 'test';
+    const { call } = await connect(world);
+    await call('task_new', { name: 'fix', prompt: script(SOLVE) });
+    await world.settled('fix');
+    const { hints } = await call('task_show', { name: 'fix' });
+    assert.deepEqual(
+      hints.map(({ remedy }) => remedy),
+      ['taskyard allow --env APP_MODE'],
+    );
+  });
+
   it('starts a task, follows it, shows its runs and the bus, and lands nothing', async () => {
     const world = makeWorld();
     const checkout = world.checkout();

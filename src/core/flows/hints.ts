@@ -1,5 +1,6 @@
 import { allowedHosts } from '../config/approval';
 import { userCaches, userSettings } from '../ecosystem/settings';
+import { asTaskyardError } from '../errors';
 import type { HintContext } from '../hints/evidence';
 import { findHints } from '../hints/find';
 import type { Hint } from '../hints/hint';
@@ -10,7 +11,7 @@ import { hostEnvironment } from '../process/host';
 import { allowedEnvironment, toolchainPaths } from '../sandbox/toolchains';
 import { isSecretName } from '../secrets';
 import type { Plan } from '../task/record';
-import type { Task } from '../task/task';
+import { post, type Task } from '../task/task';
 import type { CheckResult, Report } from '../verdict/verdict';
 import { planOf } from './plan';
 
@@ -22,7 +23,13 @@ export async function withHints(task: Task, report: Report): Promise<Report> {
 
 export async function hintsFor(task: Task, before: CheckResult[], after: CheckResult[]): Promise<Hint[]> {
   if (after.every(({ ok }) => ok)) return [];
-  const hints = await findHints(await contextOf(task, after), before, after);
+  // A verdict stands without them.
+  const hints = await contextOf(task, after)
+    .then((context) => findHints(context, before, after))
+    .catch(async (error: unknown) => {
+      await post(task, 'ERROR', `Hints could not be looked for: ${asTaskyardError(error).message}`);
+      return [];
+    });
   // Of all that the user allows, only hosts travel to another machine.
   return task.record.order ? hints.filter(({ kind }) => kind === 'host') : hints;
 }

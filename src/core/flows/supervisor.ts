@@ -89,7 +89,7 @@ async function fail(task: Task, error: TaskyardError): Promise<void> {
   await conclude(task, state === 'stopped' || state === 'needs_input' ? 'PROGRESS' : 'ERROR', message).catch(
     console.error,
   );
-  const hints = error instanceof SetupFailed ? await setupHints(task, error).catch(() => []) : undefined;
+  const hints = error instanceof SetupFailed ? await setupHints(task, error) : undefined;
   await updateTask(task, { ...ended(), state, hints, problem: { category, message } });
 }
 

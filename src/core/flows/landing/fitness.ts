@@ -151,7 +151,7 @@ export async function explainTrial(task: Task, judged: Report): Promise<Report> 
 }
 
 export function redMessage(
-  _task: Task,
+  { record }: Task,
   { snapshot }: History,
   report: Report,
   { place, advice }: { place: string; advice: string },
@@ -162,7 +162,7 @@ export function redMessage(
     ...failures.map(({ command, output }) => `$ ${command}\n${lastLines(output, 15)}`),
     ...(report.hints ?? []).map(describeHint),
     // No agent can help with that.
-    ...(isBlocked(report) ? [] : [advice]),
+    isBlocked(report) ? `Nothing was changed. Once that is allowed, try ${record.name} again.` : advice,
     ...(snapshot && !isBlocked(report)
       ? ['It was checked without your uncommitted edits. If it needs them, use Apply or --with-snapshot.']
       : []),
