@@ -7,9 +7,11 @@ import { ROOT, SAMPLE, SOLVE, useWorlds } from '../support/world';
 
 const GO_PROJECT = { ...SAMPLE, 'go.mod': 'module example.test/words\n' };
 
-/** Stands for a bubblewrap before 0.11, or with `andMounts` for a kernel that gives users no overlays. */
-function withoutOverlays(world, context, { andMounts = false } = {}) {
-  const refused = andMounts ? '--overlay-src | --cap-add' : '--overlay-src';
+/** Stands for a bubblewrap before 0.11, which has no overlays, and for a system that grants it no capabilities. */
+const [OLD, CONFINED] = ['--overlay-src', '--cap-add'];
+
+function refuseOptions(world, context, ...options) {
+  const refused = options.join(' | ');
   const script = `for word; do case $word in ${refused}) echo "Unknown option $word" >&2; exit 1 ;; esac; done`;
   world.write('../bin/bwrap', `#!/bin/sh\n${script}\nexec ${needProgram(context, 'bwrap')} "$@"\n`, 0o755);
 }
@@ -37,9 +39,13 @@ describe("The user's caches in the os sandbox", function () {
   const LOOK = 'cat "$GOCACHE/entry" ~/go/pkg/mod/entry; ls "$GOCACHE"';
   const SPOIL = 'echo spoilt | tee "$GOCACHE/entry" "$GOCACHE/planted"; rm ~/go/pkg/mod/entry';
   const cases = {
-    'as overlays': () => {},
+    "through bubblewrap's own overlays": (world, context) => {
+      if (!execFileSync('bwrap', ['--help'], { encoding: 'utf8' }).includes(OLD))
+        missing(context, 'bubblewrap 0.11');
+      refuseOptions(world, context, CONFINED);
+    },
     'with a bubblewrap that has no overlays, for a user who is not root': (world, context) => {
-      withoutOverlays(world, context);
+      refuseOptions(world, context, OLD);
       asOtherUser(world, context);
     },
   };
@@ -73,7 +79,7 @@ describe("The user's caches in the os sandbox", function () {
   it('are empty and writable where no overlay can be mounted', async function () {
     const world = makeWorld({}, GO_PROJECT);
     world.write('../home/.cache/go-build/entry', 'built\n');
-    withoutOverlays(world, this, { andMounts: true });
+    refuseOptions(world, this, OLD, CONFINED);
     const task = await world.ready('cold', `touch "$GOCACHE/own"; ls "$GOCACHE"; ${SOLVE}`);
     assert.equal(world.runFile(task, 'agent-stdout.txt'), 'own\n');
     assert.deepEqual(fs.readdirSync(world.path('../home/.cache/go-build')), ['entry']);

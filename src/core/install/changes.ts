@@ -40,7 +40,7 @@ export function listBefore(place: Outputs): Promise<Listing> {
 
 /** Writes what is new since `before` into `archive`, and gives the paths to remove before that is unpacked. */
 export async function saveChanges(place: Outputs, before: Listing, archive: string): Promise<string[]> {
-  const [after, touched] = await Promise.all([list(place), list(place, `-cnewer ${STAMP}`)]);
+  const [after, touched] = [await list(place), await list(place, `-cnewer ${STAMP}`)];
   const { removed, written } = differences(before, after, touched);
   if (written.length === 0) return removed;
   const input = linesOf(written);

@@ -165,8 +165,8 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
   };
 }
 
-// bwrap itself runs on the host, where these would load code that the agent wrote.
-const LOADER_VARIABLE = /^(LD_|GCONV_PATH$|GLIBC_TUNABLES$)/;
+// bwrap, and the shell that mounts the caches, run on the host, where these would load code that the agent wrote.
+const LOADER_VARIABLE = /^(LD_|BASH|LIBMOUNT_|(GCONV_PATH|GLIBC_TUNABLES|LOCPATH|SHELLOPTS|PS4|ENV)$)/;
 
 function outerEnvironment(env: Record<string, string>): Record<string, string> {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !LOADER_VARIABLE.test(name)));

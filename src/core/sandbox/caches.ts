@@ -94,10 +94,14 @@ function covers(outer: Cache, inner: Cache): boolean {
 
 let found: Promise<Method> | undefined;
 
-/** bwrap mounts overlays from version 0.11 on. Kernels before 5.11, and some file systems, have none for a user. */
+/**
+ * Only `mount` can make an overlay volatile. Any other writes the whole file system to disk when it is unmounted,
+ * which takes seconds after a workspace was copied. Where AppArmor forbids `mount`, bwrap from 0.11 on has its own.
+ * Kernels before 5.11, and some file systems, have no overlays for a user.
+ */
 function methodFor(bwrap: string, own: string, layers: Layer[]): Promise<Method> {
   const tryEach = async () => {
-    for (const method of ['bwrap', 'mount'] as const) {
+    for (const method of ['mount', 'bwrap'] as const) {
       const { prefix, args } = await overlayCommand(bwrap, method, own, layers);
       const [program = '', ...words] = [
         ...prefix,
@@ -135,7 +139,7 @@ async function overlayCommand(bwrap: string, method: Method, own: string, layers
   }
   // An outer namespace, which lasts as long as the command, mounts each over the user's folder.
   const lines = mounts.map(({ lower, upper, work }) => {
-    const options = `userxattr,lowerdir=${lower},upperdir=${upper},workdir=${work}`;
+    const options = `userxattr,volatile,lowerdir=${lower},upperdir=${upper},workdir=${work}`;
     return join(['/bin/mount', '-n', '-t', 'overlay', 'overlay', '-o', options, lower]);
   });
   const outer = [
