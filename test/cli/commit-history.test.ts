@@ -174,6 +174,32 @@ describe('the history that lands', () => {
     assert.equal(world.read('../clone/answer.txt'), '42\n');
   });
 
+  it("keeps a person's merge a merge where it rewords a push", async () => {
+    const world = setUp();
+    const remote = addRemote(world);
+    await world.ready('fix', SOLVE);
+    world.commit({ '.commitlintrc.json': '{"extends": ["@commitlint/config-conventional"]}' }, 'ci: lint');
+    world.git('switch', '-q', 'fix');
+    world.git('merge', '-q', '--no-edit', 'main');
+    world.git('switch', '-q', 'main');
+    await world.ok('push', 'fix', '--no-verify');
+    assert.equal(remote('rev-parse', 'fix^2'), world.git('rev-parse', 'main'));
+    assert.equal(remote('log', '-2', '--format=%s', 'fix^'), 'chore: do the job\nchore: add the task fix');
+  });
+
+  it('names the command that installs a changed dependency, after Apply and after Land', async () => {
+    const lock = (version) =>
+      JSON.stringify({ lockfileVersion: 3, packages: { 'node_modules/a': { version } } });
+    const manifest = (version) => JSON.stringify({ dependencies: { a: version } });
+    const world = setUp({ checks: ['true'] });
+    world.commit({ 'web/package.json': manifest('1.0.0'), 'web/package-lock.json': lock('1.0.0') });
+    const upgrade = `echo '${manifest('2.0.0')}' > web/package.json; echo '${lock('2.0.0')}' > web/package-lock.json`;
+    await world.ready('up', upgrade, '--no-verify');
+    assert.deepEqual((await world.ok('apply', 'up')).install, ['cd web && npm install']);
+    world.git('checkout', '-q', '.');
+    assert.match((await world.run(['land', 'up'])).stdout, /To install them, run "cd web && npm install"/);
+  });
+
   it("keeps the task's text out of what is pushed and landed, and why still finds it", async () => {
     const world = setUp({ land: { taskFile: false } });
     const remote = addRemote(world);

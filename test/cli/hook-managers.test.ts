@@ -79,7 +79,7 @@ describe('landing with real hook managers', function () {
 
   it('runs husky 8', async () => {
     const hook = `#!/bin/sh\n. "$(dirname -- "$0")/_/husky.sh"\n${NO_TODO}\n`;
-    const install = `chmod +x .husky/pre-commit; node ${tools}/node_modules/husky8/lib/bin.js install`;
+    const install = `chmod +x .husky/pre-commit; git commit -qam Executable; node ${tools}/node_modules/husky8/lib/bin.js install`;
     await itRefusesThenLands(setUp({ '.husky/pre-commit': hook }, install), 'rm .husky/pre-commit');
   });
 

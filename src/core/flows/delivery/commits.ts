@@ -1,8 +1,18 @@
+import { isWork } from '../../commit/fold';
 import { TaskyardError } from '../../errors';
-import { readCommit, writeCommit, writeCommits, type Change } from '../../git/commits';
+import {
+  readCommit,
+  subjectOf,
+  trailerOf,
+  writeCommit,
+  writeCommits,
+  type Change,
+  type Commit,
+} from '../../git/commits';
 import { mergeTrees } from '../../git/merge';
 import type { RemoteBranch } from '../../git/remote';
 import { isAncestor, moveRef, resolveRef, treeOf } from '../../git/repository';
+import { TRAILERS } from '../../task/format';
 import { commitBeneath, type History } from '../../task/history';
 import { beginStep, type Task } from '../../task/task';
 import { bulleted } from '../../text';
@@ -57,27 +67,23 @@ export async function commitToPush(
     !snapshot &&
     (await isAncestor(repository, beneath, onto)) &&
     (await isAncestor(repository, onto, tip.id));
-  const candidate = await cleanCandidate(task, history, { onto, isAhead }, request);
-  const { commits } = await prepareCommits(task, history, candidate, destination).catch((error: unknown) => {
-    const command =
-      request.branch === (record.plan?.delivery.branch ?? record.name)
-        ? 'push'
-        : `push --to ${request.branch}`;
-    const stay = { onto: tip.id, changes: [] };
-    throw error instanceof HookFailure ? hookRefusal({ task, history }, error, stay, command) : error;
-  });
-  const all = [history.start, ...history.commits];
-  const own = all.slice(all.findIndex(({ id }) => id === onto) + 1);
-  if (isAhead && !destination.landsOn && isUnchanged(own, commits, request.rules)) {
+  const asItIs = async () => {
     if (onto !== tip.id) await requireGreen(task, history, { onto, tree: tip.tree, commit: tip.id }, request);
     return { commit: tip.id };
-  }
+  };
+  const mayGoAsItIs = isAhead && !destination.landsOn;
+  if (mayGoAsItIs && (onto === tip.id || keepsMerges(history, request.rules))) return asItIs();
+  const candidate = await cleanCandidate(task, history, { onto, isAhead }, request);
+  const { commits } = await prepareCommits(task, history, candidate, destination).catch((error: unknown) => {
+    throw error instanceof HookFailure ? refusalOf(task, history, error, request.branch) : error;
+  });
+  if (mayGoAsItIs && isUnchanged(history, onto, commits, request.rules)) return asItIs();
   const tree = commits.at(-1)?.tree;
   if (!tree) return { commit: onto, source: candidate.tree };
   const commit = await writeCommits(repository, onto, commits);
   const report = await requireGreen(task, history, { onto, tree, commit }, request);
   const changes = withVerdict(task, commits, destination, report);
-  return { commit: await writeCommits(repository, onto, changes), source: candidate.tree };
+  return { commit: await writeWithMerges(task, history, onto, changes), source: candidate.tree };
 }
 
 /** Keeps what the next push, after a follow-up, has to be replayed on. Gives the commit that was pushed. */
@@ -94,10 +100,40 @@ function sourceRef({ id }: Task): string {
   return `refs/taskyard/pushed/${id}`;
 }
 
-function isUnchanged(own: Change[], prepared: Change[], rules: Rules): boolean {
+/** The agent goes on from where the task is. */
+function refusalOf(task: Task, history: History, failure: HookFailure, branch: string): TaskyardError {
+  const { plan, name } = task.record;
+  const command = branch === (plan?.delivery.branch ?? name) ? 'push' : `push --to ${branch}`;
+  return hookRefusal({ task, history }, failure, { onto: history.tip.id, changes: [] }, command);
+}
+
+/** Whether it has merges or resolved conflicts, which a replay would flatten, and nothing calls for a replay. */
+function keepsMerges({ commits }: History, { isStrict, hooks, hasTaskFile }: Rules): boolean {
+  const isMerge = ({ parents, message }: Commit) =>
+    parents.length > 1 || trailerOf(message, TRAILERS.conflicts);
+  return !isStrict && !hooks && hasTaskFile && commits.some(isMerge);
+}
+
+function isUnchanged({ start, commits }: History, onto: string, prepared: Change[], rules: Rules): boolean {
+  const all = [start, ...commits];
+  const own = all.slice(all.findIndex(({ id }) => id === onto) + 1);
   const text = (changes: Change[]) =>
     JSON.stringify(changes.map(({ tree, message }) => [tree, message.trim()]));
   return text(own) === text(prepared.map((it) => ({ ...it, message: fitted(it.message, rules) })));
+}
+
+/** A person's merge of another branch stays a merge, or a pull request would show that branch's changes as the task's. */
+async function writeWithMerges({ repository }: Task, history: History, onto: string, changes: Change[]) {
+  const merges = history.commits.filter((it) => it.parents.length > 1 && !isWork(it));
+  let tip = onto;
+  for (const change of changes) {
+    const isSame = (it: Commit) =>
+      it.author.date === change.author?.date && subjectOf(it) === subjectOf(change);
+    const other = merges.find(isSame)?.parents[1];
+    const isForeign = other && !(await isAncestor(repository, history.start.id, other));
+    tip = await writeCommit(repository, change, isForeign ? [tip, other] : [tip]);
+  }
+  return tip;
 }
 
 async function cleanCandidate(

@@ -39,14 +39,14 @@ export async function replayTask(
   const lead =
     floor === ontoTree ? [] : [{ tree: floor, message: BENEATH_PREFIX + clip(task.record.title, 46) }];
 
-  // Commits that hold conflict markers would break a bisection.
-  const hasMarkers = commits.some(({ message }) => trailerOf(message, TRAILERS.conflicts));
   const own = withAmendedMessages([start, ...commits]);
   const missing = own.slice(own.findIndex(({ id }) => id === since) + 1);
+  // Commits that hold conflict markers would break a bisection.
+  const hasMarkers = missing.some(({ message }) => trailerOf(message, TRAILERS.conflicts));
   const replayed = hasMarkers ? undefined : await replay(repository, missing, floor);
   const { changes, conflicts } = replayed
     ? { changes: replayed, conflicts: [] }
-    : await replayWhole(task, history, onto, floor);
+    : await replayWhole(task, history, { onto, floor, missing });
   const all = [...lead, ...changes];
   return {
     onto,
@@ -67,16 +67,24 @@ export async function mergeSnapshot(
   return mergeTrees(repository, await treeOf(repository, `${snapshot.id}^`), tree, snapshot.tree);
 }
 
-async function replayWhole(task: Task, history: History, onto: string, floor: string) {
-  const { record } = task;
-  const { tree, conflicts } = await mergeWhole(task, history, onto, floor);
+async function replayWhole(
+  task: Task,
+  history: History,
+  { onto, floor, missing }: { onto: string; floor: string; missing: Commit[] },
+) {
+  const { repository, record } = task;
+  const since = missing[0]?.id === history.start.id ? undefined : missing[0]?.parents[0];
+  const { tree, conflicts } = since
+    ? await mergeTrees(repository, await treeOf(repository, since), floor, history.tip.tree)
+    : await mergeWhole(task, history, onto, floor);
   const title = clip(record.title, 72);
-  const text = joinMessages(withAmendedMessages(history.commits), title.endsWith('…') ? undefined : title);
+  const text = joinMessages(missing, title.endsWith('…') ? undefined : title);
   const message = withTrailers(text ?? title, [
     [TRAILERS.task, record.file],
     [TRAILERS.conflicts, conflicts.join(', ') || undefined],
   ]);
-  return { changes: [...(await replayStart(task, history.start, floor)), { tree, message }], conflicts };
+  const start = since ? [] : await replayStart(task, history.start, floor);
+  return { changes: [...start, { tree, message }], conflicts };
 }
 
 /** Where what it carries conflicts, that is left to the next commit: a task that is handed back needs its start. */

@@ -7,11 +7,11 @@ import { TASKS_FOLDER } from '../../task/format';
 import { clip } from '../../text';
 import type { Landing } from './advance';
 
-const noticed = z.object({ taskText: z.boolean() });
+const noticed = z.object({ isTold: z.boolean() });
 
 /** What to say before a landing or a push, until a task's text has left its branch in this repository. */
 export async function taskTextNotice(repository: Repository): Promise<string | undefined> {
-  if ((await readRecordIfWhole(noticeFile(repository), noticed))?.taskText) return undefined;
+  if ((await readRecordIfWhole(noticeFile(repository), noticed))?.isTold) return undefined;
   if ((await loadConfig(repository)).land?.taskFile === false) return undefined;
   return (
     `The task's text is committed with its work, under ${TASKS_FOLDER}/, where all who read this repository can see it. ` +
@@ -21,11 +21,11 @@ export async function taskTextNotice(repository: Repository): Promise<string | u
 
 /** Only once that has happened: after a refusal or a cancellation, the next try is still the first. */
 export function noteTaskTextLanded(repository: Repository): Promise<void> {
-  return writeRecord(noticeFile(repository), { taskText: true }, { canBeLost: true });
+  return writeRecord(noticeFile(repository), { isTold: true }, { canBeLost: true });
 }
 
 function noticeFile({ stateDir }: Repository): string {
-  return path.join(stateDir, 'notices.json');
+  return path.join(stateDir, 'task-text.json');
 }
 
 /** What the user should know or do after these landings, a sentence each. */
