@@ -1,8 +1,8 @@
 import path from 'node:path';
-import { quote } from 'shlex';
 import type { Repository } from '../git/repository';
 import { timeOfChange } from '../store/kept';
 import { digest } from '../text';
+import { inFolder } from './checks/shell';
 import type { Ecosystem, Install } from './ecosystem';
 import { ecosystemsNamed, findProjects } from './ecosystems';
 import { commitSource, readText, type Project, type Source } from './project';
@@ -57,10 +57,6 @@ export async function installAdvice(repository: Repository, from: string, to: st
       advice.push(inFolder(project.folder, install.advice));
   }
   return advice;
-}
-
-export function inFolder(folder: string, command: string): string {
-  return folder ? `cd ${quote(folder.replace(/^-/, './-'))} && ${command}` : command;
 }
 
 async function findInstalls(source: Source): Promise<Found[]> {
