@@ -37,7 +37,11 @@ const pyproject = z.object({
   }),
 });
 const login = z.object({ username: z.string().default(''), password: z.string().default('') });
-const poetryAuth = z.object({ 'http-basic': z.record(z.string(), login) });
+const poetryAuth = z.object({
+  'http-basic': z.record(z.string(), login).default({}),
+  // `false` turns the verification off.
+  certificates: z.record(z.string(), z.object({ cert: z.string().optional().catch(undefined) })).catch({}),
+});
 const poetryConfig = z.object({
   virtualenvs: table.default({}),
   repositories: z.record(z.string(), z.object({ url: z.string() })).catch({}),
@@ -84,7 +88,7 @@ export async function settings(checkout: string): Promise<Settings> {
       ...(await netrcCredentials([...registries, ...named.urls])),
       ...[...files, given, named].flatMap((it) => it.credentials),
     ],
-    certificateFiles: certificate ? [firstPath(certificate)] : [],
+    certificateFiles: [certificate, ...named.certificateFiles].flatMap((it) => (it ? firstPath(it) : [])),
   };
 }
 
@@ -92,14 +96,14 @@ function readPipConfig(): Promise<string> {
   return readFirst(process.env.PIP_CONFIG_FILE, path.join(configHome(), 'pip/pip.conf'), '.pip/pip.conf');
 }
 
-/** uv and Poetry find the login for an index by the index's name. */
+/** uv and Poetry find the login and the certificate for an index by the index's name. */
 async function namedCredentials(checkout: string, own: z.infer<typeof indexes>) {
   const [project, auth] = await Promise.all([
     readText(path.join(checkout, 'pyproject.toml')),
     readFirst(poetryConfigFile('auth.toml')),
   ]);
   const tool = tryToml(project, pyproject)?.tool;
-  const stored = tryToml(auth, poetryAuth)?.['http-basic'] ?? {};
+  const { 'http-basic': stored, certificates } = tryToml(auth, poetryAuth) ?? poetryAuth.parse({});
   const all = [
     ...[...own, ...(tool?.uv?.index ?? [])].map((it) => ({ ...it, prefix: 'UV_INDEX' })),
     ...(tool?.poetry?.source ?? []).map((it) => ({ ...it, prefix: 'POETRY_HTTP_BASIC' })),
@@ -113,5 +117,6 @@ async function namedCredentials(checkout: string, own: z.infer<typeof indexes>) 
       ? [{ url: aroundIndex(url), authorization: basicAuthorization(user, password), variables }]
       : [];
   });
-  return { credentials, urls: all.map(({ url }) => url) };
+  const certificateFiles = Object.values(certificates).flatMap(({ cert }) => cert ?? []);
+  return { credentials, certificateFiles, urls: all.map(({ url }) => url) };
 }
