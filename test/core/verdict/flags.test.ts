@@ -27,6 +27,8 @@ const CASES = {
     { 'package.json': manifest({ start: 'x' }, { a: '1' }) },
     [],
   ],
+  'a program in a venv, which is on PATH': [{ '.venv/bin/npm': 'exit 0\n' }, ['checks_edited']],
+  'a program among the packages': [{ 'node_modules/.bin/sh': 'exit 0\n' }, ['checks_edited']],
   'a deleted test file': [{ 'test/a.test.js': null }, ['test_deleted']],
   'a test moved out of the tests': [{ 'test/a.test.js': null, 'old/a.js': TESTS }, ['test_deleted']],
   'a test commented out': [

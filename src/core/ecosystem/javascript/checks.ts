@@ -31,7 +31,7 @@ export const checks: CheckRules = {
   provides,
   signs: /^(deno\.jsonc?|.*\.test\.[cm]?[jt]sx?)$/,
   definingFiles:
-    /(^|\/)((jest|vitest|playwright|cypress|ava|eslint|prettier|stylelint)\.(config|workspace)\.\w+|\.(mocharc|eslintrc|prettierrc|stylelintrc|oxlintrc|c8rc|nycrc)(\.\w+)?|\.(eslint|prettier)ignore|\.npmrc|(tsconfig|biome|turbo)\.jsonc?)$/,
+    /(^|\/)node_modules\/\.bin\/|(^|\/)((jest|vitest|playwright|cypress|ava|eslint|prettier|stylelint)\.(config|workspace)\.\w+|\.(mocharc|eslintrc|prettierrc|stylelintrc|oxlintrc|c8rc|nycrc)(\.\w+)?|\.(eslint|prettier)ignore|\.npmrc|(tsconfig|biome|turbo)\.jsonc?)$/,
   definingParts: [
     { files: /(^|\/)package\.json$/, read: manifestParts },
     {

@@ -31,8 +31,9 @@ export const checks: CheckRules = {
     'j178/prek-action': 'pre-commit run --all-files',
     'jakebailey/pyright-action': 'pyright',
   },
+  // A venv is on PATH, so a program that is committed there can stand for any that a check runs.
   definingFiles:
-    /(^|\/)(\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|conftest\.py|\.?ruff\.toml|\.flake8|\.?mypy\.ini|\.?pylintrc|pyrightconfig\.json)$/,
+    /(^|\/)(\.venv|venv|env)\/(bin\/|pyvenv\.cfg$)|(^|\/)(\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|conftest\.py|\.?ruff\.toml|\.flake8|\.?mypy\.ini|\.?pylintrc|pyrightconfig\.json)$/,
   definingParts: [
     definingSections(
       /(^|\/)(pyproject\.toml|setup\.cfg)$/,
