@@ -126,7 +126,7 @@ describe('delivery', () => {
     const hidden = 'mkdir ignored; touch ignored/lib a';
     await world.refused(
       4,
-      'checks_failed',
+      'unverified',
       'new',
       '--prompt',
       script(hidden),

@@ -1,11 +1,12 @@
 import { TaskyardError } from '../../core/errors';
 import { pushTask } from '../../core/flows/delivery/deliver';
 import { SnapshotNeeded } from '../../core/flows/landing/fitness';
-import { handBack, LandRefused } from '../../core/flows/landing/hand-back';
+import { handBack } from '../../core/flows/landing/hand-back';
 import { HookFailure } from '../../core/flows/landing/hook-failure';
 import { landTask, type LandOptions } from '../../core/flows/landing/land';
 import { openMessageDraft, readMessageDraft } from '../../core/flows/landing/message-draft';
 import { landingAdvice, taskTextNotice } from '../../core/flows/landing/notice';
+import { LandRefused } from '../../core/flows/landing/refusal';
 import { showTask } from '../../core/flows/status';
 import { currentBranch, type Repository } from '../../core/git/repository';
 import { listComments, readReview } from '../../core/review/record';

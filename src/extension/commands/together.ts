@@ -1,9 +1,9 @@
 import { ApprovalNeeded } from '../../core/config/approval';
 import { asTaskyardError, TaskyardError } from '../../core/errors';
 import type { Outcome } from '../../core/flows/landing/advance';
-import { LandRefused } from '../../core/flows/landing/hand-back';
 import { landTasks } from '../../core/flows/landing/land';
 import { landingAdvice } from '../../core/flows/landing/notice';
+import { LandRefused } from '../../core/flows/landing/refusal';
 import { readReview } from '../../core/review/record';
 import { notify } from '../dialogs';
 import type { ListedTask } from '../projects';

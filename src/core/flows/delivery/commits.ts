@@ -28,10 +28,10 @@ import {
   type FitOptions,
   type Trial,
 } from '../landing/fitness';
-import { hookRefusal } from '../landing/hand-back';
 import { HookFailure } from '../landing/hook-failure';
 import { fitted } from '../landing/messages';
 import { prepareCommits, withVerdict, type Rules } from '../landing/prepare';
+import { hookRefusal } from '../landing/refusal';
 
 // The commits that a push publishes.
 

@@ -8,47 +8,11 @@ import { isBlocked } from '../../verdict/verdict';
 import { collect } from '../collect';
 import { conflictFollowUp, redFollowUp } from '../prompts';
 import { launch } from '../start';
-import { replayTask, type Candidate } from './candidate';
+import { replayTask } from './candidate';
 import { redMessage } from './fitness';
-import type { HookFailure } from './hook-failure';
+import { hookRefusal, LandRefused } from './refusal';
 import type { Setback } from './sift';
 import { namesOf, type Entrant, type Layer } from './stack';
-
-/** A conflict, a red check or a hook's refusal, which `handBack` gives to the agent. */
-export class LandRefused extends TaskyardError {
-  constructor(
-    category: 'conflict' | 'checks_failed',
-    message: string,
-    readonly repair: { tip: string; candidate: Pick<Candidate, 'onto' | 'changes'>; followUp: string },
-    options?: ErrorOptions,
-  ) {
-    super(category, message, options);
-  }
-
-  /** What went wrong, without the advice to hand the task back. */
-  get finding(): string {
-    return this.message.replace(/\nNothing was changed\. To let the agent (mend|fix) it, .*/, '');
-  }
-}
-
-/** `candidate` is where the agent is to go on from. `command` is the one that was refused. */
-export function hookRefusal(
-  { task, history }: Pick<Entrant, 'task' | 'history'>,
-  failure: HookFailure,
-  candidate: LandRefused['repair']['candidate'],
-  command: string,
-): TaskyardError {
-  const { followUp } = failure;
-  const message = `${failure.message}\n${failure.advice(command, task.record.name, task.record.file)}`;
-  return followUp
-    ? new LandRefused(
-        'checks_failed',
-        message,
-        { tip: history.tip.id, candidate, followUp },
-        { cause: failure },
-      )
-    : new TaskyardError('checks_failed', message, { cause: failure });
-}
 
 /** Moves the task onto what it could not land on, conflict markers and all, and starts the agent on that. */
 export function handBack(task: Task, { repair }: LandRefused): Promise<void> {

@@ -5,7 +5,6 @@ import type { Repository } from '../../git/repository';
 import { readRecordIfWhole, writeRecord } from '../../store/records';
 import { TASKS_FOLDER } from '../../task/format';
 import { clip } from '../../text';
-import type { Landing } from './advance';
 
 const noticed = z.object({ isTold: z.boolean() });
 
@@ -29,7 +28,7 @@ function noticeFile({ stateDir }: Repository): string {
 }
 
 /** What the user should know or do after these landings, a sentence each. */
-export function landingAdvice(landings: Pick<Landing, 'install' | 'rewritten'>[]): string[] {
+export function landingAdvice(landings: { install?: string[]; rewritten?: string[] }[]): string[] {
   const files = [...new Set(landings.flatMap(({ rewritten = [] }) => rewritten))];
   const commands = [...new Set(landings.flatMap(({ install = [] }) => install))];
   return [
