@@ -1,3 +1,5 @@
+import assert from 'node:assert/strict';
+import { script } from '../support/world';
 import { GRADLE, QUICK_JVM } from './projects/jvm';
 import { refusesOtherHosts } from './support/jvm';
 import type { Project } from './support/project';
@@ -19,5 +21,14 @@ dependencies { implementation 'test.example:absent:1.0.0' }
 END
 gradle compileJava; git checkout build.gradle`;
 
-describeProject(WITHOUT_DAEMON, (world) => refusesOtherHosts(world, download));
+describeProject(WITHOUT_DAEMON, (current) => {
+  refusesOtherHosts(current, download);
+
+  it("repeats nothing of the user's build", async () => {
+    const world = current();
+    const { result } = await world.json('new', 'warm', '--prompt', script('gradle check; exit 1'), '--wait');
+    assert.match(world.runFile(result, 'agent-stdout.txt'), /^3 actionable tasks: 3 up-to-date$/m);
+    assert.deepEqual(world.registry.requests, []);
+  });
+});
 describePrivateProject(WITHOUT_DAEMON);

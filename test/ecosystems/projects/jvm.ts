@@ -74,10 +74,8 @@ function reachRemote({ proxy }: Registry, world) {
   const [authority, store] = [AUTHORITY, 'certificates/company.jks'].map((it) => path.join(world.home, it));
   const flags = `-importcert -noprompt -storetype JKS -storepass company -keystore ${store} -file ${authority}`;
   execFileSync('keytool', flags.split(' '), { stdio: 'pipe' });
-  world.env.JAVA_TOOL_OPTIONS += [
-    ` -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=${new URL(proxy).port}`,
-    `-Daether.connector.http.useSystemProperties=true -Djavax.net.ssl.trustStore=${store}`,
-  ].join(' ');
+  const proxyOptions = `-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=${new URL(proxy).port}`;
+  world.env.JAVA_TOOL_OPTIONS += ` ${proxyOptions} -Djavax.net.ssl.trustStore=${store}`;
 }
 
 const POM = `<project>
@@ -105,8 +103,12 @@ ${Object.entries(PLUGINS)
 function mavenSettings(registry: Registry, world) {
   reachRemote(registry, world);
   const server = `<server><id>company</id><username>me</username><password>${registry.token}</password></server>`;
+  const proxy =
+    registry.proxy &&
+    `<proxy><id>own</id><host>127.0.0.1</host><port>${new URL(registry.proxy).port}</port></proxy>`;
   return {
     '.m2/settings.xml': `<settings>
+  <proxies>${proxy ?? ''}</proxies>
   <mirrors><mirror><id>company</id><mirrorOf>*</mirrorOf><url>${registry.url}</url></mirror></mirrors>
   <servers>${registry.token ? server : ''}</servers>
 </settings>
