@@ -160,7 +160,7 @@ describe('land and apply', () => {
     await world.refused(2, 'usage', 'land', 'a');
   });
 
-  it('signs only what lands, and runs no hook of the user', async function () {
+  it('signs only what lands, and runs no hook of the user but those of a commit', async function () {
     const world = makeWorld();
     const key = path.join(world.home, 'key');
     execFileSync(needProgram(this, 'ssh-keygen'), ['-q', '-t', 'ed25519', '-N', '', '-f', key]);
@@ -171,7 +171,7 @@ describe('land and apply', () => {
       'core.hooksPath': 'ignored',
     };
     for (const setting of Object.entries(settings)) world.git('config', ...setting);
-    for (const hook of ['pre-commit', 'reference-transaction'])
+    for (const hook of ['post-commit', 'post-merge', 'reference-transaction'])
       world.write(`ignored/${hook}`, '#!/bin/sh\nexit 1\n', 0o755);
 
     await world.ready('fix', `${SOLVE}; git commit -qam Solve`);

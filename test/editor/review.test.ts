@@ -233,7 +233,7 @@ describe('reviewing, and new tasks from where you are', function () {
     await world.ok('new', 'worded', '--prompt', 'Write it down', '--wait');
     const hook = '#!/bin/sh\ngrep -q "#7" "$1" || { echo "Name a ticket"; exit 1; }\n';
     world.write('.git/hooks/commit-msg', hook, 0o755);
-    const message = () => window.editor('COMMIT_EDITMSG');
+    const message = () => window.editor('commit-message.txt');
     const append = async (text) => {
       await message().locator('.view-line').first().click();
       await page.keyboard.press('End');

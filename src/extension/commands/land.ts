@@ -156,10 +156,12 @@ async function askAboutHook(
   failure: HookFailure,
   { target, workbench, verb }: Attempt,
 ): Consent {
-  logFailure(refusal);
   const { message: finding, step } = failure;
   const edit = verb === 'Land' && step === 'commit-msg' ? ['Edit the Message'] : [];
   const agent = refusal instanceof LandRefused ? ['Hand to the Agent'] : [];
+  // Else Enter would skip the hooks.
+  if (edit.length + agent.length === 0) throw refusal;
+  logFailure(refusal);
   const skip = `${verb} Without Hooks and Checks`;
   const answer = await ask(`A hook refused ${target.view.name}.`, finding, ...edit, ...agent, skip);
   if (answer === 'Edit the Message') await landWithMessage(target, workbench);

@@ -36,7 +36,7 @@ function tabsOf({ uri }: vscode.TextDocument): vscode.Tab[] {
 function lensesOn(document: vscode.TextDocument, commands: vscode.Command[]): vscode.Disposable {
   const lenses = commands.map((command) => new vscode.CodeLens(new vscode.Range(0, 0, 0, 0), command));
   return vscode.languages.registerCodeLensProvider(
-    { pattern: '**/COMMIT_EDITMSG' },
+    { scheme: document.uri.scheme },
     { provideCodeLenses: (shown) => (shown === document ? lenses : []) },
   );
 }

@@ -20,9 +20,9 @@ const MAX_MESSAGE_BYTES = 32 * 1024;
 /** Git's own line for this. Unlike a comment sign, it leaves a line such as "#12 is fixed" in the message. */
 const SCISSORS = '# ------------------------ >8 ------------------------';
 
-/** Editors know a commit message by this name. */
+/** Not COMMIT_EDITMSG, for which VS Code shows a Commit button that would land nothing. */
 function draftFile(task: Task): string {
-  return path.join(taskFolder(task), 'COMMIT_EDITMSG');
+  return path.join(taskFolder(task), 'commit-message.txt');
 }
 
 /** Gives the file to edit. It holds what the user wrote last time, else the message of a plain squash. */
