@@ -102,7 +102,12 @@ async function select(source: Source, candidates: Placed[], selection: Selection
     if (!selection.consider(candidate)) continue;
     const alternatives = (candidate.alternatives ?? []).map((it) => ({ folder: candidate.folder, ...it }));
     const [next] = alternatives.splice(MAX_PROJECTS);
+    const { length } = selection.leftOut;
     await select(source, alternatives, selection, evidence);
+    // What holds for every member has been said once, of the command that runs them all.
+    const repeats = selection.leftOut.slice(length).map(({ reason }) => reason === candidate.leftOut);
+    if (candidate.isForMembers && repeats.length === alternatives.length && repeats.every(Boolean))
+      selection.leftOut.splice(length);
     const reason = `only the first ${MAX_PROJECTS} members are read, so this one and those after it are not`;
     if (next) selection.leftOut.push({ command: inFolder(next.folder, next.command), reason });
   }

@@ -188,6 +188,15 @@ export const JAVASCRIPT: Samples = {
       'cd examples/a && npm test': /"examples"/,
     },
   },
+  'a script that rewrites files in every member': {
+    files: {
+      'package.json': workspace(),
+      'packages/a/package.json': manifest({ test: 'jest', lint: 'prettier --write .' }),
+      'packages/b/package.json': manifest({ test: 'jest', lint: 'prettier --write .' }),
+    },
+    checks: ['npm run test --workspaces --if-present'],
+    leftOut: { 'npm run lint --workspaces --if-present': /rewrites/ },
+  },
   'a root that runs its members': {
     files: { 'package.json': workspace({ test: 'jest', typecheck: 'turbo run typecheck' }), ...MEMBERS },
     checks: ['npm run typecheck', 'npm test'],
