@@ -3,6 +3,7 @@ import path from 'node:path';
 import { TaskyardError, unlessMissing } from '../errors';
 import { exists } from '../store/files';
 import { feedGit, git, gitList, runGit } from './git';
+import { outputFolders } from './output-folders';
 import type { Repository } from './repository';
 
 const MAX_UNTRACKED_BYTES = 1024 ** 3;
@@ -32,7 +33,9 @@ export async function captureWorkingTree(repository: Repository, scratch: string
   await git(root, ['add', '--update', '--sparse'], options);
 
   // A name that ends in a slash is a repository of its own, whose files no tree here can hold.
-  const untracked = tagged(/^\?.*[^/]$/s);
+  const others = tagged(/^\?.*[^/]$/s);
+  const outputs = others.some((file) => file.includes('/')) ? await outputFolders(root) : [];
+  const untracked = others.filter((file) => !outputs.some((folder) => file.startsWith(folder)));
   refuseHugeFiles(await sizesOf(root, untracked));
   await feedGit(
     root,

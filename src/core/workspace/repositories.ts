@@ -3,6 +3,7 @@ import { cp, mkdir, readFile, rename, stat, utimes, writeFile } from 'node:fs/pr
 import path from 'node:path';
 import { unlessMissing } from '../errors';
 import { askGit, askGitList, feedGit, git, gitList } from '../git/git';
+import { outputRules } from '../git/output-folders';
 import { currentBranch, type Repository } from '../git/repository';
 import { SUBMODULE_MODE } from '../git/trees';
 import { configHome, expandHome } from '../home';
@@ -44,10 +45,11 @@ export async function writeRepositories(
   position: Position,
   { cone, filesMade }: { cone?: Cone; filesMade: Promise<unknown> },
 ) {
-  const [carried, borrowed, refs] = await Promise.all([
+  const [carried, borrowed, refs, outputs] = await Promise.all([
     carriedSettings(repository, position.commit),
     objectStores(repository),
     carriedRefs(repository),
+    outputRules(repository.root),
     filesMade,
   ]);
   const settings = [...carried, ...(cone ? SPARSE_SETTINGS : [])];
@@ -57,7 +59,7 @@ export async function writeRepositories(
     HEAD: `ref: refs/heads/${position.branch}`,
     [`refs/heads/${position.branch}`]: position.commit,
     'packed-refs': refs,
-    'info/exclude': await ignoreRules(repository, settings),
+    'info/exclude': [await ignoreRules(repository, settings), ...outputs].join('\n'),
     ...(cone && { 'info/sparse-checkout': cone.patterns() }),
   };
   await writeFiles(workspace.dir, { borrowed: borrowed.join('\n'), scope: cone?.paths.join('\n') ?? '' });
