@@ -30,6 +30,15 @@ export const LANGUAGES: Samples = {
     checks: ['poetry run ruff check .', 'poetry run mypy .', 'poetry run pytest -q'],
     leftOut: { 'black --check .': /black is not installed/ },
   },
+  'Ruff that is set to fix what it finds': {
+    files: { 'pyproject.toml': `${PYPROJECT}[tool.ruff]\nfix = true\n`, 'uv.lock': '', ...PYTEST },
+    checks: ['uv run ruff check --no-fix .', 'uv run pytest -q'],
+  },
+  'C in a subfolder, with a Makefile that only builds': {
+    files: { 'c/Makefile': 'all: demo\ndemo: demo.c\n\t$(CC) -o $@ $<\n', 'c/demo.c': '' },
+    checks: [],
+    leftOut: { 'cd c && make': /c\/Makefile has no target such as test/ },
+  },
   'Python tools that CI runs through tox and pre-commit, and one that it does not': {
     files: {
       'pyproject.toml': `${PYPROJECT}[tool.pyright]\n`,

@@ -13,6 +13,7 @@ export const checks: CheckRules = {
 };
 
 const NAMES = ['GNUmakefile', 'makefile', 'Makefile'];
+const COMPILES = /\$[({](CC|CXX)[)}]/;
 
 async function candidates(project: Project): Promise<Candidate[]> {
   const name = NAMES.find((it) => project.has(it)) ?? 'Makefile';
@@ -20,11 +21,16 @@ async function candidates(project: Project): Promise<Candidate[]> {
   const file = path.posix.join(project.folder, name);
   // A rule for a file, such as `test.o`, is a part of a build.
   const targets = [...rules.keys()].filter((it) => /^[a-z][\w:-]*$/i.test(it));
-  return targets.map((target) => {
+  const found = targets.map((target): Candidate => {
     const candidate = scriptCandidate(`make ${quote(target)}`, file, target);
     const onlyBuilds = rules.get(target)?.recipe.at(-1)?.includes(`-o ${target} `) && target !== 'test';
     return onlyBuilds ? { ...candidate, role: 'other', kind: undefined } : candidate;
   });
+  const hasChecks = project.has('CMakeLists.txt') || found.some(({ role }) => role !== 'other');
+  if (hasChecks || !COMPILES.test(await project.read(name))) return found;
+  // Otherwise nothing would say that these sources go unchecked.
+  const leftOut = `it only builds, and ${file} has no target such as test or check`;
+  return [...found, { command: 'make', role: 'standard', kind: 'build', leftOut }];
 }
 
 async function scripts({ words }: Command, start: Project): Promise<Script[] | undefined> {

@@ -82,12 +82,15 @@ async function linters(project: Project, manager: Manager, settings: string): Pr
   const withoutVenv = /extend.exclude|exclude[^[]*venv/.test(flake8)
     ? ''
     : ` --extend-exclude=${manager.venv}`;
+  // With this setting, Ruff would fix what it finds and pass.
+  const ruff = [settings, await project.read('ruff.toml'), await project.read('.ruff.toml')];
+  const withoutFixes = ruff.some((it) => /^fix *= *true/m.test(it)) ? 'ruff check --no-fix' : '$&';
   return Promise.all(
     tools.map(async ([command, isConfigured]) => {
       const isOwn = await provides(command.split(' ')[0] ?? '', project);
       const launch = (text: string) => (isOwn ? manager.run(text) : text);
       return optionalTool(command, isConfigured, (text) =>
-        launch(text.startsWith('flake8') ? text + withoutVenv : text),
+        launch(text.startsWith('flake8') ? text + withoutVenv : text.replace(/^ruff check/, withoutFixes)),
       );
     }),
   );
