@@ -113,6 +113,18 @@ describe('The install of dependencies in the os sandbox', function () {
     fs.utimesSync(world.path('package-lock.json'), new Date(), new Date(Date.now() + 5000));
     const task = await world.ready('notes', 'date > notes.txt');
     assert.match(task.notes.join(), /dependencies could not be installed.*404/);
+
+    const { result } = await world.json(
+      'new',
+      'wrong',
+      '--prompt',
+      script('echo broken > index.js'),
+      '--wait',
+    );
+    assert.deepEqual(
+      [result.verdict, result.checks.after.map((it) => it.command)],
+      ['regressed', ['npm test']],
+    );
   });
 
   it('ends soon, and names the host, where the registry is refused', async function () {

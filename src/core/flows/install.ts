@@ -5,7 +5,7 @@ import { treeOf } from '../git/repository';
 import { applyChanges, listBefore, saveChanges, type Outputs } from '../install/changes';
 import { addEntry, findEntry, whileInstalling } from '../install/store';
 import type { Plan } from '../task/record';
-import { post } from '../task/task';
+import { addNote, post } from '../task/task';
 import { digest } from '../text';
 import { runCheck } from '../verdict/checks';
 import type { CheckResult } from '../verdict/verdict';
@@ -62,7 +62,9 @@ export async function installDependencies(scene: Scene, target: InstallTarget): 
     // The set-up may be what makes the install work.
     if (install.isRequired && !plan.setup && plan.scripts.length === 0)
       return { ...outcome, failure: result };
-    outcome.excused.push(result);
+    if (install.isRequired)
+      await addNote(task, `"${install.advice}" failed before the set-up, and is left to that. See ${log}`);
+    outcome.excused.push({ ...result, isExcused: !install.isRequired });
   }
   return outcome;
 }

@@ -13,6 +13,8 @@ export const checkResult = z.object({
   durationMs: z.number(),
   /** What the sandbox refused while it ran, as `host:port`. */
   refusedHosts: z.array(z.string()).optional(),
+  /** Set for an install that the work did not break. It is listed only as a possible cause of a red check. */
+  isExcused: z.boolean().optional(),
 });
 export type CheckResult = z.infer<typeof checkResult>;
 
@@ -98,7 +100,9 @@ export function describeProof({ outcome, reason, tests, inseparable: [file, ...m
     : `${finding} (${files})`;
 }
 
-export function judge(tree: string, before: CheckResult[], after: CheckResult[]): Report {
+export function judge(tree: string, before: CheckResult[], results: CheckResult[]): Report {
+  const wasGreen = before.length > 0 && before.every(({ ok }) => ok);
+  const after = results.filter(({ isExcused }) => !(isExcused && wasGreen));
   return { tree, verdict: verdictOf(before, after), before, after };
 }
 
