@@ -34,6 +34,15 @@ export const LANGUAGES: Samples = {
     files: { 'pyproject.toml': `${PYPROJECT}[tool.ruff]\nfix = true\n`, 'uv.lock': '', ...PYTEST },
     checks: ['uv run ruff check --no-fix .', 'uv run pytest -q'],
   },
+  'a setting that names a tool, which is no dependency': {
+    files: {
+      'pyproject.toml': `${PYPROJECT}[tool.black]\n[tool.isort]\nprofile = "black"\n`,
+      'uv.lock': '',
+      ...PYTEST,
+    },
+    checks: ['uv run pytest -q'],
+    leftOut: { 'black --check .': /black is not installed/ },
+  },
   'C in a subfolder, with a Makefile that only builds': {
     files: { 'c/Makefile': 'all: demo\ndemo: demo.c\n\t$(CC) -o $@ $<\n', 'c/demo.c': '' },
     checks: [],

@@ -9,7 +9,7 @@ import { scripts } from './scripts';
 import { LAUNCHER, TOOLS } from './tools';
 
 const MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'Pipfile', 'tox.ini', 'pytest.ini'];
-const REQUIREMENTS = /^([\w-]*requirements[\w.-]*|requirements\/[\w.-]+)\.(txt|in)$/;
+const REQUIREMENTS = /^((tests?\/)?[\w-]*requirements[\w.-]*|requirements\/[\w.-]+)\.(txt|in)$/;
 const TEST_FILE = /(^|\/)(test_[^/]*|[^/]*_test|tests?)\.py$/;
 const NOT_ITS_OWN = /(^|\/)(node_modules|vendor|third[_-]party|testdata|fixtures|examples?|docs?)\//;
 /** How many test files are read to tell unittest from pytest. */
@@ -181,8 +181,12 @@ function discovery(project: Project, files: string[]): string {
 
 async function provides(program: string, project: Project): Promise<boolean> {
   if (!/^[\w-]+$/.test(program)) return false;
-  // A plug-in such as pytest-cov brings its tool. A section such as [tool.ruff] does not.
-  const requirement = new RegExp(String.raw`(^|["'])[ \t]*${program}(-[\w-]+)?[ \t]*([=<>~!;\["'#]|$)`, 'im');
+  // A plug-in such as pytest-cov brings its tool. A section such as [tool.ruff] does not, nor
+  // does a setting such as `profile = "black"`.
+  const requirement = new RegExp(
+    String.raw`(^|(?<!= ?)["'])[ \t]*${program}(-[\w-]+)?[ \t]*([=<>~!;\["'#]|$)`,
+    'im',
+  );
   for (const folder of [project, ...project.ancestors]) {
     if (folder.hasOnDisk(`${venvOf(folder.onDisk(''))}/bin/${program}`)) return true;
     const names = ['pyproject.toml', 'setup.py', 'setup.cfg', 'Pipfile', 'uv.lock', 'poetry.lock'].filter(
