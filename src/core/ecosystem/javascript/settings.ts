@@ -14,13 +14,28 @@ import { firstPath, pick, readFirst } from '../user';
 export const PNPM_SETTINGS = '.config/pnpm/rc';
 
 const REGISTRY_KEY = /^(@[\w.-]+:)?registry$/;
-/** What decides where packages come from, and which are installed. */
+/** What decides where packages come from, which are installed, and how the package manager runs scripts. */
 const NPM_KEYS = new RegExp(
   `${REGISTRY_KEY.source}|^(audit|fund|update-notifier|fetch-[\\w-]+|prefer-o\\w+|save-(exact|prefix)|ignore-scripts|` +
     'legacy-peer-deps|strict-peer-dependencies|auto-install-peers|engine-strict|install-strategy|node-linker|' +
-    'shamefully-hoist|replace-registry-host|omit-lockfile-registry-resolved|min(imum)?-release-age|before|nodedir|strict-ssl)$',
+    'shamefully-hoist|replace-registry-host|omit-lockfile-registry-resolved|min(imum)?-release-age|before|nodedir|strict-ssl|' +
+    'manage-package-manager-versions|package-manager-strict(-version)?|verify-deps-before-run|enable-pre-post-scripts|' +
+    'shell-emulator|package-lock|lockfile(-version)?|install-links|resolution-mode|dedupe-[\\w-]+|hoist|' +
+    '(link|prefer|hoist|inject)-workspace-packages|virtual-store-dir-max-length)$',
 );
 const YARN_KEYS = /^(npmRegistryServer|unsafeHttpWhitelist|enable[A-Z]\w+|nodeLinker|http(Retry|Timeout))$/;
+const CLASSIC_YARN_LINE =
+  /^"?((@[\w.-]+:)?registry|disable-self-update-check|(--(\w+\.)?)?ignore-(engines|optional|platform|scripts))"?\s/;
+/** A task would report each of these calls as a refused host. */
+const NO_TELEMETRY = {
+  ASTRO_TELEMETRY_DISABLED: '1',
+  GATSBY_TELEMETRY_DISABLED: '1',
+  NEXT_TELEMETRY_DISABLED: '1',
+  NUXT_TELEMETRY_DISABLED: '1',
+  STORYBOOK_DISABLE_TELEMETRY: '1',
+  TURBO_TELEMETRY_DISABLED: '1',
+  YARN_ENABLE_TELEMETRY: '0',
+};
 const VARIABLES = [
   /^npm_config_(@.*:)?registry$/i,
   /^YARN_(NPM_)?REGISTRY(_SERVER)?$/i,
@@ -65,7 +80,7 @@ export async function settings(checkout: string): Promise<Settings> {
       // pnpm would otherwise make a store inside the workspace, which is on another mount than the home folder.
       { path: PNPM_SETTINGS, text: 'store-dir=~/.local/share/pnpm/store\n' },
     ],
-    variables: given.variables,
+    variables: { ...NO_TELEMETRY, ...given.variables },
     registries: addressesIn([...files.map(({ text }) => text), ...Object.values(given.variables)].join('\n')),
     credentials: [...parts, ...files, given].flatMap((it) => it.credentials ?? []),
     certificateFiles: parts.flatMap((it) => it.certificateFiles ?? []),
@@ -172,9 +187,7 @@ function yarnCredential({
 
 async function classicYarn(): Promise<Settings> {
   const text = await readFirst('.yarnrc');
-  const kept = text
-    .split('\n')
-    .filter((line) => /^"?((@[\w.-]+:)?registry|disable-self-update-check)"?\s/.test(line));
+  const kept = text.split('\n').filter((line) => CLASSIC_YARN_LINE.test(line));
   const cafile = /^cafile\s+"?([^"\n]+)/m.exec(text)?.[1];
   return {
     files: [{ path: '.yarnrc', text: `${kept.join('\n')}\n` }],
