@@ -32,8 +32,8 @@ export class HookFailure extends TaskyardError {
   /** `command` is the one that was refused, without the task's name. */
   advice(command: string, name: string, file: string): string {
     const isLanding = command.startsWith('land');
-    const isTaskText =
-      this.result.output.includes(file) || (this.step === 'commit-msg' && this.draft?.isRecord);
+    // A linter of messages prints the one that it refuses, whose trailer names the file too.
+    const isTaskText = this.step === 'commit-msg' ? this.draft?.isRecord : this.result.output.includes(file);
     const ways = [
       this.followUp && `To let the agent fix it, run "taskyard ${command} --hand-back ${name}".`,
       isLanding &&
