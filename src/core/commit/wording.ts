@@ -43,7 +43,7 @@ export function subjectForRecord(style: CommitStyle, descriptions: string[], wor
     style.prefix === 'conventional' || (style.prefix === undefined && type !== undefined);
   const prefix = isConventional
     ? `${allowed(style.types, 'chore', 'docs', type)}${style.needsScope && scope ? `(${scope})` : ''}: `
-    : (prefixOf(work) ?? '');
+    : ((style.prefix === 'emoji' ? emojiAndType(style, 'chore: ') : undefined) ?? prefixOf(work) ?? '');
   const as = { ...style, isLowerCase: style.isLowerCase || isConventional };
   const subjects = descriptions.map((it) => prefix + cased(as, it));
   return subjects.find((it) => it.length <= style.maxSubject) ?? work;
@@ -124,11 +124,26 @@ function prefixFor(style: CommitStyle, facts: Facts): string {
   const example = prefixOf(style.examples[0] ?? '') ?? '';
   if (style.prefix === 'conventional') return conventionalPrefix(style, facts);
   if (style.prefix === 'area') return example.replace(/[\w./][\w./, -]*(?=[:\]])/, () => areaOf(facts.files));
-  if (style.prefix === 'emoji') return example.startsWith(':') ? ':wrench: ' : '🔧 ';
+  if (style.prefix === 'emoji')
+    return emojiAndType(style, conventionalPrefix(style, facts)) ?? neutralEmoji(style);
   // Another commit's ticket would be a false statement.
   const project = TICKET.exec(example)?.[0].split('-')[0] ?? '';
   const ticket = new RegExp(`\\b${project}-\\d+\\b`, 'i').exec(facts.context)?.[0].toUpperCase();
   return ticket ? example.replace(TICKET, ticket) : '';
+}
+
+/** For subjects such as ":tada: feat: add a", where the emoji goes with the type. */
+function emojiAndType(style: CommitStyle, type: string): string | undefined {
+  const pairs = style.examples.map((subject) => {
+    const emoji = prefixOf(subject) ?? '';
+    return { emoji, type: CONVENTIONAL.exec(subject.slice(emoji.length))?.[1] };
+  });
+  if (pairs.filter((it) => it.type).length <= pairs.length / 2) return undefined;
+  return (pairs.find((it) => `${it.type}: ` === type)?.emoji ?? neutralEmoji(style)) + type;
+}
+
+function neutralEmoji({ examples }: CommitStyle): string {
+  return examples[0]?.startsWith(':') ? ':wrench: ' : '🔧 ';
 }
 
 function conventionalPrefix(

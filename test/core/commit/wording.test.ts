@@ -47,6 +47,8 @@ describe("a repository's commit style", () => {
     [['ABC-1: Add a', 'ABC-2: Fix b'], {}, 'Fix the total', 'Fix the total'],
     [['net/http: add a', 'os: fix b'], {}, 'Fix the total', 'parser: fix the total'],
     [[':bug: Fix a', ':memo: Note b'], {}, 'Fix the total', ':wrench: Fix the total'],
+    [[':tada: feat: add a', ':bug: fix: fix b'], {}, 'Add a total', ':tada: feat: add a total'],
+    [['🎉 feat: add a', '🐛 fix: fix b'], {}, 'Tidy up', '🔧 chore: tidy up'],
   ];
   for (const [subjects, files, title, expected] of cases) {
     it(`gives "${expected}" after ${[...subjects, ...Object.keys(files)].join(', ')}`, async () => {
