@@ -93,6 +93,26 @@ describe("The user's caches in the os sandbox", function () {
     assert.equal(world.runFile(task, 'agent-stdout.txt'), '');
   });
 
+  it("leave the user's settings alone in a folder that is listed for writing", async () => {
+    const world = makeWorld({ paths: { write: ['~/.config/go'] } });
+    const settings = 'GOFLAGS=-mod=mod\nGOBIN=/somewhere\n';
+    const file = world.write('../home/.config/go/env', settings);
+    const task = await world.ready('look', `cat ~/.config/go/env; ${SOLVE}`);
+    assert.deepEqual([world.read(file), world.runFile(task, 'agent-stdout.txt')], [settings, settings]);
+  });
+
+  it("include pre-commit's environments, but not the diffs that it keeps beside them", async () => {
+    const world = makeWorld({}, { ...SAMPLE, '.pre-commit-config.yaml': 'repos: []\n' });
+    for (const file of ['db.db', 'repo1/hook', 'patch1-2'])
+      world.write(`../home/.cache/pre-commit/${file}`, `${file}\n`);
+    const task = await world.ready(
+      'look',
+      `(cd "$PRE_COMMIT_HOME"; echo own >> db.db; cat db.db patch* repo1/hook); ${SOLVE}`,
+    );
+    assert.equal(world.runFile(task, 'agent-stdout.txt'), 'db.db\nown\nrepo1/hook\n');
+    assert.equal(world.read('../home/.cache/pre-commit/db.db'), 'db.db\n');
+  });
+
   it('serve a program that is reached through two links, and finds its installation by them', async () => {
     const world = makeWorld();
     const start = world.write(

@@ -92,8 +92,8 @@ describe('The install of dependencies in the os sandbox', function () {
     assert.equal(installs(world), before);
   });
 
-  it('is red for a manifest that its lock file does not match', async function () {
-    const world = await makeWorld(this);
+  it('is red for a manifest that its lock file does not match, also with a set-up', async function () {
+    const world = await makeWorld(this, { setup: 'npm run lint' });
     const edit = script('npm pkg set dependencies.beta=1.0.0');
     const { result } = await world.refused(4, 'unverified', 'new', 'edit', '--prompt', edit, '--wait');
     assert.equal(result.verdict, 'regressed');

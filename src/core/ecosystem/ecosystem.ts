@@ -9,8 +9,11 @@ export interface Ecosystem {
   /** The programs that belong to it. */
   programs: string[];
   checks: CheckRules;
-  /** Undefined where the project has no dependencies, or a project above it installs them. */
-  install?(project: Project): Promise<Install | undefined>;
+  /**
+   * Undefined where the project has no dependencies, or a project above it installs them. `previous` is the same
+   * folder as the user has it.
+   */
+  install?(project: Project, previous: Project): Promise<Install | undefined>;
   /** Folders below the repository's root that go on PATH, as they would in the user's terminal. */
   binFolders?(checkout: string): string[];
   /** Where the user's tools keep what they download and build. */
@@ -59,7 +62,7 @@ export interface Cache {
   folder: string;
   /** What tells a tool in the sandbox of `folder`. Without one, it is found through the home folder. */
   variables?: string[];
-  /** For a folder that also holds credentials: the only parts of it that a sandbox sees. */
+  /** For a folder that also holds credentials: the only folders and files in it that a sandbox sees. */
   parts?: string[];
   /** Folders inside it, by their paths below it, that a sandbox sees as empty. */
   hidden?: string[];

@@ -1,11 +1,12 @@
 import path from 'node:path';
+import { gitList } from '../git/git';
 import type { Repository } from '../git/repository';
 import { timeOfChange } from '../store/kept';
 import { digest } from '../text';
-import { inFolder } from './checks/shell';
+import { inFolder, operands, parseCommands } from './checks/shell';
 import type { Ecosystem, Install } from './ecosystem';
 import { ecosystemsNamed, findProjects } from './ecosystems';
-import { commitSource, readText, type Project, type Source } from './project';
+import { commitSource, Project, readText, type Source } from './project';
 
 /** Some tools write the lock file just after the marker. */
 const WRITE_ORDER_MS = 500;
@@ -29,7 +30,9 @@ export interface InstallRequest {
 interface Found {
   ecosystem: Ecosystem;
   project: Project;
+  previous: Project;
   install: Install;
+  /** Of both, so that a deleted one counts. */
   inputs: string[];
 }
 
@@ -42,7 +45,18 @@ export async function planInstalls(
   repository: Repository,
   request: InstallRequest,
 ): Promise<PlannedInstall[]> {
-  const found = await findInstalls(await commitSource(repository, request.commit, request.isInContainer));
+  const { root } = repository;
+  const [source, tracked] = await Promise.all([
+    commitSource(repository, request.commit, request.isInContainer),
+    gitList(root, ['ls-files', '-z']),
+  ]);
+  // A task's commit also holds what the user has not added yet.
+  const files = [...new Set([...tracked, ...source.files])];
+  const found = await findInstalls(source, {
+    ...source,
+    files,
+    read: (file) => readText(path.join(root, file)),
+  });
   return (await Promise.all(found.map((it) => planInstall(it, request)))).flatMap((it) => it ?? []);
 }
 
@@ -50,20 +64,36 @@ export async function planInstalls(
 export async function installAdvice(repository: Repository, from: string, to: string): Promise<string[]> {
   const [before, after] = await Promise.all([commitSource(repository, from), commitSource(repository, to)]);
   const advice: string[] = [];
-  for (const found of await findInstalls(after)) {
-    const { project, install } = found;
-    const earlier = await fingerprint(found, (file) => before.read(path.posix.join(project.folder, file)));
-    if (!install.isPrefetch && earlier !== (await fingerprint(found, (file) => project.read(file))))
+  for (const found of await findInstalls(after, before)) {
+    const { project, previous, install } = found;
+    if (!install.isPrefetch && (await fingerprint(found, previous)) !== (await fingerprint(found, project)))
       advice.push(inFolder(project.folder, install.advice));
   }
   return advice;
 }
 
-async function findInstalls(source: Source): Promise<Found[]> {
+/** Whether `script` runs that tool's install in that folder, perhaps with options of the user's own. */
+export function runsInstall(script: string, { advice, folder }: PlannedInstall): boolean {
+  const program = /(\S+) (install|sync)\b/.exec(advice)?.[1];
+  return parseCommands(script, '').some(({ words, folder: where }) => {
+    const start = words.findIndex((word) => path.posix.basename(word) === program);
+    const [verb = 'install', ...packages] = operands(words.slice(start), /^(-r|-e|--(extra|group|with))$/);
+    return (
+      where === folder &&
+      start >= 0 &&
+      /^(ci|i|install|sync)$/.test(verb) &&
+      packages.every((it) => it === '.')
+    );
+  });
+}
+
+async function findInstalls(source: Source, before: Source): Promise<Found[]> {
   const found = findProjects(source).map(async ({ ecosystem, project }) => {
-    const install = await ecosystem.install?.(project);
+    const previous = new Project(before, project.folder);
+    const install = await ecosystem.install?.(project, previous);
     if (!install) return [];
-    return { ecosystem, project, install, inputs: project.files.filter((file) => install.inputs.test(file)) };
+    const inputs = [...project.files, ...previous.files].filter((file) => install.inputs.test(file));
+    return { ecosystem, project, previous, install, inputs: [...new Set(inputs)].sort() };
   });
   return (await Promise.all(found)).flat();
 }
@@ -75,8 +105,8 @@ async function planInstall(found: Found, request: InstallRequest): Promise<Plann
   const isPresent = timeOfChange(path.join(request.files, folder)) > 0;
   if (!isPresent || (install.isPrefetch && !request.isInContainer)) return undefined;
   const [wanted, users] = await Promise.all([
-    fingerprint(found, (file) => project.read(file)),
-    fingerprint(found, (file) => readText(project.onDisk(file))),
+    fingerprint(found, project),
+    fingerprint(found, found.previous),
   ]);
   const isChanged = wanted !== users;
   // A container's own lifecycle commands can have written the copy's.
@@ -93,9 +123,9 @@ async function planInstall(found: Found, request: InstallRequest): Promise<Plann
   return { ...install, folder, command, key, isRequired: isChanged && !install.isPrefetch };
 }
 
-async function fingerprint({ install, inputs }: Found, read: Source['read']): Promise<string> {
+async function fingerprint({ install, inputs }: Found, side: Project): Promise<string> {
   const parts = inputs.map(async (file) => {
-    const text = await read(file);
+    const text = await side.read(file);
     return `${file}\0${digest(install.fingerprint?.(file, text) ?? text, 32)}`;
   });
   return digest((await Promise.all(parts)).join('\0'), 32);
@@ -104,7 +134,10 @@ async function fingerprint({ install, inputs }: Found, read: Source['read']): Pr
 /** Whether the user has installed since their manifests last changed, as by a pull or a landing. */
 function isNewest({ project, install, inputs }: Found, installedAt: number): boolean {
   const files = install.lockFile ? [install.lockFile] : inputs;
-  return files.every((file) => timeOfChange(project.onDisk(file)) <= installedAt + WRITE_ORDER_MS);
+  return (
+    installedAt > 0 &&
+    !files.some((file) => timeOfChange(project.onDisk(file)) > installedAt + WRITE_ORDER_MS)
+  );
 }
 
 function isChecked({ ecosystem, project }: Found, checks: string[]): boolean {

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { execa } from 'execa';
 import { hostsIn } from '../network/hosts';
 import { hostEnvironment } from '../process/host';
-import { exists } from '../store/files';
+import { exists, listFolder } from '../store/files';
 import type { Cache, Network, Settings } from './ecosystem';
 import { ECOSYSTEMS, ecosystemsNamed } from './ecosystems';
 import { firstPath, inCacheHome } from './user';
@@ -33,13 +33,15 @@ export async function userSettings(checkout: string, ecosystems: string[]): Prom
 
 export async function userCaches(checkout: string, ecosystems: string[]): Promise<Cache[]> {
   const own = ecosystemsNamed(ecosystems).map(async (it) => (await it.caches?.(checkout)) ?? []);
-  // The environments of the pre-commit framework, which serves projects in any language.
-  const hooks = {
-    folder: firstPath(process.env.PRE_COMMIT_HOME, inCacheHome('pre-commit')),
-    variables: ['PRE_COMMIT_HOME'],
-  };
-  const hasHooks = await exists(path.join(checkout, '.pre-commit-config.yaml'));
-  return [...(await Promise.all(own)).flat(), ...(hasHooks ? [hooks] : [])];
+  return (await Promise.all([...own, hookCache(checkout)])).flat();
+}
+
+/** The environments of the pre-commit framework, which serves any language. Beside them lie diffs of other repositories. */
+async function hookCache(checkout: string): Promise<Cache[]> {
+  if (!(await exists(path.join(checkout, '.pre-commit-config.yaml')))) return [];
+  const folder = firstPath(process.env.PRE_COMMIT_HOME, inCacheHome('pre-commit'));
+  const parts = (await listFolder(folder)).filter((name) => /^(db\.db$|repo)/.test(name));
+  return [{ folder, parts, variables: ['PRE_COMMIT_HOME'] }];
 }
 
 export function binFolders(checkout: string, ecosystems: string[]): string[] {

@@ -1,11 +1,10 @@
 import path from 'node:path';
-import { planInstalls, type PlannedInstall } from '../ecosystem/install';
+import { planInstalls, runsInstall, type PlannedInstall } from '../ecosystem/install';
 import { asTaskyardError } from '../errors';
 import { treeOf } from '../git/repository';
 import { applyChanges, listBefore, saveChanges, type Outputs } from '../install/changes';
 import { addEntry, findEntry, whileInstalling } from '../install/store';
-import type { Plan } from '../task/record';
-import { addNote, post } from '../task/task';
+import { post } from '../task/task';
 import { digest } from '../text';
 import { runCheck } from '../verdict/checks';
 import type { CheckResult } from '../verdict/verdict';
@@ -43,7 +42,7 @@ export async function installDependencies(scene: Scene, target: InstallTarget): 
     checks: plan.checks,
     isInContainer: plan.sandbox === 'devcontainer',
   });
-  const installs = planned.filter((install) => !isDoneBySetup(install, plan));
+  const installs = planned.filter((install) => !runsInstall(plan.setup ?? '', install));
   const outcome: Installed = { excused: [], hasRun: installs.length > 0 };
   if (outcome.hasRun) await target.onStart?.();
   for (const [index, install] of installs.entries()) {
@@ -59,22 +58,10 @@ export async function installDependencies(scene: Scene, target: InstallTarget): 
       ? await run()
       : await runCached(scene, install, await keyOf(scene, target, install), run);
     if (result?.ok !== false || install.isPrefetch) continue;
-    // The set-up may be what makes the install work.
-    if (install.isRequired && !plan.setup && plan.scripts.length === 0)
-      return { ...outcome, failure: result };
-    if (install.isRequired)
-      await addNote(task, `"${install.advice}" failed before the set-up, and is left to that. See ${log}`);
-    outcome.excused.push({ ...result, isExcused: !install.isRequired });
+    if (install.isRequired) return { ...outcome, failure: result };
+    outcome.excused.push({ ...result, isExcused: true });
   }
   return outcome;
-}
-
-function isDoneBySetup({ advice, folder }: PlannedInstall, { setup = '' }: Plan): boolean {
-  const [program = ''] = advice.split(' ');
-  const words = setup.split(/[^\w.-]+/);
-  return (
-    setup.includes(folder) && words.includes(program) && words.some((it) => /^(ci|install|sync)$/.test(it))
-  );
 }
 
 /** What an agent's files took part in serves that task alone, and where its scripts ran, that tree alone. */

@@ -67,7 +67,7 @@ async function detectionNote(task: Task, { checks, leftOut }: Detection, allowsN
   const omitted = leftOut.map(({ command, reason }) => `Left out: ${command}, as ${reason}.`);
   if (checks.length === 0) return [NO_CHECKS_ADVICE, ...omitted].join('\n');
   const advice = 'To save or change this list, run "taskyard checks --edit".';
-  return [`Detected checks: ${checks.join('; ')}.`, ...omitted, advice].join('\n');
+  return [`Detected checks: ${checks.join('; ')}`, ...omitted, advice].join('\n');
 }
 
 /** On a host. Its own config can close the network, and decides all that is about that machine. */

@@ -92,9 +92,12 @@ export async function prepareChecks(scene: Scene, commit: string, logFolder: str
 export async function prepareWorkspace(scene: Scene, target: InstallTarget) {
   await scene.sandbox.prepare?.();
   const installs = await installDependencies(scene, target);
-  const setup = installs.failure ?? (await runSetup(scene, target.logFolder));
-  const hasRun = installs.hasRun || hasSetup(await planOf(scene.task));
-  return { ...installs, hasRun, failure: setup?.ok === false ? setup : undefined };
+  if (!hasSetup(await planOf(scene.task))) return installs;
+  const setup = await runSetup(scene, target.logFolder);
+  if (setup?.ok === false) return { ...installs, hasRun: true, failure: setup };
+  // The set-up may be what makes the install work.
+  const again = installs.failure ? await installDependencies(scene, { ...target, isUsed: true }) : installs;
+  return { ...again, hasRun: true };
 }
 
 /** What the checks say of `commit`, which holds no work of the task. Empty if that could not be measured. */

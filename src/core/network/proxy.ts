@@ -37,7 +37,10 @@ export async function startProxy(policy: Policy): Promise<Server> {
   const paced = { permission: (endpoint: Endpoint) => policy.permission(endpoint), refuse };
   const interceptor = async (endpoint: Endpoint, { socket }: IncomingMessage) => {
     const own = policy.intercept?.(endpoint, socket);
-    return own && (await policy.permission(endpoint)) === 'named' ? own : undefined;
+    const permission = own && (await policy.permission(endpoint));
+    // This throws for one of many hosts that is this machine.
+    if (permission === 'many') await route(paced, endpoint.host, endpoint.port, false);
+    return permission === 'many' || permission === 'named' ? own : undefined;
   };
   const server = new Server({
     host: '127.0.0.1',

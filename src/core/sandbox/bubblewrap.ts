@@ -97,7 +97,7 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
     rootSecrets(),
   ]);
   const own = await ownFolders(workspace, overlays.links);
-  const links = linkLines(listed.map(({ target }) => target));
+  const paths = listed.map(({ target }) => target);
   const files = overlays.caches.flatMap((it) => it.files ?? []);
   let prepared: Promise<ToolSettings> | undefined;
   const settingsFor = (gateway: Gateway) =>
@@ -106,6 +106,7 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
       home: HOME,
       proxy: { port: gateway.innerPort },
       files,
+      listed: paths,
     }));
   return {
     places,
@@ -155,7 +156,7 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
         ...settings?.variables,
       };
       const inner = gateway
-        ? innerCommand(command, env, gateway, [...links, settings?.script ?? ''])
+        ? innerCommand(command, env, gateway, [...linkLines(paths), settings?.script ?? ''])
         : command.argv;
       const argv = [...(caches?.prefix ?? []), bwrap, ...args, '--', ...inner];
       return { argv, cwd: '/', env: outerEnvironment(env), link: gateway && ((link) => gateway.serve(link)) };

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { mkdir } from 'node:fs/promises';
+import { cp, mkdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { join } from 'shlex';
@@ -39,7 +39,7 @@ export async function cacheOverlays(request: SandboxRequest, bwrap: string): Pro
     ...new Set(caches.flatMap(({ folder, parts = [''] }) => parts.map((it) => path.join(folder, it)))),
   ];
   const upperOf = (target: string) => path.join(own, digest(target, 12));
-  await Promise.all(targets.map((target) => mkdir(upperOf(target), { recursive: true })));
+  await Promise.all(targets.map((target) => makeUpper(target, upperOf(target))));
   const layers = targets
     .filter(isFolder)
     .map((target) => ({ lower: realpathSync(target), target, upper: upperOf(target) }));
@@ -75,6 +75,13 @@ export async function cacheOverlays(request: SandboxRequest, bwrap: string): Pro
       };
     },
   };
+}
+
+/** A single file cannot be an overlay, so the workspace gets a copy. */
+async function makeUpper(target: string, upper: string): Promise<void> {
+  const isFile = existsSync(target) && !isFolder(target);
+  await mkdir(isFile ? path.dirname(upper) : upper, { recursive: true });
+  if (isFile) await cp(target, upper, { force: false, dereference: true });
 }
 
 /** Not one that the workspace or the user's `paths` already decide, nor a folder that holds much else. */

@@ -9,12 +9,14 @@ export const none: SandboxProvider = { probe: () => Promise.resolve(undefined), 
 
 async function open(request: PlacedRequest): Promise<Sandbox> {
   const places = await hostPlaces(request.workspace, request.inPlace);
-  // CLAUDECODE would make Claude Code take itself for a nested session; GIT_* would aim git at the checkout.
+  // CLAUDECODE would make Claude Code take itself for a nested session; GIT_* would aim git at the checkout,
+  // and VIRTUAL_ENV an install at the user's own environment.
   const inherited = Object.entries(withoutSecrets(hostEnvironment())).filter(
-    ([name]) => !/^(CLAUDECODE$|GIT_)/.test(name),
+    ([name]) => !/^(CLAUDECODE$|GIT_|VIRTUAL_ENV$)/.test(name),
   );
   return {
     places,
+    isUncached: true,
     wrap(command) {
       const { cwd = places.root } = command;
       const own = roleEnvironment(request, command, {

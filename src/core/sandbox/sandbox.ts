@@ -43,7 +43,7 @@ export interface Sandbox {
   prepare?(): Promise<void>;
   /** Stands for the image and user that commands run with, where those are not this machine's. */
   platform?: string;
-  /** Whether the user has switched off the cache of installs for it. */
+  /** Whether installs are not to be cached, as where each workspace has a path of its own, which installed files record. */
   isUncached?: boolean;
   /** Each `host:port` that it has refused so far, in order. */
   refusals?: string[];

@@ -53,6 +53,7 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
     places,
     canRefuseWrites: true,
     isInnermost: true,
+    isUncached: true,
     async wrap(command) {
       const agent = command.role === 'agent' ? launcher : undefined;
       const gateway = command.role === 'git' ? undefined : await request.gateway();
@@ -61,13 +62,12 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
       const programs = [...tools, ...(agent ? await launcherPaths(agent, inPlace) : [])].filter(
         (file) => !isWithin(repository.root, file),
       );
+      const listed = [...boundary.paths.read, ...boundary.paths.write];
       const folder = settingsFolder(workspace);
       const proxy = gateway && { port: await gateway.proxyPort() };
       const settings =
-        gateway && (await toolSettings(workspace, gateway, { folder, home: workspace.home, proxy }));
-      const preparation = settings
-        ? [...linkLines([...boundary.paths.read, ...boundary.paths.write]), settings.script]
-        : [];
+        gateway && (await toolSettings(workspace, gateway, { folder, home: workspace.home, proxy, listed }));
+      const preparation = settings ? [...linkLines(listed), settings.script] : [];
       const line = wrapCommandWithSandboxMacOS({
         // The package points TMPDIR at a folder that all its sandboxes share.
         command: [

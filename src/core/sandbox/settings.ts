@@ -5,7 +5,9 @@ import { quote } from 'shlex';
 import { PLACEHOLDER } from '../ecosystem/credentials';
 import type { Network, SettingsFile } from '../ecosystem/ecosystem';
 import { networkVariables } from '../ecosystem/settings';
+import { inHome } from '../ecosystem/user';
 import { unlessMissing } from '../errors';
+import { isWithin } from '../home';
 import {
   BUNDLE_VARIABLES,
   certificatesIn,
@@ -36,6 +38,8 @@ interface Options {
   home?: string;
   /** Over those of the same path. */
   files?: SettingsFile[];
+  /** The user's own folders that it shows. No file is written into those. */
+  listed: string[];
 }
 
 export function settingsFolder({ dir }: Workspace): string {
@@ -52,7 +56,8 @@ export async function toolSettings(
     await writeIfChanged(path.join(settingsFolder(workspace), name), Buffer.from(content));
     return path.posix.join(folder, name);
   };
-  const files = new Map([...gateway.settings.files, ...(options.files ?? [])].map((it) => [it.path, it]));
+  const all = [...gateway.settings.files, ...(options.files ?? [])];
+  const files = new Map(all.filter((it) => !isListed(it, options.listed)).map((it) => [it.path, it]));
   const [lines, certificates] = await Promise.all([
     Promise.all(
       [...files.values()].map(async (it) => copyLine(await write(it.path, it.text), it, Boolean(home))),
@@ -60,7 +65,8 @@ export async function toolSettings(
     writeCertificates(gateway, !home, write),
   ]);
   const proxy = options.proxy && proxyAt(options.proxy);
-  const names = gateway.settings.credentials.flatMap(({ variables = [] }) => variables);
+  // Without the proxy, nothing would put the secret in the place of a placeholder.
+  const names = proxy ? gateway.settings.credentials.flatMap(({ variables = [] }) => variables) : [];
   return {
     variables: {
       ...gateway.settings.variables,
@@ -71,6 +77,12 @@ export async function toolSettings(
     placeholders: Object.fromEntries(names.map((name) => [name, PLACEHOLDER])),
     script: lines.join('\n'),
   };
+}
+
+function isListed({ path: file, variable = '' }: SettingsFile, listed: string[]): boolean {
+  const moved = process.env[variable];
+  const places = [inHome(file), ...(moved ? [inHome(moved, file.slice(file.indexOf('/') + 1))] : [])];
+  return listed.some((folder) => places.some((place) => isWithin(folder, place)));
 }
 
 function proxyAt({ port, neighbours }: NonNullable<Options['proxy']>): Network['proxy'] {

@@ -2,12 +2,13 @@ import { createHash } from 'node:crypto';
 import path from 'node:path';
 import { join } from 'shlex';
 import * as z from 'zod';
+import { IS_WINDOWS } from '../../process/windows/tools';
 import { listFolder } from '../../store/files';
 import type { Install } from '../ecosystem';
 import { tryToml } from '../formats';
-import { readText, type Project } from '../project';
+import type { Project } from '../project';
 import { poetryFolders } from './caches';
-import { managerOf, type Manager } from './manager';
+import { managerOf, PYTHON, VENV_BIN, type Manager } from './manager';
 
 const REQUIREMENTS = /^(requirements\/[^/]+|[^/]*requirements[^/]*)\.txt$/;
 /** The sets of optional dependencies that checks need. Others, such as those for docs or a GPU, can be huge. */
@@ -19,29 +20,47 @@ const list = z.array(z.unknown()).catch([]);
 const groups = z.record(z.string(), list).catch({});
 const pyproject = z.object({
   project: z
-    .object({ dependencies: list, 'optional-dependencies': groups, dynamic: list, scripts: z.unknown() })
+    .object({
+      dependencies: list,
+      'optional-dependencies': groups,
+      dynamic: list,
+      scripts: z.unknown().optional(),
+    })
     .optional(),
   'dependency-groups': groups,
-  'build-system': z.unknown(),
-  tool: z.object({ uv: z.unknown(), poetry: z.unknown() }).partial().optional(),
+  'build-system': z.unknown().optional(),
+  tool: z.object({ uv: z.unknown(), poetry: z.unknown() }).partial().default({}),
 });
 type Pyproject = z.infer<typeof pyproject>;
 
-export async function install(project: Project): Promise<Install | undefined> {
-  const manager = await managerOf(project);
-  if (manager.root.folder !== project.folder) return undefined;
+export async function install(project: Project, previous: Project): Promise<Install | undefined> {
+  const found = await managerOf(project);
+  const isNested = found.root.folder !== project.folder;
+  // A lock file covers the projects below it. pip has only their environment in common.
+  if (isNested && (found.name !== 'pip' || !found.root.hasOnDisk(found.venv))) return undefined;
+  const manager = {
+    ...found,
+    root: project,
+    venv: path.posix.relative(`/${project.folder}`, `/${found.root.folder}/${found.venv}`),
+  };
   const { name, venv } = manager;
   const lockFile = name === 'pip' ? undefined : `${name}.lock`;
   const inputs = new RegExp(`${MANIFESTS}|${lockFile ? `^${name}\\.(lock|toml)$` : REQUIREMENTS.source}`);
   const files = project.files.filter((file) => inputs.test(file));
   const texts = await Promise.all(files.map((file) => project.read(file)));
   const settings = readPyproject(await project.read('pyproject.toml'));
-  const steps = await stepsOf(manager, settings, await droppedNames(project, lockFile ? [lockFile] : files));
+  const steps = await stepsOf(
+    manager,
+    settings,
+    await droppedNames(project, previous, lockFile ? /\.lock$/ : inputs),
+  );
   if (!steps) return undefined;
   const marker = await sitePackages(project, manager);
   // The scripts of an environment hold its path, which is another in a container.
   const relocate =
-    project.source.isInContainer && `{ grep -qsF "$PWD/${venv}" ${venv}/bin/activate || rm -rf ${venv}/*; }`;
+    project.source.isInContainer &&
+    !isNested &&
+    `{ grep -qsF "$PWD/${venv}" ${venv}/bin/activate || rm -rf ${venv}/*; }`;
   return {
     ...steps,
     command: [relocate, steps.command].filter(Boolean).join(' && '),
@@ -51,7 +70,7 @@ export async function install(project: Project): Promise<Install | undefined> {
     outputs: [venv, ...(name === 'poetry' ? [poetryOutput(project)] : [])],
     marker,
     lockFile,
-    isInstalledGlobally: !marker && name !== 'uv' && (await isGlobal(project, name)),
+    isInstalledGlobally: isNested || (!marker && name !== 'uv' && (await isGlobal(project, name))),
     readsSources: texts.some((text, index) => !files[index]?.endsWith('.lock') && COMPILES.test(text)),
   };
 }
@@ -75,16 +94,29 @@ async function stepsOf(manager: Manager, settings: Pyproject | undefined, droppe
     return step('poetry install', 'poetry run python -m pip uninstall -qy', join(words));
   }
   const { targets, advice } = await pipTargets(manager, settings, extras);
-  if (targets.length === 0) return undefined;
-  const python = `${venv}/bin/python`;
-  const create = `python3 -m venv --system-site-packages --without-pip ${venv} && echo '*' > ${venv}/.gitignore`;
-  const prepare = `{ [ -x ${python} ] || { ${create}; }; } && { ${python} -c 'import pip' 2> /dev/null || ${python} -m ensurepip; }`;
+  if (targets.length === 0 && (dropped.length === 0 || !manager.root.hasOnDisk(venv))) return undefined;
+  const pip = `${venv}/${VENV_BIN}/python -m pip`;
   const steps = step(
     advice,
-    `${python} -m pip uninstall -qy`,
-    `${python} -m pip install -q ${join(targets)}`,
+    `${pip} uninstall -qy`,
+    targets.length > 0 ? `${pip} install -q ${join(targets)}` : 'true',
   );
-  return { advice, command: `${prepare} && ${steps.command}` };
+  return { advice, command: `${ensureVenv(venv)} && ${steps.command}` };
+}
+
+/** A new one sees the packages of the user's interpreter, and those of an environment that they have activated. */
+function ensureVenv(venv: string): string {
+  const python = `${venv}/${VENV_BIN}/python`;
+  const inherit = `${python} -c 'import sys, sysconfig; open(sysconfig.get_path("purelib") + "/activated.pth", "w").write(sys.argv[1])' "$outer"`;
+  const create = [
+    process.env.VIRTUAL_ENV &&
+      `outer=$(${PYTHON} -c 'import sysconfig; print(sysconfig.get_path("purelib"))')`,
+    `${PYTHON} -m venv --system-site-packages --without-pip ${venv}`,
+    `echo '*' > ${venv}/.gitignore`,
+    process.env.VIRTUAL_ENV && inherit,
+  ];
+  const exists = `[ -e ${venv}/pyvenv.cfg ] || { ${create.filter(Boolean).join(' && ')}; }`;
+  return `{ ${exists}; } && { ${python} -c 'import pip' 2> /dev/null || ${python} -m ensurepip; }`;
 }
 
 /** Dependencies are named one by one where they can be, as building the project needs more than installing them. */
@@ -108,7 +140,7 @@ async function pipTargets(manager: Manager, settings: Pyproject | undefined, ext
   const isNew = settings?.['build-system'] !== undefined && !(await sitePackages(project, manager));
   const own = isOpaque || isNew ? ['-e', '.'] : [];
   const required = files.flatMap((file) => ['-r', file]);
-  const pip = project.hasOnDisk(manager.venv) ? [`${manager.venv}/bin/python`, '-m', 'pip'] : ['pip'];
+  const pip = project.hasOnDisk(manager.venv) ? [`${manager.venv}/${VENV_BIN}/python`, '-m', 'pip'] : ['pip'];
   const advice = join([
     ...pip,
     'install',
@@ -118,19 +150,20 @@ async function pipTargets(manager: Manager, settings: Pyproject | undefined, ext
   return { targets: [...required, ...own, ...declared], advice };
 }
 
-/** The packages that the user's manifests name, and the commit's no longer do. */
-async function droppedNames(project: Project, files: string[]): Promise<string[]> {
-  const namesIn = async (read: (file: string) => Promise<string>) => {
-    const lists = files.map(async (file) => {
-      const pattern = file.endsWith('.lock') ? /^name = "([\w.-]+)"/gm : /(?:^\s*|["'])([a-z][\w.-]*)/gim;
-      return [...(await read(file)).matchAll(pattern)].map(([, name = '']) =>
-        name.toLowerCase().replace(/[_.]/g, '-'),
-      );
-    });
+/** The packages that the previous manifests name, and the project's no longer do. */
+async function droppedNames(project: Project, previous: Project, manifests: RegExp): Promise<string[]> {
+  const namesIn = async (side: Project) => {
+    const lists = side.files
+      .filter((file) => manifests.test(file))
+      .map(async (file) => {
+        const pattern = file.endsWith('.lock') ? /^name = "([\w.-]+)"/gm : /(?:^\s*|["'])([a-z][\w.-]*)/gim;
+        return [...(await side.read(file)).matchAll(pattern)].map(([, name = '']) =>
+          name.toLowerCase().replace(/[_.]/g, '-'),
+        );
+      });
     return new Set((await Promise.all(lists)).flat());
   };
-  const kept = await namesIn((file) => project.read(file));
-  const users = await namesIn((file) => readText(project.onDisk(file)));
+  const [kept, users] = await Promise.all([namesIn(project), namesIn(previous)]);
   return [...users].filter((name) => !kept.has(name) && /^[a-z\d](.*[a-z\d])?$/.test(name));
 }
 
@@ -141,6 +174,7 @@ async function sitePackages(project: Project, { name, venv }: Manager): Promise<
     const own = (await listFolder(environments)).findLast((it) => it.includes(`-${poetryHash(project)}-py`));
     if (own) folder = path.join(environments, own);
   }
+  if (IS_WINDOWS) return project.hasOnDisk(folder) ? `${folder}/Lib/site-packages` : undefined;
   const version = (await listFolder(project.onDisk(`${folder}/lib`))).find((it) => it.startsWith('py'));
   return version && `${folder}/lib/${version}/site-packages`;
 }

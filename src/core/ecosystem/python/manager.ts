@@ -1,6 +1,10 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { IS_WINDOWS } from '../../process/windows/tools';
 import type { Project } from '../project';
+
+export const VENV_BIN = IS_WINDOWS ? 'Scripts' : 'bin';
+export const PYTHON = IS_WINDOWS ? 'python' : 'python3';
 
 export interface Manager {
   name: 'uv' | 'poetry' | 'pip';
@@ -21,7 +25,7 @@ export async function managerOf(project: Project): Promise<Manager> {
   }
   const up = '../'.repeat(project.ancestors.length - root.ancestors.length);
   // The environment at the repository's root is on PATH, also where only a task's install makes it.
-  const python = root.folder || root.hasOnDisk(venv) ? `${up}${venv}/bin/python` : 'python3';
+  const python = root.folder || root.hasOnDisk(venv) ? `${up}${venv}/${VENV_BIN}/python` : PYTHON;
   return { name: 'pip', root, venv, run: (module) => `${python} -m ${module}` };
 }
 

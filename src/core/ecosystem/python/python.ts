@@ -2,7 +2,7 @@ import type { Ecosystem } from '../ecosystem';
 import { caches } from './caches';
 import { checks } from './checks';
 import { install } from './install';
-import { venvOf } from './manager';
+import { VENV_BIN, venvOf } from './manager';
 import { settings } from './settings';
 
 export const python: Ecosystem = {
@@ -14,7 +14,7 @@ export const python: Ecosystem = {
   checks,
   install,
   // An editor starts with no environment activated.
-  binFolders: (checkout) => [`${venvOf(checkout)}/bin`],
+  binFolders: (checkout) => [`${venvOf(checkout)}/${VENV_BIN}`],
   caches,
   registries: ['pypi.org', 'files.pythonhosted.org'],
   registryQueries: [['pip3', 'config', 'list']],

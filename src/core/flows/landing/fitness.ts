@@ -10,6 +10,7 @@ import { cachedBaseline } from '../../verdict/baseline';
 import {
   describeVerdict,
   isBlocked,
+  isRepairable,
   judge,
   NO_CHECKS_ADVICE,
   type CheckResult,
@@ -84,7 +85,8 @@ export async function refuseUnfit(
 function whyUnready({ record }: Task, verb: Verb): string {
   const { name, report, tree } = record;
   if (lacksChecks(record)) return `${describeVerdict(undefined)}. ${NO_CHECKS_ADVICE}`;
-  const advice = `Run "taskyard check ${name}", or ${verb} it as it is with --no-verify.`;
+  const isRed = report !== undefined && report.tree === tree && isRepairable(report.verdict);
+  const advice = `Run "taskyard ${isRed ? 'follow-up' : 'check'} ${name}", or ${verb} it as it is with --no-verify.`;
   if (report && report.tree !== tree) return `its work changed after the checks ran. ${advice}`;
   const hints = report?.hints?.map((hint) => `\n${describeHint(hint)}`).join('');
   return `${describeVerdict(report)}.${hints ?? ` ${advice}`}`;

@@ -179,6 +179,7 @@ async function prepare(
   const { variables, placeholders, script } = await toolSettings(request.workspace, gateway, {
     folder: SETTINGS,
     proxy,
+    listed: request.boundary.paths.write,
   });
   await runInContainer(started.container, started.container.user, script, []);
   const cli = (command: string) => [command, ...started.cliArgs, '--container-id', started.container.name];
