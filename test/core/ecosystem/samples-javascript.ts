@@ -142,6 +142,14 @@ export const JAVASCRIPT: Samples = {
     checks: ['npm run build', 'npm run lint', 'npm run strict', 'npm test'],
     leftOut: { 'npx playwright test': /browser/ },
   },
+  'a formatter that CI runs to rewrite some folders': {
+    files: {
+      'package.json': manifest({ test: 'jest', format: 'prettier --write src/** test' }),
+      ...workflow('npm run format', 'npm test'),
+    },
+    checks: ['npx prettier --check src/** test', 'npm test'],
+    leftOut: { 'npm run format': /rewrites/ },
+  },
   'an npm workspace': {
     files: { 'package.json': workspace(), ...MEMBERS },
     checks: ['npm run typecheck --workspaces --if-present', 'npm run test --workspaces --if-present'],

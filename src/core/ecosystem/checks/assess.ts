@@ -104,10 +104,21 @@ async function withCiArguments(
   const traced = await trace(source, command, folder);
   const own = candidate.role === 'optional' ? traced.steps.find(isCheck) : undefined;
   const inCi = own && evidence.steps.find(own, { anyArguments: true })?.step;
-  if (!inCi || !withArguments || inCi.isIndirect || /[$`{]| --(fix|write)\b/.test(inCi.text))
-    return { ...traced, command, isToolInCi: inCi !== undefined };
-  const asInCi = withArguments([inCi.text.split(' ')[0], ...inCi.written.slice(1)].join(' '));
+  const text = inCi && textAsInCi(own, inCi);
+  if (!text || !withArguments) return { ...traced, command, isToolInCi: inCi !== undefined };
+  const asInCi = withArguments(text);
   return { ...(await trace(source, asInCi, folder)), command: asInCi, isToolInCi: true };
+}
+
+/** Where CI lets the tool fix files, only its paths are taken: other files may never have passed it. */
+function textAsInCi(own: Step, inCi: Step): string | undefined {
+  if (/[$`{]/.test(inCi.text)) return undefined;
+  const words = inCi.written.slice(1);
+  if (!words.some((it) => /^--(fix|write)\b/.test(it)))
+    return inCi.isIndirect ? undefined : [inCi.text.split(' ')[0], ...words].join(' ');
+  const paths = words.filter((it) => !/^--(fix|write)$/.test(it) && !own.words.includes(it));
+  const hasOnlyPaths = paths.length > 0 && !words.includes('.') && !paths.some((it) => it.startsWith('-'));
+  return hasOnlyPaths && own.text.endsWith(' .') ? own.text.slice(0, -1) + paths.join(' ') : undefined;
 }
 
 /** CI that runs a tool to fix files, and fails on the difference, holds a change to that tool too. */
