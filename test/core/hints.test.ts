@@ -94,6 +94,8 @@ describe('finding hints', () => {
       ['check.sh: 1: APP_MODE: parameter not set or null', mode],
       ['check.sh: line 3: APP_MODE: unbound variable', mode],
       ['check.sh: 1: APP_MODE: choose one', mode],
+      ['PGPASSWORD is not set', [], { passed: '', hiddenVariables: ['PGPASSWORD'] }],
+      ['PGPASSWORD is not set', ['variable PGPASSWORD'], { hiddenVariables: ['PGPASSWORD'] }],
       ["KeyError: 'APP_MODE'", mode],
       ['Error: Missing required environment variable: APP_MODE', mode],
       ['panic: required environment variable "APP_MODE" is not set', mode],
@@ -128,6 +130,7 @@ describe('finding hints', () => {
         "Cannot find module '../../other/lib/util'\nRequire stack:\n- DIR/project/test/a.js",
         ['path DIR/other'],
       ],
+      ['cat: ../other/lib/util.js: No such file or directory', [], { passed: '' }],
       ["Error: Cannot find module '@acme/shared'", ['link DIR/shared']],
       ["Error: Cannot find module 'declared/sub'", ['link DIR/declared']],
       ["ENOENT: no such file or directory, open 'DIR/declared/package.json'", ['link DIR/declared']],
@@ -205,6 +208,12 @@ describe('finding hints', () => {
     const repairs = async (before) =>
       needsRepair({ ...judge('', before, after), hints: await hintsOf(before, after) });
     assert.deepEqual([await repairs(after), await repairs([resultOf('', { ok: true })])], [false, true]);
+  });
+
+  it('does not blame a host that the check was also refused when it passed', async () => {
+    const refusedHosts = ['cdn.example:443'];
+    const after = resultOf('AssertionError: expected 200 to equal 403', { refusedHosts });
+    assert.deepEqual(await hintsOf([resultOf('', { ok: true, refusedHosts })], [after]), []);
   });
 
   it('still asks for a repair where another check fails for a reason of its own', async () => {

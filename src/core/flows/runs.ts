@@ -51,7 +51,8 @@ export interface Ran {
 }
 
 export async function stageOf(task: Task, sandbox: Sandbox, launcher: Launcher): Promise<Stage> {
-  const secrets = await launcherSecrets(launcher, (await planOf(task)).boundary.passEnv);
+  const { passEnv, checkEnv = [] } = (await planOf(task)).boundary;
+  const secrets = await launcherSecrets(launcher, [...passEnv, ...checkEnv]);
   return { repository: task.repository, workspace: workspaceOf(task), sandbox, launcher, secrets };
 }
 

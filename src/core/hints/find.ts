@@ -57,6 +57,8 @@ async function causesOf(
   const passedBefore = then?.ok ?? (before.length > 0 && before.every(({ ok }) => ok));
   return suspects.filter((suspect) => {
     const isOld = earlier.some((it) => isSameHint(it, suspect));
+    // It did without that host before.
+    if (then?.ok && then.refusedHosts?.includes(suspect.subject)) return false;
     if (!passedBefore) return isOld || !suspect.needsBaseline;
     // It passed in spite of what is old. And a test whose own server no longer starts also fails on a port.
     return !isOld && !suspect.needsBaseline && suspect.kind !== 'port';

@@ -50,7 +50,10 @@ async function pathsFor({ word, bases }: Mention, context: HintContext): Promise
     const subject = project && (await canOffer(context.repository, project)) ? project : file;
     // A key must not be offered by way of the folder around it.
     if (!(await canOffer(context.repository, file))) return [];
-    return [{ kind: 'path', subject, message: `${subject} is on this machine, but the sandbox hides it.` }];
+    const isWidened = subject !== file;
+    const extent = isWidened ? ' It is a repository, all of whose files agents could then read.' : '';
+    const message = `${subject} is on this machine, but the sandbox hides it.${extent}`;
+    return [{ kind: 'path', subject, message, needsBaseline: isWidened }];
   }
   return [];
 }
