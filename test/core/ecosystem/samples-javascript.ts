@@ -150,6 +150,41 @@ export const JAVASCRIPT: Samples = {
     checks: ['npx prettier --check src/** test', 'npm test'],
     leftOut: { 'npm run format': /rewrites/ },
   },
+  'scripts that cannot fail': {
+    files: {
+      'package.json': manifest({
+        test: 'echo no tests yet && exit 0',
+        lint: 'eslint src || true',
+        typecheck: 'npm run compile || echo ignored',
+        compile: 'tsc',
+      }),
+      'a.test.js': '',
+    },
+    checks: ['npx eslint src', 'npx vitest run'],
+    leftOut: { 'npm test': /cannot fail/, 'npm run lint': /cannot fail/, 'npm run typecheck': /cannot fail/ },
+  },
+  'scripts that can fail after a step that cannot': {
+    files: {
+      'package.json': manifest({
+        test: 'rm -r out || true; jest',
+        lint: 'eslint . || { echo failed; exit 1; }',
+        typecheck: 'tsc || echo failed && exit 1',
+      }),
+    },
+    checks: ['npm run lint', 'npm run typecheck', 'npm test'],
+  },
+  'scripts that call a deployment, or a dry run of one': {
+    files: {
+      'package.json': manifest({
+        test: 'jest && npm run release:dry-run',
+        check: 'npm run deploy:staging',
+        'release:dry-run': 'node ship.js --dry-run',
+        'deploy:staging': 'node ship.js',
+      }),
+    },
+    checks: ['npm test'],
+    leftOut: { 'npm run check': /deploys/ },
+  },
   'an npm workspace': {
     files: { 'package.json': workspace(), ...MEMBERS },
     checks: ['npm run typecheck --workspaces --if-present', 'npm run test --workspaces --if-present'],

@@ -4,6 +4,14 @@ const GO = { 'go.mod': '', 'a.go': '' };
 const JEST = manifest({ test: 'jest' });
 
 export const MIXED: Samples = {
+  'Make recipes that cannot fail': {
+    files: {
+      'go.mod': 'module a\n',
+      Makefile: 'fmt-check:\n\tgofmt -l .\nvet:\n\t-go vet ./...\ntest:\n\t@-go test ./...\n',
+    },
+    checks: ['go test ./...'],
+    leftOut: { 'make fmt-check': /cannot fail/, 'make vet': /cannot fail/, 'make test': /cannot fail/ },
+  },
   'no project': { files: { 'README.md': '' }, checks: [] },
   'make check beside make test': {
     files: { Makefile: 'lint := 1\ntest:\n\t./unit\ncheck:\n\t./audit\ntest.o: test.c\n' },

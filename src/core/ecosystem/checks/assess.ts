@@ -4,8 +4,10 @@ import type { CiCommand } from './ci';
 import { Coverage, significant } from './coverage';
 import { KINDS, REASONS, type Candidate, type CheckKind } from './rules';
 import { inFolder } from './shell';
-import { isCheck, problemOf, type Step } from './steps';
+import { canFail, isCheck, problemOf, type Step } from './steps';
 import { trace } from './trace';
+
+const DEPLOYS = /^(deploy|publish|release)($|:(?!.*(check|dry)))/;
 
 /** A candidate, with what it turned out to run. */
 export interface Assessed extends Candidate {
@@ -57,7 +59,9 @@ export async function assess(
   const isScriptInCi = evidence.scripts.has(scriptKey(candidate.script));
   if (role === 'other' && !isScriptInCi && !candidate.kind) return undefined;
   const { command, isToolInCi, ...traced } = await withCiArguments(source, candidate, evidence);
-  const steps = significant(traced.steps);
+  const cannotFail = traced.steps.length > 0 && !traced.steps.some(canFail);
+  // A tool whose failure is discarded must not stand in for one that counts.
+  const steps = significant(traced.steps.filter((it) => cannotFail || !it.isIgnored || it.problem));
   const isInCi =
     isScriptInCi || isToolInCi || (steps.some(isCheck) && steps.every((it) => evidence.steps.find(it)));
   if (role === 'optional' && !isInCi && !candidate.isConfigured) return undefined;
@@ -74,8 +78,10 @@ export async function assess(
     isInCi,
     missing: await missingProgram(source, command, folder, steps),
   };
-  const deploys = traced.scripts.some(({ name }) => /^(deploy|publish|release)$/.test(name));
-  return { ...assessed, leftOut: deploys ? REASONS.publishes : reasonToLeaveOut(assessed, evidence) };
+  if (traced.scripts.some(({ name }) => DEPLOYS.test(name)))
+    return { ...assessed, leftOut: REASONS.publishes };
+  const leftOut = reasonToLeaveOut(assessed, evidence) ?? (cannotFail ? 'it cannot fail' : undefined);
+  return { ...assessed, leftOut };
 }
 
 /** Whether a step judges the code, beyond building it. */

@@ -87,6 +87,8 @@ export interface Tool {
   problems?: Partial<Record<keyof typeof REASONS, RegExp | true>>;
   /** Matches a command that runs only a part of what the tool would by default. */
   partial?: RegExp;
+  /** Matches a command that exits with 0 whatever it finds. */
+  onlyPrints?: RegExp;
   /** Whether it also reads the projects in folders below. */
   isRecursive?: boolean;
   /** The program that it needs, where that is not its first word. */

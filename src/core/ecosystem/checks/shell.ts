@@ -10,6 +10,8 @@ export interface Command {
   folder: string;
   /** Whether it is inside `if` or `case`, or follows `||`. */
   isConditional: boolean;
+  /** Whether its failure is discarded, as by `|| true`. */
+  isIgnored?: boolean;
 }
 
 const SUBSTITUTION = String.raw`\$\((?:[^()]|\([^()]*\))*\)|\x60[^\x60]*\x60`;
@@ -23,6 +25,7 @@ const TOKEN = new RegExp(
 );
 const HERE_DOCUMENT = /(?<!<)<<-? ?['"]?([A-Za-z_]\w*)\b['"]?(.*)\n[^]*?(?:^[ \t]*\1$|$(?![^]))/gm;
 const KEYWORD = /^(if|then|elif|else|fi|while|until|do|done|esac|[!{}]|[A-Za-z_]\w*\+?=[^]*)$/;
+export const SUCCEEDS = /^(echo|printf|true|:|exit 0)( |$)/;
 /** Longer lines and scripts are data, and would make the patterns slow. */
 const MAX_LINE_LENGTH = 4000;
 const MAX_SCRIPT_LENGTH = 100_000;
@@ -32,7 +35,9 @@ export function parseCommands(script: string, start: string): Command[] {
   const commands: Command[] = [];
   const outerFolders: string[] = [];
   let [folder, depth, previous] = [start, 0, ''];
-  for (const { written, end } of splitCommands(withConstants(script.slice(0, MAX_SCRIPT_LENGTH)))) {
+  const split = splitCommands(withConstants(script.slice(0, MAX_SCRIPT_LENGTH)));
+  const ignored = ignoredAmong(split);
+  for (const [index, { written, end }] of split.entries()) {
     const keywords = written.splice(0, countWhile(written, KEYWORD));
     depth += keywords.filter((it) => it === 'if').length + Number(written[0] === 'case');
     depth -= keywords.filter((it) => it === 'fi' || it === 'esac').length;
@@ -44,12 +49,19 @@ export function parseCommands(script: string, start: string): Command[] {
     const words = written.map(unquote);
     if (words[0] === 'cd' || words[0] === 'pushd') folder = resolve(folder, words[1] ?? '');
     else if (words[0] === 'popd') folder = start;
-    else if (words.length > 0) commands.push({ words, written, folder, isConditional });
+    else if (words.length > 0)
+      commands.push({ words, written, folder, isConditional, isIgnored: ignored.has(index) });
     if (end === '(') outerFolders.push(folder);
     if (end === ')') folder = outerFolders.pop() ?? folder;
     previous = end;
   }
   return commands;
+}
+
+/** A line of a recipe as the shell gets it. Make and just go on after one that starts with `-`. */
+export function recipeLine(line: string): string {
+  const [prefix = ''] = /^[\s@+-]*/.exec(line) ?? [];
+  return line.slice(prefix.length) + (prefix.includes('-') ? ' || true' : '');
 }
 
 /** A path that depends on a variable is taken to stay where it is, as in `cd "$(dirname "$0")/.."`. */
@@ -106,6 +118,20 @@ function splitCommands(script: string): { written: string[]; end: string }[] {
     isRedirected = /^[\d&]?[<>]/.test(token);
   }
   return commands;
+}
+
+/** The indexes of the commands in lists that end with `|| true`, or the like. */
+function ignoredAmong(commands: { written: string[]; end: string }[]): Set<number> {
+  const ignored = new Set<number>();
+  for (const [index, { written, end }] of commands.entries()) {
+    const endsList = commands[index - 1]?.end === '||' && /^[;\n]$/.test(end);
+    if (!endsList || !SUCCEEDS.test(written.join(' '))) continue;
+    for (let it = index - 1; /^(&&|\|\|?)$/.test(commands[it]?.end ?? ''); it--) {
+      if (commands[it]?.written[0] === 'exit') break;
+      ignored.add(it);
+    }
+  }
+  return ignored;
 }
 
 function countWhile(words: string[], pattern: RegExp): number {

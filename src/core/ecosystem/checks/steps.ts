@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { ECOSYSTEMS } from '../ecosystems';
 import { REASONS, type Tool } from './rules';
-import type { Command } from './shell';
+import { SUCCEEDS, type Command } from './shell';
 
 /** A command with what is known of its program. */
 export interface Step extends Command {
@@ -96,6 +96,10 @@ export function isCheck({ tool, problem }: Step): boolean {
 /** Whether a step only prints or prepares. */
 export function isTrivial({ text }: Step): boolean {
   return TRIVIAL.test(text) || ONLY_INFORMS.test(text);
+}
+
+export function canFail({ isIgnored, text, tool }: Step): boolean {
+  return !isIgnored && !SUCCEEDS.test(text) && !tool?.onlyPrints?.test(text);
 }
 
 /** Why the steps cannot be a check. One that rewrites files is harmless beside one that checks them. */

@@ -20,25 +20,27 @@ const MAX_SCRIPTS = 100_000;
 export async function trace(source: Source, command: string, folder = ''): Promise<Trace> {
   const found: Trace = { steps: [], scripts: [], programs: new Set() };
   const seen = new Set<string>();
-  async function follow(script: Script, isConditional: boolean, callers: string[]) {
+  async function follow(script: Script, caller: Step | undefined, callers: string[]) {
     const origin = nameOf(script);
     for (const it of script.lines.flatMap((line) => parseCommands(line, script.folder))) {
-      const step = toStep({ ...it, isConditional: isConditional || it.isConditional }, origin);
+      const isConditional = Boolean(caller?.isConditional) || it.isConditional;
+      const isIgnored = Boolean(caller?.isIgnored) || it.isIgnored;
+      const step = toStep({ ...it, isConditional, isIgnored }, origin);
       found.programs.add(programOf(step));
       const scripts = await scriptsOf(step, new Project(source, step.folder));
       // A script that names its own call, as those of tox do, makes that call a step.
       if (!scripts || (step.tool && scripts.some((next) => nameOf(next) === origin))) found.steps.push(step);
       for (const next of scripts ?? []) {
-        const key = [nameOf(next), ...next.lines].join('\0');
+        const key = [nameOf(next), Boolean(isIgnored), ...next.lines].join('\0');
         const isCircle = next.file !== '' && [origin, ...callers].includes(nameOf(next));
         if (seen.has(key) || isCircle || callers.length > MAX_DEPTH || seen.size > MAX_SCRIPTS) continue;
         seen.add(key);
         found.scripts.push(next);
-        await follow(next, step.isConditional, [origin, ...callers]);
+        await follow(next, step, [origin, ...callers]);
       }
     }
   }
-  await follow({ file: '', name: '', folder, lines: [command] }, false, []);
+  await follow({ file: '', name: '', folder, lines: [command] }, undefined, []);
   return found;
 }
 

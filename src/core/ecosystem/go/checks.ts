@@ -4,6 +4,8 @@ import type { Candidate, CheckRules } from '../checks/rules';
 import { quote, resolve } from '../checks/shell';
 import { cached, type Project } from '../project';
 
+const LISTS_FILES = /^(?!.* -d( |$)).* -l( |$)/;
+
 export const checks: CheckRules = {
   candidates,
   launcher: /^go (run(?= \S+\.\S+\/)|tool) /,
@@ -21,11 +23,13 @@ export const checks: CheckRules = {
       name: 'gofmt',
       pattern: /^(gofmt|go fmt)( |$)/,
       kind: 'format',
+      onlyPrints: LISTS_FILES,
       problems: { rewrites: /^go fmt| -\w*w/ },
     },
     ...['gofumpt', 'goimports'].map((name) => ({
       name,
       kind: 'format' as const,
+      onlyPrints: LISTS_FILES,
       problems: { rewrites: / -\w*w/ },
     })),
     { name: 'golangci-lint', kind: 'lint', problems: { rewrites: / --fix| fmt(?!.* --diff)/ } },

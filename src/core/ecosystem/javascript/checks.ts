@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { tryJson } from '../../json';
 import { optionalTool, scriptCandidate, unreadable } from '../checks/names';
 import type { Candidate, CheckRules } from '../checks/rules';
-import { parseCommands, quote } from '../checks/shell';
+import { parseCommands, quote, SUCCEEDS } from '../checks/shell';
 import type { Project } from '../project';
 import { managerOf, readManifest, type Manager, type Manifest } from './manager';
 import { scripts } from './scripts';
@@ -72,9 +72,16 @@ function isReal(body: string | undefined): boolean {
   return Boolean(body?.trim()) && !body?.includes('no test specified');
 }
 
+function onlyPrints(body = ''): boolean {
+  return parseCommands(body, '').every(({ words }) => SUCCEEDS.test(words.join(' ')));
+}
+
 /** A script that cannot run, such as `eslint --fix src` or `jest && playwright test`, still says how its tools do. */
 function toolsIn(body: string, manager: Manager): Candidate[] {
-  const parts = body.split(' && ').map((it) => it.replace(UNWANTED_OPTION, '').trim());
+  const parts = body
+    .replace(/ \|\| (true|:|exit 0)$/, '')
+    .split(' && ')
+    .map((it) => it.replace(UNWANTED_OPTION, '').trim());
   const isTool = (part: string) =>
     TOOLS.some(({ name, kind }) => kind && kind !== 'format' && `${part} `.startsWith(`${name} `));
   if (parts[0] === body.trim() || parts.some((it) => it.startsWith('cd '))) return [];
@@ -151,7 +158,7 @@ async function bareTools(project: Project, manifest: Manifest, manager: Manager,
     ),
   ];
   if (
-    isReal(manifest.scripts.test) ||
+    (isReal(manifest.scripts.test) && !onlyPrints(manifest.scripts.test)) ||
     !has(/[._](test|spec)\.[cm]?[jt]sx?$|(^|\/)(tests?|__tests__)\/.*\.[cm]?[jt]sx?$/)
   )
     return tools;

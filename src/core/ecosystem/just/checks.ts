@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { scriptCandidate } from '../checks/names';
 import type { Candidate, CheckRules, Script } from '../checks/rules';
-import { resolve, type Command } from '../checks/shell';
+import { recipeLine, resolve, type Command } from '../checks/shell';
 import { cached, type Project } from '../project';
 
 interface Recipe {
@@ -117,7 +117,7 @@ function toShell(body: string, values: Map<string, string>): string[] {
       /\{\{([^{}]*)\}\}/g,
       (_all, it: string) => values.get(it.trim()) ?? (it.trim() === 'just_executable()' ? 'just' : '$VALUE'),
     );
-  return /^\s*#!/.test(script) ? [script] : script.split('\n').map((line) => line.replace(/^[\s@-]+/, ''));
+  return /^\s*#!/.test(script) ? [script] : script.split('\n').map(recipeLine);
 }
 
 function justfileParts(text: string, used: string[]): Record<string, string | undefined> {

@@ -1,4 +1,4 @@
-import { resolve } from '../checks/shell';
+import { recipeLine, resolve } from '../checks/shell';
 import { cached, type Project } from '../project';
 import { expand } from './variables';
 
@@ -44,7 +44,7 @@ function parse(text: string): Makefile {
     recipe: [],
     expand() {
       const lookUp = (name: string) => (name === '@' ? target : variables.get(name));
-      return this.recipe.map((line) => expand(line, lookUp).replace(/^[\s@+-]+/, ''));
+      return this.recipe.map((line) => recipeLine(expand(line, lookUp)));
     },
   });
   for (const { targets, prerequisites, recipe } of written) {
