@@ -161,7 +161,12 @@ export const JAVASCRIPT: Samples = {
       'a.test.js': '',
     },
     checks: ['npx eslint src', 'npx vitest run'],
-    leftOut: { 'npm test': /cannot fail/, 'npm run lint': /cannot fail/, 'npm run typecheck': /cannot fail/ },
+    leftOut: {
+      'npm test': /cannot fail/,
+      'npm run lint': /cannot fail/,
+      'npm run typecheck': /cannot fail/,
+      'npm run compile': /CI/,
+    },
   },
   'scripts that can fail after a step that cannot': {
     files: {
