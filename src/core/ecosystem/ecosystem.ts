@@ -50,6 +50,8 @@ export interface Install {
   lockFile?: string;
   /** Whether the user has the checkout's dependencies outside the project, where no marker shows them. */
   isInstalledGlobally?: boolean;
+  /** Whether what the user has installed holds a copy of the sources, so that it must run whatever the marker says. */
+  hidesSources?: boolean;
   /** Whether it builds the project itself too, so that it must run again on top of a cached result. */
   readsSources?: boolean;
   /** Whether it only fills caches, which the tool would do by itself. It then runs only where the user's are absent. */

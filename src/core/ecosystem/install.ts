@@ -113,7 +113,10 @@ async function planInstall(found: Found, request: InstallRequest): Promise<Plann
   const base = request.isInContainer ? project.source.root : request.files;
   const installedAt = install.marker ? timeOfChange(path.resolve(base, folder, install.marker)) : NaN;
   const isUsed = installedAt > 0 || isChecked(found, request.checks);
-  const isCurrent = !request.isInContainer && (install.isInstalledGlobally || isNewest(found, installedAt));
+  const isCurrent =
+    !request.isInContainer &&
+    !install.hidesSources &&
+    (install.isInstalledGlobally || isNewest(found, installedAt));
   if (isChanged ? !isUsed && folder !== '' : isCurrent || !isUsed) return undefined;
   const command = inFolder(
     folder,

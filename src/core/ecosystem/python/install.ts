@@ -1,18 +1,19 @@
 import { createHash } from 'node:crypto';
 import path from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { join } from 'shlex';
 import * as z from 'zod';
 import { IS_WINDOWS } from '../../process/windows/tools';
 import { listFolder } from '../../store/files';
 import type { Install } from '../ecosystem';
 import { tryToml } from '../formats';
-import type { Project } from '../project';
+import { readText, type Project } from '../project';
 import { poetryFolders } from './caches';
 import { managerOf, PYTHON, VENV_BIN, type Manager } from './manager';
 
-const REQUIREMENTS = /^(requirements\/[^/]+|[^/]*requirements[^/]*)\.txt$/;
+const REQUIREMENTS = /^(requirements\/[^/]+|(tests?\/)?[^/]*requirements[^/]*)\.txt$/;
 /** The sets of optional dependencies that checks need. Others, such as those for docs or a GPU, can be huge. */
-const FOR_CHECKS = /(^|[-_./])(dev(elop(ment)?)?|test(s|ing)?|lint(ing)?|typ(es|ing)|check|ci)([-_.]|$)/;
+const FOR_CHECKS = /(^|[-_./])(dev(elop(ment)?)?|test(s|ing)?|lint(ing)?|typ(es|ing)|check|ci)([-_./]|$)/;
 const MANIFESTS = String.raw`^(pyproject\.toml|setup\.(py|cfg)|constraints[^/]*\.txt|\.python-version)$`;
 const COMPILES = /\b(ext_modules|maturin|scikit.build|mesonpy|cython|setuptools.rust)\b/i;
 
@@ -71,6 +72,7 @@ export async function install(project: Project, previous: Project): Promise<Inst
     marker,
     lockFile,
     isInstalledGlobally: isNested || (!marker && name !== 'uv' && (await isGlobal(project, name))),
+    hidesSources: await hasCopyInstalled(manager),
     readsSources: texts.some((text, index) => !files[index]?.endsWith('.lock') && COMPILES.test(text)),
   };
 }
@@ -138,7 +140,7 @@ async function pipTargets(manager: Manager, settings: Pyproject | undefined, ext
     settings?.project?.dynamic.includes('dependencies') ||
     (settings?.tool?.poetry !== undefined && !settings.project);
   const isNew = settings?.['build-system'] !== undefined && !(await sitePackages(project, manager));
-  const own = isOpaque || isNew ? ['-e', '.'] : [];
+  const own = isOpaque || isNew || (await hasCopyInstalled(manager)) ? ['-e', '.'] : [];
   const required = files.flatMap((file) => ['-r', file]);
   const pip = project.hasOnDisk(manager.venv) ? [`${manager.venv}/${VENV_BIN}/python`, '-m', 'pip'] : ['pip'];
   const advice = join([
@@ -177,6 +179,19 @@ async function sitePackages(project: Project, { name, venv }: Manager): Promise<
   if (IS_WINDOWS) return project.hasOnDisk(folder) ? `${folder}/Lib/site-packages` : undefined;
   const version = (await listFolder(project.onDisk(`${folder}/lib`))).find((it) => it.startsWith('py'));
   return version && `${folder}/lib/${version}/site-packages`;
+}
+
+/** After `pip install .`, tests import the copy in the environment, and would pass whatever a task did to the sources. */
+async function hasCopyInstalled(manager: Manager): Promise<boolean> {
+  const { name, root } = manager;
+  const packages = name === 'pip' && (await sitePackages(root, manager));
+  if (!packages) return false;
+  const own = pathToFileURL(root.onDisk('')).href;
+  const installed = (await listFolder(root.onDisk(packages))).filter((it) => it.endsWith('.dist-info'));
+  const origins = await Promise.all(
+    installed.map((it) => readText(root.onDisk(`${packages}/${it}/direct_url.json`))),
+  );
+  return origins.some((it) => it.includes(`"${own}"`) && !/"editable": *true/.test(it));
 }
 
 /** Whether the user runs the tests with an interpreter that belongs to no project, or to an activated one. */
