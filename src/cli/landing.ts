@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline/promises';
 import { Option, type Command } from 'commander';
 import { asTaskyardError, TaskyardError } from '../core/errors';
 import { pushTask, type PushOptions } from '../core/flows/delivery/deliver';
@@ -6,7 +5,7 @@ import type { Outcome } from '../core/flows/landing/advance';
 import { handBack } from '../core/flows/landing/hand-back';
 import { describeLeftOut, landTasks, requireOneTask, type LandOptions } from '../core/flows/landing/land';
 import { openMessageDraft, readMessageDraft } from '../core/flows/landing/message-draft';
-import { landingAdvice, taskTextNotice } from '../core/flows/landing/notice';
+import { landingAdvice } from '../core/flows/landing/notice';
 import { LandRefused } from '../core/flows/landing/refusal';
 import { removeTask, restoreTask } from '../core/flows/remove';
 import { applyTask } from '../core/flows/review';
@@ -16,6 +15,7 @@ import type { Task } from '../core/task/task';
 import { bulleted, counted } from '../core/text';
 import { editFile, userEditor } from './editor';
 import { checksJson, taskJson } from './json';
+import { announceTaskText } from './notice';
 import type { Output } from './output';
 import { answerWithTask, currentRepository, namedTask, requireDelivered, showingProgress } from './tasks';
 
@@ -132,23 +132,6 @@ async function landAll(output: Output, tasks: Task[], options: Options): Promise
   output.answer({ ...main, tasks: results }, [...lines, ...landingAdvice(landings)].join('\n'));
   const error = [...outcomes.values()].find((it) => it instanceof TaskyardError);
   if (error) throw outcomes.size === 1 ? error : new TaskyardError(error.category, describeLeftOut(outcomes));
-}
-
-/** A person at a terminal can still say no. A script is only told. */
-async function announceTaskText(output: Output, [task]: Task[], verb: 'Land' | 'Push'): Promise<void> {
-  const notice = task && (await taskTextNotice(task.repository));
-  if (!notice) return;
-  output.progress(notice);
-  if (
-    output.isJson ||
-    process.env.CI ||
-    ![process.stdin, process.stdout, process.stderr].every((it) => it.isTTY)
-  )
-    return;
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await terminal.question(`${verb} it? [Y/n] `).catch(() => 'n');
-  terminal.close();
-  if (/^\s*n/i.test(answer)) throw new TaskyardError('stopped', 'Nothing was changed.');
 }
 
 async function editMessage(tasks: Task[]): Promise<string | undefined> {

@@ -7,6 +7,7 @@ import type { Choices } from '../core/task/record';
 import type { Task } from '../core/task/task';
 import { counted } from '../core/text';
 import { taskJson } from './json';
+import { announceTaskText } from './notice';
 import type { Output } from './output';
 import { answerWithTask, namedTask, runTask, showingProgress } from './tasks';
 
@@ -32,6 +33,7 @@ export function addPullCommands(program: Command, output: Output): void {
     .option('--with-snapshot', 'push the uncommitted edits that the task started from too')
     .action(async (name: string, { repo: project, draft: isDraft, ...options }: Options) => {
       const task = await namedTask(name);
+      await announceTaskText(output, [task], 'Push');
       const before = task.record.pull?.url;
       const { url } = await showingProgress(output, task, () =>
         createPull(task, { ...options, project, isDraft }),

@@ -4,6 +4,7 @@ import { whileWarm } from '../core/flows/machine/warm';
 import { checkNewTeamTask, newTeamTask } from '../core/flows/team/create';
 import { parseIssueUrl, readIssue } from '../core/forge/forges';
 import { issuePrompt } from '../core/forge/prompt';
+import { announceDelivery } from './notice';
 import type { Output } from './output';
 import { withPrompt, type PromptOptions } from './prompt';
 import { answerWithTask, currentRepository, runTask } from './tasks';
@@ -27,6 +28,7 @@ export function addTeamCommand(program: Command, output: Output): void {
         newTeamTask(repository, { ...request, prompt: await withWarnings(output, repository, prompt) });
       const source = hasPrompt || input === undefined ? options : await sourceOf(input, output);
       const task = await withPrompt(source, commit, { around: (typing) => whileWarm(repository, typing) });
+      await announceDelivery(output, [task]);
       if (run) await runTask(output, task, options.wait === true, () => start(output, task, {}));
       else await answerWithTask(output, task);
     });

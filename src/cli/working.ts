@@ -19,6 +19,7 @@ import type { NewTask } from '../core/task/commit';
 import type { Choices } from '../core/task/record';
 import type { Task } from '../core/task/task';
 import { runAttempts } from './attempts';
+import { announceDelivery } from './notice';
 import type { Output } from './output';
 import { withPrompt, type PromptOptions } from './prompt';
 import { followUpOnPull } from './pulls';
@@ -70,6 +71,7 @@ export function addWorkingCommands(program: Command, output: Output): void {
         const commit = async (prompt: string) =>
           newTask(repository, { ...request, prompt: await withWarnings(output, repository, prompt) });
         const task = await withPrompt(options, commit, { around: (typing) => whileWarm(repository, typing) });
+        await announceDelivery(output, [task]);
         if (early) await runTask(output, task, options.wait === true, () => start(output, task, {}, early));
         else await answerWithTask(output, task);
       } finally {
@@ -89,6 +91,7 @@ export function addWorkingCommands(program: Command, output: Output): void {
     .action(async (name: string, options: RequestOptions & { fromPr?: boolean }) => {
       const task = await namedTask(name);
       refuseLanded(task);
+      await announceDelivery(output, [task], choicesOf(options));
       if (options.fromPr) return followUpOnPull(output, task, choicesOf(options), options);
       const { isQueued } = await withPrompt(options, async (prompt) =>
         followUp(task, await withWarnings(output, task.repository, prompt), {
@@ -112,6 +115,7 @@ export function addWorkingCommands(program: Command, output: Output): void {
       const task = await namedTask(name);
       await runTask(output, task, options.wait === true, async () => {
         if (await isAtWork(task)) return output.warn(`${task.record.name} is running already.`);
+        await announceDelivery(output, [task], choicesOf(options));
         if (options.clean) await dropSnapshot(task);
         await start(output, task, choicesOf(options));
       });
@@ -169,6 +173,7 @@ async function attempt(
       launchers,
     );
   const group = await withPrompt(options, commit, { around: (typing) => whileWarm(repository, typing) });
+  await announceDelivery(output, group.tasks);
   await runAttempts(
     output,
     group,

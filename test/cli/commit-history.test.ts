@@ -174,6 +174,43 @@ describe('the history that lands', () => {
     assert.equal(world.read('../clone/answer.txt'), '42\n');
   });
 
+  it('says that the text is committed when it creates a task that will be pushed, and in pr', async () => {
+    const world = setUp();
+    addRemote(world);
+    const says = async (...args) => /text is committed/.test((await world.run(args)).stderr);
+    assert.equal(await says('new', 'local', '--prompt', 'Stay', '--no-run'), false);
+    assert.equal(await says('new', 'sent', '--prompt', 'Go', '--no-run', '--push-to', 'review'), true);
+    assert.equal(await says('pr', 'local'), true);
+  });
+
+  it("keeps a hook's hints with the task, and does not offer the agent what only the user can allow", async () => {
+    const world = setUp();
+    world.env.LINT_PROFILE = 'strict';
+    hook(world, 'pre-commit', '#!/bin/sh\n: "${LINT_PROFILE:?}"\n');
+    await world.ready('fix', SOLVE);
+    const { error, result } = await world.refused(4, 'checks_failed', 'land', 'fix');
+    assert.deepEqual(
+      result.hints.map((it) => it.remedy),
+      ['taskyard allow --env LINT_PROFILE'],
+    );
+    assert.doesNotMatch(error.message, /--hand-back/);
+  });
+
+  it("redacts an allowed secret in edits of the workspace, and names no task's branch in a trailer", async () => {
+    const world = setUp({ land: { taskFile: false }, checks: ['true'] });
+    world.env.API_TOKEN = 'a-long-secret-of-the-checks';
+    await world.ok('allow', '--env', 'API_TOKEN');
+    const [{ workspace }] = await Promise.all([
+      world.ready('one', SOLVE),
+      world.ready('private', 'echo b > b'),
+    ]);
+    world.write(path.join(workspace, 'key.txt'), world.env.API_TOKEN);
+    await world.ok('check', 'one');
+    await world.ok('land', 'one', 'private');
+    assert.equal(world.read('key.txt'), '[redacted]');
+    assert.match(world.git('log', '--format=%B'), /^Agent-Checked-With: [0-9a-f]{10}$/m);
+  });
+
   it("keeps a person's merge a merge where it rewords a push", async () => {
     const world = setUp();
     const remote = addRemote(world);

@@ -51,8 +51,8 @@ export function subjectForRecord(style: CommitStyle, descriptions: string[], wor
 
 /** One message for several commits of work. `title` is its subject where theirs follow no convention. */
 export function joinMessages(changes: Change[], title?: string): string | undefined {
-  const work = changes.filter((it) => trailerOf(it.message, TRAILERS.task) && !isRepair(it));
-  const worded = work.filter((it) => !isPlaceholder(subjectOf(it)));
+  const work = changes.filter((it) => !trailerOf(it.message, TRAILERS.start) && !isRepair(it));
+  const worded = work.filter((it) => !isPlaceholder(subjectOf(it)) && !GIT_SUBJECT.test(it.message));
   const subjects = [...new Set(worded.map(subjectOf))];
   if (subjects.length <= 1) return worded[0] && withoutOwnTrailers(worded[0].message).trim();
   // A release tool reads the type, so the one that counts for most has to be the subject.
@@ -65,6 +65,8 @@ export function joinMessages(changes: Change[], title?: string): string | undefi
   return [subject ?? lead[0] ?? subjects[0], list, [...new Set(footers)].join('\n')].join('\n\n').trim();
 }
 
+/** Git's own subjects, which say nothing about the change. */
+const GIT_SUBJECT = /^((fixup|squash)! |Merge (remote-tracking )?branch ')/;
 const KEPT_FOOTER = /^(BREAKING[ -]CHANGE:|(Signed-off-by|Co-authored-by|Refs):|(Closes|Fixes):? #).*/gim;
 
 export function isRepair({ message }: Change): boolean {
@@ -85,13 +87,17 @@ export function wrapBody(message: string, width: number): string {
 
 function breakLine(line: string, width: number, indent: string, isTrailer: boolean): string[] {
   const lines: string[] = [];
+  // Only Taskyard's own trailers are read back with their words joined. Elsewhere a split would break a URL.
+  const maySplitWords = Object.values(TRAILERS).some((key) => line.startsWith(`${key}: `));
   let rest = line;
   while (rest.length > width) {
     const space = rest.lastIndexOf(' ', width);
     // A trailer keeps the start of its value beside its key, where `git log --grep` finds both.
     const isAtSpace = space > (isTrailer && lines.length === 0 ? rest.indexOf(' ') : indent.length);
-    const cut = isAtSpace ? space : width - (/[\ud800-\udbff]/.test(rest.charAt(width - 2)) ? 2 : 1);
-    lines.push(rest.slice(0, cut) + (isAtSpace ? '' : '\\'));
+    const inWord = width - (/[\ud800-\udbff]/.test(rest.charAt(width - 2)) ? 2 : 1);
+    const cut = isAtSpace ? space : maySplitWords ? inWord : rest.trimEnd().indexOf(' ', width);
+    if (cut < 0) break;
+    lines.push(rest.slice(0, cut) + (maySplitWords && !isAtSpace ? '\\' : ''));
     rest = indent + rest.slice(cut).trimStart();
   }
   return [...lines, rest];

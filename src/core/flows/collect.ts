@@ -155,8 +155,9 @@ async function secretsOf({ repository, record }: Task): Promise<string[]> {
   const launchers = await loadConfig(repository)
     .then(listLaunchers)
     .catch(() => []);
-  const passEnv = record.plan?.boundary.passEnv ?? [];
-  return (await Promise.all([undefined, ...launchers].map((it) => launcherSecrets(it, passEnv)))).flat();
+  const boundary = record.plan?.boundary;
+  const names = [...(boundary?.passEnv ?? []), ...(boundary?.checkEnv ?? [])];
+  return (await Promise.all([undefined, ...launchers].map((it) => launcherSecrets(it, names)))).flat();
 }
 
 async function withoutSecrets(task: Task, from: string, tree: string, all: string[]): Promise<string> {

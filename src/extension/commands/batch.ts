@@ -21,6 +21,7 @@ import { actionsOf, lookOf } from '../states';
 import { inert } from '../text';
 import type { Workbench } from '../workbench';
 import { withApproval } from './approval';
+import { announceTaskText } from './land';
 import { pickLauncher } from './launcher';
 import { targetOf, type Target } from './targets';
 import { landTogether, type Tally } from './together';
@@ -86,7 +87,10 @@ const BATCHES: Partial<Record<Action, Batch>> = {
     past: 'Pushed',
     warning: 'Any that is unverified or flagged is left out.',
     note: (view) => `to ${branchOf(view)}`,
-    run: each(({ task, view }) => pushTask(task, { to: branchOf(view) })),
+    run: each(async ({ task, view }) => {
+      await announceTaskText(task.repository);
+      await pushTask(task, { to: branchOf(view) });
+    }),
   },
   remove: {
     past: 'Removed',

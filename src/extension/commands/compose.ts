@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import { checkNewAttempts, forEachAttempt, newAttempts } from '../../core/flows/attempts';
+import { showNoticeIfPushed } from '../../core/flows/landing/notice';
 import { checkNewTask, followUp, newTask } from '../../core/flows/start';
 import { checkNewTeamTask, newTeamTask } from '../../core/flows/team/create';
 import type { Repository } from '../../core/git/repository';
@@ -121,6 +122,7 @@ async function submitTask(
   const tasks = await briefly('Committing the task', () => way.commit(repository, request, launchers));
   const [task] = tasks;
   if (!task) return;
+  await showNoticeIfPushed(task, (notice) => notify('Information', notice));
   // From here on the text is in git, and a task that fails to start can be started again.
   await Promise.all([
     showNewTask(workbench, project, task, way.tab, discardDraft(document, request.prompt)),

@@ -5,7 +5,7 @@ import { handBack } from '../../core/flows/landing/hand-back';
 import { HookFailure } from '../../core/flows/landing/hook-failure';
 import { landTask, type LandOptions } from '../../core/flows/landing/land';
 import { openMessageDraft, readMessageDraft } from '../../core/flows/landing/message-draft';
-import { landingAdvice, taskTextNotice } from '../../core/flows/landing/notice';
+import { landingAdvice, showTaskTextNotice } from '../../core/flows/landing/notice';
 import { LandRefused } from '../../core/flows/landing/refusal';
 import { showTask } from '../../core/flows/status';
 import { currentBranch, type Repository } from '../../core/git/repository';
@@ -65,9 +65,8 @@ export async function landWithMessage(target: Target, workbench: Workbench): Pro
   await landWith(target, workbench, { squash: true, message: await readMessageDraft(task) });
 }
 
-export async function announceTaskText(repository: Repository): Promise<void> {
-  const notice = await taskTextNotice(repository);
-  if (notice) notify('Information', notice);
+export function announceTaskText(repository: Repository): Promise<void> {
+  return showTaskTextNotice(repository, (notice) => notify('Information', notice));
 }
 
 async function landWith(target: Target, workbench: Workbench, how: Pick<LandOptions, 'squash' | 'message'>) {

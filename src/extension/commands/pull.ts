@@ -7,7 +7,7 @@ import { notify } from '../dialogs';
 import { signIn } from '../sign-in';
 import type { Workbench } from '../workbench';
 import { actOnFollowUp } from './compose';
-import { askingOnRefusal } from './land';
+import { announceTaskText, askingOnRefusal } from './land';
 import { pickLauncherFor } from './launcher';
 import { atLength, briefly } from './progress';
 import type { Target } from './targets';
@@ -15,6 +15,7 @@ import type { Target } from './targets';
 export async function createPull(target: Target, workbench: Workbench): Promise<void> {
   const { view, task, address } = target;
   await signIn(task.repository);
+  await announceTaskText(task.repository);
   await askingOnRefusal({ target, workbench, verb: 'Push' }, async (allowed) => {
     const pull = await atLength(`Pull request for ${view.name}`, task, () => create(task, allowed));
     const message = `${pull.url === view.pull?.url ? 'Updated' : 'Opened'} the pull request ${pullName(pull)} for ${view.name}.`;

@@ -16,4 +16,20 @@ describe('the advice after a hook has refused a commit', () => {
       assert.equal(failure.advice('land', 'fix', file).includes('"taskFile": false'), isOffered);
     });
   }
+
+  it("offers a hand-back only for the agent's commit, and not where the sandbox hid something", () => {
+    const hint = { kind: 'variable', subject: 'A', message: 'Hidden.', remedy: 'Allow it', commands: [] };
+    const agents = { message: `Fix it\n\nAgent-Task: ${file}`, original: 'Fix it' };
+    for (const hook of ['pre-commit', 'commit-msg'] as const) {
+      const result = { command: hook, exitCode: 1, output: 'No', log: 'hook.log' };
+      const offers = (hints, draft) =>
+        new HookFailure(hook, result as never, hints, draft)
+          .advice('land', 'fix', file)
+          .includes('--hand-back');
+      assert.deepEqual(
+        [offers([], agents), offers([], { message: 'Mine' }), offers([hint], agents)],
+        [true, false, false],
+      );
+    }
+  });
 });

@@ -105,6 +105,28 @@ describe('commit messages', () => {
     assert.match(withoutOwnTrailers(message), /^fix: it\n\n[word\s]+$/);
   });
 
+  it('keep a long URL whole, in the body and in the trailers of others', () => {
+    const url = `https://example.com/${'x'.repeat(100)}`;
+    const message = wrapBody(`fix: it\n\nSee ${url} for more.\n- ${url}\n\nReviewed-on: ${url}`, 72);
+    assert.equal(message, `fix: it\n\nSee\n${url}\nfor more.\n- ${url}\n\nReviewed-on: ${url}`);
+    assert.equal(wrapBody(message, 72), message);
+  });
+
+  it("are joined with the user's own, and without records, repairs and merges", () => {
+    const changes = [
+      'Task: Do it\n\nStart-Agent-Branch: fix',
+      'fix: a\n\nAgent-Task: t',
+      'Follow-up task',
+      'Oops\n\nAgent-Task: t\nAgent-Repair: true',
+      "Merge branch 'main' into fix",
+      'feat: mine\n\nBREAKING CHANGE: b\nCloses #3',
+    ].map((message) => ({ tree: '', message }));
+    assert.equal(
+      joinMessages(changes),
+      'feat: mine\n\n- fix: a\n- feat: mine\n\nBREAKING CHANGE: b\nCloses #3',
+    );
+  });
+
   it('are joined under the subject that counts for most, with their footers', () => {
     const texts = ['test: a', 'feat: b\n\nBREAKING CHANGE: c', 'Edits made in the workspace'];
     const changes = texts.map((text) => ({ tree: '', message: `${text}\n\nAgent-Task: t` }));

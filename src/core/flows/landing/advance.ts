@@ -13,6 +13,7 @@ import {
   type Repository,
 } from '../../git/repository';
 import { withLock } from '../../store/lock';
+import { localTaskKey } from '../../task/format';
 import { beginStep, updateTask, type Task } from '../../task/task';
 import { judge, type Report } from '../../verdict/verdict';
 import { ATTEMPTS, isChecked } from './fitness';
@@ -88,7 +89,9 @@ async function writeLandings(request: Site, base: Stack, green: Stack, trials: T
     const report = isChecked(task, request)
       ? await trials.report(task, green, base)
       : judge(green.tree, [], []);
-    const above = namesOf(green.layers.slice(index + 1));
+    const later = green.layers.slice(index + 1);
+    // A name can be made from the task's text.
+    const above = rules.hasTaskFile ? namesOf(later) : later.map((it) => localTaskKey(it.entrant.task.id));
     const changes = withVerdict(task, commits, { rules, landsOn: branch }, report, above);
     commit = await writeCommits(repository, commit, changes, sign);
     landings.set(task, { branch, commit, report, rewritten });

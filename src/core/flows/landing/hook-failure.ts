@@ -1,3 +1,4 @@
+import { isWork } from '../../commit/fold';
 import type { HookName } from '../../commit/hooks';
 import { TaskyardError } from '../../errors';
 import { subjectOf } from '../../git/commits';
@@ -12,7 +13,7 @@ export class HookFailure extends TaskyardError {
   constructor(
     readonly step: HookName | 'setup',
     readonly result: CheckResult,
-    hints: Hint[],
+    readonly hints: Hint[],
     readonly draft?: Draft,
   ) {
     const cause = draft
@@ -22,9 +23,10 @@ export class HookFailure extends TaskyardError {
     super('checks_failed', [cause, output, `Its log: ${result.log}`, ...hints.map(describeHint)].join('\n'));
   }
 
-  /** What to tell the agent. Undefined where it can do nothing: the message is the user's, or Taskyard's. */
+  /** What to tell the agent. Undefined where it can do nothing: the commit is the user's, the message Taskyard's, or the sandbox the cause. */
   get followUp(): string | undefined {
-    const { step, result, draft } = this;
+    const { step, result, draft, hints } = this;
+    if (hints.length > 0 || (draft && !draft.isRecord && !isWork(draft))) return undefined;
     if (step !== 'commit-msg') return hookFollowUp(result);
     return draft?.original && !draft.isRecord ? hookFollowUp(result, draft.original) : undefined;
   }
@@ -35,6 +37,7 @@ export class HookFailure extends TaskyardError {
     // A linter of messages prints the one that it refuses, whose trailer names the file too.
     const isTaskText = this.step === 'commit-msg' ? this.draft?.isRecord : this.result.output.includes(file);
     const ways = [
+      this.hints.length > 0 && `Once that is allowed, try ${name} again.`,
       this.followUp && `To let the agent fix it, run "taskyard ${command} --hand-back ${name}".`,
       isLanding &&
         this.step !== 'setup' &&

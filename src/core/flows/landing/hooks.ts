@@ -6,7 +6,7 @@ import { treeOf } from '../../git/repository';
 import { changedFiles, editTree, type TreeEntry } from '../../git/trees';
 import { execute, tailReader } from '../../sandbox/execute';
 import { listFolder, removeFolder } from '../../store/files';
-import { beginStep, newLogFolder, workspaceOf, type Task } from '../../task/task';
+import { beginStep, newLogFolder, updateTask, workspaceOf, type Task } from '../../task/task';
 import { plainText } from '../../text';
 import { runCheck } from '../../verdict/checks';
 import type { CheckResult } from '../../verdict/verdict';
@@ -205,7 +205,10 @@ async function runHook(session: Session, name: HookName, { author }: Draft, stag
 }
 
 async function failureOf({ task }: Session, step: HookFailure['step'], result: CheckResult, draft?: Draft) {
-  return new HookFailure(step, result, await hintsFor(task, [], [result]), draft);
+  const hints = await hintsFor(task, [], [result]);
+  // Noted with the task, so that their remedies find it.
+  await updateTask(task, { hints: hints.length > 0 ? hints : undefined });
+  return new HookFailure(step, result, hints, draft);
 }
 
 function kitOf(place: { hostGit: string }): string {

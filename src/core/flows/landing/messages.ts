@@ -39,7 +39,7 @@ export interface Draft extends Change {
   alternatives?: string[];
   /** Whether it holds no work of the task: only its text, or what was there before the agent. */
   isRecord?: boolean;
-  /** Its subject on the task's branch. */
+  /** Its subject on the task's branch, if the agent can amend it. */
   original?: string;
 }
 
@@ -101,15 +101,23 @@ async function withoutTaskText(context: Context, changes: Change[]): Promise<Cha
     const { to: tree } = await withoutTaskFile(task, { from: base, to: change.tree });
     const isStart = trailerOf(change.message, TRAILERS.start) !== undefined;
     // A start commit that is left holds the files that the task took from the checkout.
-    const text = isStart ? BENEATH_PREFIX : withoutTrailer(change.message, TRAILERS.task);
+    const text = isStart ? BENEATH_PREFIX : withoutTrailer(withoutTitles(context, change), TRAILERS.task);
     const reference = isWork(change) ? taskReference(task, context) : undefined;
     result.push({ ...change, tree, message: withTrailers(text, [[TRAILERS.task, reference]]) });
   }
   return withoutEmpty(base, result);
 }
 
+/** A commit that joins several lists their subjects, and some of those were taken from a request. */
+function withoutTitles(context: Context, change: Change): string {
+  if (!isWork(change)) return change.message;
+  return change.message.replace(/\n- (.+)/g, (line, message: string) =>
+    titleBehind(context, { message }) === undefined ? line : '',
+  );
+}
+
 /** The first line of the request that Taskyard took this subject from, where it did. */
-function titleBehind({ requests }: Context, change: Change): string | undefined {
+function titleBehind({ requests }: Context, change: Pick<Change, 'message'>): string | undefined {
   const subject = subjectOf(change).replace(UNFINISHED_PREFIX, '');
   const isCut = subject.endsWith('…');
   return requests
@@ -123,8 +131,10 @@ function isUnworded(context: Context, change: Change): boolean {
 
 async function wordWork(context: Context, change: Change, beneath: string): Promise<Draft> {
   const original = subjectOf(change);
-  const draft = { ...change, original, message: withoutTrailer(change.message, TRAILERS.repair) };
-  if (!isWork(change) || !isUnworded(context, change) || recordText(context, change)) return draft;
+  const message = withoutTrailer(change.message, TRAILERS.repair);
+  if (!isWork(change)) return { ...change, message };
+  const draft = { ...change, original, message };
+  if (!isUnworded(context, change) || recordText(context, change)) return draft;
   const title = titleBehind(context, change);
   // Such as "Edits made in the workspace", which is true and can stay where nothing refuses it.
   if (!title && !context.isStrict && !original.startsWith(UNFINISHED_PREFIX)) return draft;

@@ -4,23 +4,45 @@ import { loadConfig } from '../../config/config';
 import type { Repository } from '../../git/repository';
 import { readRecordIfWhole, writeRecord } from '../../store/records';
 import { TASKS_FOLDER } from '../../task/format';
+import type { Choices } from '../../task/record';
+import type { Task } from '../../task/task';
 import { clip } from '../../text';
+import { pushToOf, teamPushTo } from '../plan';
 
-const noticed = z.object({ isTold: z.boolean() });
+const noticed = z.object({ isTold: z.boolean(), isShown: z.boolean().optional() });
 
-/** What to say before a landing or a push, until a task's text has left its branch in this repository. */
-export async function taskTextNotice(repository: Repository): Promise<string | undefined> {
-  if ((await readRecordIfWhole(noticeFile(repository), noticed))?.isTold) return undefined;
-  if ((await loadConfig(repository)).land?.taskFile === false) return undefined;
-  return (
-    `The task's text is committed with its work, under ${TASKS_FOLDER}/, where all who read this repository can see it. ` +
-    'To keep it out, set "land": {"taskFile": false} in the config.'
-  );
+const TASK_TEXT_NOTICE =
+  `The task's text is committed with its work, under ${TASKS_FOLDER}/, where all who read this repository can see it. ` +
+  'To keep it out, set "land": {"taskFile": false} in the config.';
+
+type Show = (notice: string) => void | Promise<void>;
+
+/** For before a landing or a push, until a task's text has left its branch in this repository. `show` throws to cancel. */
+export async function showTaskTextNotice(repository: Repository, show: Show): Promise<void> {
+  if ((await readRecordIfWhole(noticeFile(repository), noticed))?.isTold) return;
+  if ((await loadConfig(repository)).land?.taskFile === false) return;
+  await show(TASK_TEXT_NOTICE);
+  await writeRecord(noticeFile(repository), { isTold: false, isShown: true }, { canBeLost: true });
 }
 
-/** Only once that has happened: after a refusal or a cancellation, the next try is still the first. */
-export function noteTaskTextLanded(repository: Repository): Promise<void> {
-  return writeRecord(noticeFile(repository), { isTold: true }, { canBeLost: true });
+/** The same for a task that will be pushed without another command. `choices` are those that it is about to get. */
+export async function showNoticeIfPushed({ repository, record }: Task, show: Show, choices: Choices = {}) {
+  // A config that cannot be read is refused by the start itself.
+  const config = await loadConfig(repository).catch(() => undefined);
+  if (!config) return;
+  const pushTo =
+    pushToOf(config, {
+      pushTo: choices.pushTo ?? record.choices.pushTo,
+      pullRequest: choices.pullRequest ?? record.choices.pullRequest,
+    }) ??
+    (record.team && (await teamPushTo(repository, config)));
+  if (pushTo) await showTaskTextNotice(repository, show);
+}
+
+/** Ends the notice, if it was shown. After a refusal or a cancellation, the next try is still the first. */
+export async function noteTaskTextLanded(repository: Repository): Promise<void> {
+  if ((await readRecordIfWhole(noticeFile(repository), noticed))?.isShown)
+    await writeRecord(noticeFile(repository), { isTold: true }, { canBeLost: true });
 }
 
 function noticeFile({ stateDir }: Repository): string {

@@ -101,7 +101,8 @@ function inOwnWorkspace(team: Team, order: Order): Promise<string> {
       await updateTeam(task, () => ({ uncollected: unfinished(order.subject) }));
       return work(seat, order, async (message) => {
         const { secrets } = seat.stage;
-        return (await collect(task, { sandbox, message, secrets, holdFollowUps: true })).tip.id;
+        const isRepair = order.reason === 'repair';
+        return (await collect(task, { sandbox, message, secrets, isRepair, holdFollowUps: true })).tip.id;
       }).finally(() => updateTeam(task, () => ({ uncollected: undefined })));
     }),
   );

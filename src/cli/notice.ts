@@ -1,0 +1,27 @@
+import { createInterface } from 'node:readline/promises';
+import { TaskyardError } from '../core/errors';
+import { showNoticeIfPushed, showTaskTextNotice } from '../core/flows/landing/notice';
+import type { Choices } from '../core/task/record';
+import type { Task } from '../core/task/task';
+import type { Output } from './output';
+
+// Tells the user that a task's text is committed, before it first leaves its branch.
+
+/** A person at a terminal can still say no. A script is only told. */
+export async function announceTaskText(output: Output, [task]: Task[], verb: 'Land' | 'Push'): Promise<void> {
+  if (!task) return;
+  await showTaskTextNotice(task.repository, async (notice) => {
+    output.progress(notice);
+    const isTerminal = [process.stdin, process.stdout, process.stderr].every((it) => it.isTTY);
+    if (output.isJson || process.env.CI || !isTerminal) return;
+    const terminal = createInterface({ input: process.stdin, output: process.stderr });
+    const answer = await terminal.question(`${verb} it? [Y/n] `).catch(() => 'n');
+    terminal.close();
+    if (/^\s*n/i.test(answer)) throw new TaskyardError('stopped', 'Nothing was changed.');
+  });
+}
+
+/** It asks nothing: the push comes after the agent's run, and reads the config as it is then. */
+export async function announceDelivery(output: Output, [task]: Task[], choices?: Choices): Promise<void> {
+  if (task) await showNoticeIfPushed(task, (notice) => output.progress(notice), choices);
+}
