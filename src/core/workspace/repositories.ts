@@ -4,10 +4,11 @@ import path from 'node:path';
 import { unlessMissing } from '../errors';
 import { askGit, askGitList, feedGit, git, gitList } from '../git/git';
 import { outputRules } from '../git/output-folders';
-import { currentBranch, type Repository } from '../git/repository';
+import type { Repository } from '../git/repository';
 import { SUBMODULE_MODE } from '../git/trees';
 import { configHome, expandHome } from '../home';
 import { mountedObjects, type Workspace } from './layout';
+import { refFiles } from './refs';
 import { Cone } from './scope';
 
 // A workspace has two repositories, both of which borrow the user's objects: the host's and the agent's.
@@ -48,7 +49,7 @@ export async function writeRepositories(
   const [carried, borrowed, refs, outputs] = await Promise.all([
     carriedSettings(repository, position.commit),
     objectStores(repository),
-    carriedRefs(repository),
+    refFiles(repository),
     outputRules(repository.root),
     filesMade,
   ]);
@@ -56,9 +57,9 @@ export async function writeRepositories(
   // A filter can name a script of the repository, which the agent may rewrite. So only a sandbox has filters.
   const hostSettings = settings.filter(([key]) => !key.startsWith('filter.'));
   const shared = {
+    ...refs,
     HEAD: `ref: refs/heads/${position.branch}`,
     [`refs/heads/${position.branch}`]: position.commit,
-    'packed-refs': refs,
     'info/exclude': [await ignoreRules(repository, settings), ...outputs].join('\n'),
     ...(cone && { 'info/sparse-checkout': cone.patterns() }),
   };
@@ -140,18 +141,6 @@ async function readCone(dir: string): Promise<Cone | undefined> {
 
 export function hostHead({ hostGit }: Workspace): Promise<string | undefined> {
   return askGit(hostGit, ['rev-parse', '--verify', '--quiet', 'HEAD'], { env: { GIT_DIR: '.' } });
-}
-
-/** Builds take their version from `git describe`, and checks compare with the main branch. */
-async function carriedRefs(repository: Repository): Promise<string> {
-  const names = ['main', 'master', (await currentBranch(repository)) ?? 'main'];
-  const branches = names.flatMap((name) => [`refs/heads/${name}`, `refs/remotes/origin/${name}`]);
-  return git(repository.root, [
-    'for-each-ref',
-    '--format=%(objectname) %(refname)',
-    'refs/tags',
-    ...branches,
-  ]);
 }
 
 async function carriedSettings({ root }: Repository, commit: string): Promise<Setting[]> {

@@ -75,8 +75,8 @@ export async function runCli(
     `${lastLines(tail, 12)}\n${clip(oneLine(redact(outcomeOf(stdout).message ?? '', secretsIn(variables))), 200)}`.trim();
   const advice =
     category === 'setup'
-      ? "They ran on the task's copy of your files. Allow a refused host and start again, or mend them and make a new task."
-      : 'Mend that, and start the task again.';
+      ? "They ran on the task's copy of your files. Allow a refused host and start again, or fix them and make a new task."
+      : 'Fix that and try again. To do without the container, use --sandbox os, or set "sandbox": "os" in the config.';
   throw new TaskyardError(category, `${step} failed. ${advice}\n${cause}\nAll its output is in ${log}`);
 }
 

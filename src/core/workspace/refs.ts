@@ -1,0 +1,38 @@
+import { git } from '../git/git';
+import type { Repository } from '../git/repository';
+
+const OWN_REFS = 'refs/taskyard/';
+const TRUNK = /^refs\/heads\/(main|master)$/;
+
+/**
+ * The checkout's refs, as files of a git folder: builds take their version from tags, and checks compare with
+ * branches such as `origin/HEAD`. The branches of other tasks are left out.
+ */
+export async function refFiles({ root }: Repository): Promise<Record<string, string>> {
+  const format = '--format=%(objectname) %(refname) %(symref) %(HEAD)';
+  const listed = await git(root, [
+    'for-each-ref',
+    format,
+    'refs/heads',
+    'refs/remotes',
+    'refs/tags',
+    OWN_REFS,
+  ]);
+  const rows = listed
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => {
+      const [id = '', name = '', target = '', current = ''] = line.split(' ');
+      return { id, name, target, isCurrent: current === '*' };
+    });
+  const tasks = new Set(rows.filter(({ name }) => name.startsWith(OWN_REFS)).map(({ id }) => id));
+  const isTask = ({ id, name, isCurrent }: (typeof rows)[number]) =>
+    name.startsWith('refs/heads/') && tasks.has(id) && !isCurrent && !TRUNK.test(name);
+  const kept = rows.filter((row) => !row.name.startsWith(OWN_REFS) && !isTask(row));
+  return {
+    'packed-refs': kept.flatMap(({ id, name, target }) => (target ? [] : `${id} ${name}`)).join('\n'),
+    ...Object.fromEntries(
+      kept.flatMap(({ name, target }) => (target ? [[name, `ref: ${target}`] as const] : [])),
+    ),
+  };
+}
