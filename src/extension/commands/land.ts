@@ -66,7 +66,9 @@ export async function landWithMessage(target: Target, workbench: Workbench): Pro
 }
 
 export function announceTaskText(repository: Repository): Promise<void> {
-  return showTaskTextNotice(repository, (notice) => notify('Information', notice));
+  return withApproval(repository, () =>
+    showTaskTextNotice(repository, (notice) => notify('Information', notice)),
+  );
 }
 
 async function landWith(target: Target, workbench: Workbench, how: Pick<LandOptions, 'squash' | 'message'>) {
