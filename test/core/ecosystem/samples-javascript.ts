@@ -145,7 +145,7 @@ export const JAVASCRIPT: Samples = {
   'a formatter that CI runs to rewrite some folders': {
     files: {
       'package.json': manifest({ test: 'jest', format: 'prettier --write src/** test' }),
-      ...workflow('npm run format', 'npm test'),
+      ...workflow('npm run format', 'git diff --exit-code', 'npm test'),
     },
     checks: ['npx prettier --check src/** test', 'npm test'],
     leftOut: { 'npm run format': /rewrites/ },

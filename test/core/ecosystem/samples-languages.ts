@@ -43,6 +43,15 @@ export const LANGUAGES: Samples = {
     checks: ['uv run pytest -q'],
     leftOut: { 'black --check .': /black is not installed/ },
   },
+  'a formatter that CI runs with nothing to fail on its changes': {
+    files: {
+      'pyproject.toml': PYPROJECT,
+      'uv.lock': '',
+      ...PYTEST,
+      ...workflow('uvx ruff format', 'uv run pytest'),
+    },
+    checks: ['uv run pytest -q'],
+  },
   'C in a subfolder, with a Makefile that only builds': {
     files: { 'c/Makefile': 'all: demo\ndemo: demo.c\n\t$(CC) -o $@ $<\n', 'c/demo.c': '' },
     checks: [],

@@ -33,8 +33,10 @@ export interface Evidence {
 export function evidenceOf(ci: CiCommand[]): Evidence {
   const steps = new Coverage<CiCommand>();
   const scripts = new Map<string, boolean>();
+  const jobOf = ({ file, job }: CiCommand) => `${file}\0${job}`;
+  const strictJobs = new Set(ci.filter(failsOnChanges).map(jobOf));
   for (const command of ci) {
-    steps.add(command, command.steps.map(asCheck));
+    steps.add(command, strictJobs.has(jobOf(command)) ? command.steps.map(asCheck) : command.steps);
     for (const key of command.scripts.map(scriptKey))
       scripts.set(key, scripts.get(key) !== false && Boolean(command.hasServices));
   }
@@ -125,6 +127,11 @@ function textAsInCi(own: Step, inCi: Step): string | undefined {
   const paths = words.filter((it) => !/^--(fix|write)$/.test(it) && !own.words.includes(it));
   const hasOnlyPaths = paths.length > 0 && !words.includes('.') && !paths.some((it) => it.startsWith('-'));
   return hasOnlyPaths && own.text.endsWith(' .') ? own.text.slice(0, -1) + paths.join(' ') : undefined;
+}
+
+function failsOnChanges({ script, steps }: CiCommand): boolean {
+  const texts = [script, ...steps.map(({ text }) => text)];
+  return texts.some((it) => /\b(git (diff|status)|(pre-commit|prek) run)\b/.test(it));
 }
 
 /** CI that runs a tool to fix files, and fails on the difference, holds a change to that tool too. */
