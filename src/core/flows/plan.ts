@@ -38,8 +38,8 @@ export async function makePlan(task: Task, { refreeze = false } = {}): Promise<P
   const source = await checkoutSource(repository.root, sandbox.sandbox === 'devcontainer');
   const named = choices.checks ?? scope?.checks ?? config.checks;
   const detection = named ? undefined : await detectChecks(source);
-  // An empty list in a config says as much as the user's word.
-  const allowsNoChecks = named !== undefined || (await readAllowed(repository)).noChecks;
+  // An empty list in a config says as much as the user's word. A tool's exit code promises a check, or --no-verify.
+  const allowsNoChecks = !record.tool && (named !== undefined || (await readAllowed(repository)).noChecks);
   const own = {
     ...sandbox,
     ...(await currentSettings(task, config)),
