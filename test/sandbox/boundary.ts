@@ -78,10 +78,13 @@ export const CONFINEMENT = {
     const world = makeWorld({ network: ['listed.test', '*.many.test'] });
     world.write('../home/.npmrc', 'registry=http://user:MARKER@packages.test/npm/\n');
     const hosts = ['listed.test', 'a.many.test', 'packages.test', 'other.test', 'notmany.test'];
-    const first = `${hosts.map((host) => `${GET} http://${host}/`).join('; ')}; ${GET} https://tunnel.test/; ${GET} --request-target 'http://*.test/' http://listed.test/; echo; cat ~/.npmrc`;
+    // This user has neither tool. Like all else, these go to the stand-in for the network.
+    const defaults = ['proxy.golang.org', 'static.crates.io'];
+    const first = `${hosts.map((host) => `${GET} http://${host}/`).join('; ')}; ${defaults.map((host) => `${GET} https://${host}/`).join('; ')}; ${GET} https://tunnel.test/; ${GET} --request-target 'http://*.test/' http://listed.test/; echo; cat ~/.npmrc`;
     const task = await world.paused('try', first, `${GET} http://other.test/; ${SOLVE}`, '--no-verify');
     assert.deepEqual(output(world, task).match(/(?<=reached ).*/g), hosts.slice(0, 3));
     assert.match(output(world, task), /^registry=http:\/\/packages\.test\/npm\/$/m);
+    assert.ok(defaults.every((host) => internet.requests.includes(`${host}:443`)));
     assert.deepEqual(task.refused_hosts, ['other.test:80', 'notmany.test:80', 'tunnel.test:443']);
     assert.match(
       (await world.run(['logs', 'try'])).stdout,
