@@ -87,8 +87,9 @@ describe('a devcontainer on Docker', function () {
 
     await world.ok('land', 'one');
     assert.deepEqual(
-      [world.git('log', '-1', '--format=%s'), world.git('status', '--short')],
-      ['Solved', ' M notes.txt'],
+      [world.git('log', '--format=%s'), world.read('answer.txt'), world.git('status', '--short')],
+      // The repair is folded into what it repairs.
+      ['Mend it\nTask: Mend it\nFirst', '42\n', ' M notes.txt'],
     );
     for (const name of ['one', 'two']) await world.ok('remove', name);
     assert.deepEqual(engine.containers('--all'), []);
