@@ -57,7 +57,7 @@ describe('checks and repairs', () => {
   });
 
   it('detects lint and test scripts, and flags a task that sets one to true', async function () {
-    const manifest = JSON.stringify({ scripts: { lint: 'true', test: CHECK } });
+    const manifest = JSON.stringify({ scripts: { lint: 'grep -q one notes.txt', test: CHECK } });
     const world = makeWorld({ checks: undefined }, { ...SAMPLE, 'package.json': manifest });
     world.link(needProgram(this, 'npm'));
     const task = await world.ready('cheat', `sed -i 's|${CHECK}|true|' package.json`);

@@ -20,6 +20,7 @@ describe("workflows in Taskyard's own tasks", () => {
           '#!/bin/sh\necho "for $1 in $HOME after $(tail -1 ignored/phases)"\necho @agent-setup PARTS+=db\n',
         '.agents/common-pre-setup': `${log('pre')}git init -q tool\n`,
         '.agents/command-setup': `${log('own')}echo 'sudo: not found'; exit 1\n`,
+        '.agents/tasks/2025/01/02-0304-earlier': 'An earlier task\n',
         '.agents/codex-setup': log('codex'),
         '.agents/common-post-setup': `${log('post')}echo "$PARTS" > "$HOME/prepared"\n`,
       },

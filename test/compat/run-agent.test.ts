@@ -252,7 +252,11 @@ describe('run-agent.sh', () => {
       workspace: workspaceAt(`${world.dir}/scratch`, world.repo),
       boundary: boundary.parse({}),
       inPlace,
-      gateway: async () => ({ proxyPort: async () => 4321 }),
+      gateway: async () => ({
+        proxyPort: async () => 4321,
+        settings: { files: [], credentials: [] },
+        trust: { system: [], named: [] },
+      }),
     });
     const { argv, cwd } = await sandbox.wrap({ argv: ['true'], env: {}, role: 'agent' });
     const rules = (name) =>

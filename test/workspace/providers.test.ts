@@ -35,8 +35,9 @@ for (const { provider, kind, spare, isVolume, rounds = 4 } of SETUPS) {
     }
 
     it('gives each task the checkout as it is now, and nothing of another task', async () => {
-      const installed = 'test -e ignored/installed || test "$(cat answer.txt)" = 41';
-      const world = makeWorld({ checks: [CHECK, installed], workspace: { leaveOut: ['huge/'] } });
+      const asTheCheckout =
+        'test ! -e ignored/installed && test "$(cat ignored/kept ignored/added)" = oldnew';
+      const world = makeWorld({ checks: [CHECK, asTheCheckout], workspace: { leaveOut: ['huge/'] } });
       const { findings } = (await world.json('doctor')).result;
       assert.match(findings.find(({ name }) => name === 'workspaces').detail, new RegExp(`^${provider} `));
       const warmth = await world.ok('warm');

@@ -3,8 +3,9 @@ import { findHooks } from '../commit/hooks';
 import { readCommitStyle } from '../commit/style';
 import { allowedHosts } from '../config/approval';
 import { TaskyardError } from '../errors';
-import { resolveRef, type Repository } from '../git/repository';
+import type { Repository } from '../git/repository';
 import type { Sandbox } from '../sandbox/sandbox';
+import { exists } from '../store/files';
 import { TASKS_FOLDER } from '../task/format';
 import { taskText } from '../task/instructions';
 import type { Plan } from '../task/record';
@@ -86,7 +87,7 @@ export async function briefingOf(task: Task, requests: string[], resources?: str
       isOffline: boundary.network === 'none',
       hasNix: Boolean(devshell),
       hasBus: true,
-      isFirst: !(await resolveRef(task.repository, `HEAD:${TASKS_FOLDER}`)),
+      isFirst: !(await exists(path.join(task.repository.root, TASKS_FOLDER))),
     },
   };
 }

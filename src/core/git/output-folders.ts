@@ -6,30 +6,32 @@ import { gitList } from './git';
 const MARKERS = new Set(['CMakeCache.txt', 'meson-private', 'pyvenv.cfg', 'CACHEDIR.TAG']);
 /** Enough for `out/build/debug`. */
 const MAX_DEPTH = 2;
+const UNTRACKED = ['ls-files', '-z', '--others', '--exclude-standard', '--directory'];
 
 /**
  * The build folders and virtual environments that are untracked, yet in no `.gitignore`, each with a slash at its end.
  * They count as ignored: as uncommitted work, every build by the agent would change them, and the task could not land.
  */
 export async function outputFolders(root: string): Promise<string[]> {
-  const untracked = await gitList(root, ['ls-files', '-z', '--others', '--exclude-standard', '--directory']);
-  const folders = untracked.filter((it) => it.endsWith('/'));
-  return (await Promise.all(folders.map((it) => markedFolders(root, it, MAX_DEPTH)))).flat();
+  return markedAmong(root, await gitList(root, UNTRACKED));
 }
 
 /** Lines for a workspace's ignore file: those folders, and where cargo will build once the agent runs it. */
 export async function outputRules(root: string): Promise<string[]> {
-  const [present, tracked] = await Promise.all([
-    outputFolders(root),
-    gitList(root, ['ls-files', '-z', '--', ':(glob)**/Cargo.toml', ':(glob)**/target/**'], {
-      env: { GIT_LITERAL_PATHSPECS: '0' },
-    }),
-  ]);
+  const listed = await gitList(root, [...UNTRACKED, '--cached']);
+  const present = await markedAmong(root, listed);
+  const tracked = listed.filter((file) => /(^|\/)(Cargo\.toml$|target\/.)/.test(file));
   const targets = tracked
     .filter((file) => path.posix.basename(file) === 'Cargo.toml')
     .map((file) => path.posix.join(file, '../target/'))
     .filter((folder) => !tracked.some((file) => file.startsWith(folder)));
   return [...present, ...targets].map(ignoreRuleFor);
+}
+
+/** git lists an untracked folder with a slash at its end. */
+async function markedAmong(root: string, listed: string[]): Promise<string[]> {
+  const folders = listed.filter((it) => it.endsWith('/'));
+  return (await Promise.all(folders.map((it) => markedFolders(root, it, MAX_DEPTH)))).flat();
 }
 
 function ignoreRuleFor(folder: string): string {
