@@ -7,7 +7,7 @@ import { mochaHooks } from '../support/internet';
 import { eventually, script } from '../support/world';
 import { median, type Result } from './bench';
 
-const ROUNDS = 5;
+const ROUNDS = Number(process.env.ROUNDS ?? 5);
 const POLL_MS = 10;
 
 class Skipped extends Error {}
