@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { doing, launcherFlags } from '../support/attempts';
-import { needSandbox } from '../support/tools';
+import { needProgram, needSandbox } from '../support/tools';
 import { eventually, script, useWorlds } from '../support/world';
 
 const testOf = (claim, file = 'cart') =>
@@ -66,12 +66,14 @@ describe('the proof of tests', () => {
     assert.doesNotMatch(world.bus(task), /without the change/);
   });
 
-  it('counts a missing file of the change, and neither a missing package nor a red baseline @extended', async () => {
+  it('counts a missing file of the change, and neither a missing package nor a red baseline @extended', async function () {
     const world = makeWorld({ checks: CHECKS }, { ...CART, '.gitignore': 'node_modules/\n' });
     const module = await world.ready('module', `echo 'exports.rate = 1' > tax.js; ${addTest('rate', 'tax')}`);
     assert.equal(module.proof.outcome, 'fail_without_change');
 
-    const install = `mkdir node_modules; touch node_modules/pad.js; echo 'require("pad")' >> test/new.test.js`;
+    world.link(needProgram(this, 'npm'));
+    const dependency = `mkdir lib; echo '{"name":"pad"}' > lib/package.json; touch lib/index.js; echo '{"dependencies":{"pad":"file:lib"}}' > package.json`;
+    const install = `${dependency}; echo 'require("pad")' >> test/new.test.js`;
     const { proof } = await world.ready('package', `${IDLE}; ${install}`);
     assert.deepEqual(
       [proof.outcome, proof.reason],
