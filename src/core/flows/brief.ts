@@ -2,6 +2,7 @@ import path from 'node:path';
 import { findHooks } from '../commit/hooks';
 import { readCommitStyle } from '../commit/style';
 import { allowedHosts } from '../config/approval';
+import { canInstall } from '../ecosystem/install';
 import { TaskyardError } from '../errors';
 import type { Repository } from '../git/repository';
 import type { Sandbox } from '../sandbox/sandbox';
@@ -79,7 +80,7 @@ export async function briefingOf(task: Task, requests: string[], resources?: str
     requests,
     scope,
     checks: verify === false ? [] : checks,
-    hasDependencies: ecosystems.length > 0,
+    hasDependencies: canInstall(ecosystems),
     network,
     commits,
     surroundings: {
