@@ -25,7 +25,7 @@ function mingle(...lists) {
 const SUITES = [
   ...filesIn('ecosystems', 'sandbox', 'install', 'hosts', 'faults'),
   ...mingle(filesIn('editor'), filesIn('cli'), filesIn('agents')),
-  ...filesIn('compat', 'workspace'),
+  ...filesIn('safety', 'compat', 'workspace'),
   ...filesIn('core'),
 ];
 const TIERS = {
