@@ -1,10 +1,37 @@
-const SECRET_NAME = /(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|KEY|APIKEY|CREDENTIALS|AUTH|HEADERS)(_|$)/i;
+import path from 'node:path';
+
+/** Words of a name that mark a credential. Some also do at the end of a word, as in PGPASSWORD and SSHPASS. */
+const SECRET_WORDS = [
+  /^(auth|authorization|bearer|cookies?|creds?|dsn|headers|jwt|mnemonic|pat|psk|pw|salt|webhooks?)$/,
+  /(token|secrets?|passw(or)?ds?|passphrase|passcode|credentials?|connectionstring|connstr)$/,
+  /^(access|account|admin|api|app|auth|client|deploy|encryption|license|master|priv|private|secret|signing|ssh)?key$/,
+  /(?<!ask|by|com|multi|over|sur)pass$/,
+  /(?<!^|^old)pwd$/,
+];
+/** The same for two words, of which neither does alone. */
+const SECRET_PHRASE =
+  /(^|_)((api|access|private|secret)_keys|conn(ection)?_str(ing)?|(bw|op)_session)(_|$)|._pwd(_|$)/;
+/** As SSH_AUTH_SOCK and TOKEN_FILE, which say where a credential is. */
+const LOCATION_NAME = /(sock|socket|file|path|dir|credentials)$/i;
 // Shorter values, such as "true" or "dummy", would blank out ordinary words.
 const MIN_SECRET_LENGTH = 8;
 const MASK = '[redacted]';
 
+/** Whether a variable or a key in a file is named like a credential, in any letter case and with any separator. */
 export function isSecretName(name: string): boolean {
-  return SECRET_NAME.test(name);
+  const words = name
+    .replace(/([a-z])([A-Z])|([A-Z])([A-Z][a-z]{2})/g, '$1$3_$2$4')
+    .toLowerCase()
+    .split(/[^a-z]+/);
+  return (
+    words.some((word) => SECRET_WORDS.some((pattern) => pattern.test(word))) ||
+    SECRET_PHRASE.test(words.join('_'))
+  );
+}
+
+/** Whether the text holds a URL with a login, which is a password or a token in place of the user's name. */
+export function hasUrlLogin(text: string): boolean {
+  return /:\/\/[^/\s]+@/.test(text);
 }
 
 export function withoutSecrets(env: Record<string, string>): Record<string, string> {
@@ -14,6 +41,7 @@ export function withoutSecrets(env: Record<string, string>): Record<string, stri
 export function secretsIn(env: Record<string, string>): string[] {
   return Object.entries(env)
     .filter(([name, value]) => isSecretName(name) && value.length >= MIN_SECRET_LENGTH)
+    .filter(([name, value]) => !(LOCATION_NAME.test(name) && path.isAbsolute(value)))
     .map(([, value]) => value)
     .sort((a, b) => b.length - a.length);
 }

@@ -1,4 +1,4 @@
-import { isSecretName } from '../secrets';
+import { hasUrlLogin, isSecretName } from '../secrets';
 import type { Finder } from './evidence';
 
 /** They describe the user's session or lead to its sockets, and mean nothing in a sandbox, or something else. */
@@ -30,7 +30,7 @@ export const findVariables: Finder = ({ lines }, { hiddenVariables }) => {
         MISSING_AFTER.test(after) ||
         (SHELL_ERROR.test(before) && after.startsWith(': '));
       if (!isStated && !ASSERTED.test(before)) return [];
-      const isSecret = mayBeSecret(name);
+      const isSecret = isSecretName(name) || hasUrlLogin(process.env[name] ?? '');
       const risk = isSecret ? ' It looks like a secret, which agents could then read.' : '';
       return {
         kind: 'variable' as const,
@@ -42,13 +42,3 @@ export const findVariables: Finder = ({ lines }, { hiddenVariables }) => {
     }),
   );
 };
-
-/** Wider than what keeps a variable from the checks, as a wrong guess here only adds a warning. */
-function mayBeSecret(name: string): boolean {
-  const hasLogin = /:\/\/[^/\s]+@/.test(process.env[name] ?? '');
-  return (
-    hasLogin ||
-    isSecretName(name) ||
-    /PASS|PWD|TOKEN|SECRET|KEY$|COOKIE|WEBHOOK|(^|_)(PAT|DSN)(_|$)/.test(name)
-  );
-}

@@ -39,9 +39,6 @@ export function withoutLogin(url: URL): URL {
 /** The URL as it may be printed and stored: with no login, and no value of a parameter that looks like a secret. */
 export function shownUrl(url: URL): string {
   return withoutLogin(url).href.replace(/(?<=[?&;])([^=&;?]+)=[^&;]*/g, (pair, name: string) =>
-    isSecretName(name.replace(/-/g, '_')) ||
-    /(token|secret|signature|credential|^sig|^jwt|^code)$/i.test(name)
-      ? `${name}=REDACTED`
-      : pair,
+    isSecretName(name) || /(signature|^sig|^code)$/i.test(name) ? `${name}=REDACTED` : pair,
   );
 }
