@@ -3,8 +3,9 @@ import { stripVTControlCharacters } from 'node:util';
 
 /** Removes whatever a terminal would act on, so that text from users and agents stays text. */
 export function plainText(text: string): string {
+  const wellFormed = text.replace(/\p{Surrogate}/gu, '\ufffd');
   // eslint-disable-next-line no-control-regex
-  return stripVTControlCharacters(text).replace(/[\u0000-\u0008\u000b-\u001f\u007f-\u009f]/g, '');
+  return stripVTControlCharacters(wellFormed).replace(/[\u0000-\u0008\u000b-\u001f\u007f-\u009f]/g, '');
 }
 
 /** For a subject, a header or a trailer, where a line break would start a new field. */

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { hasCode, TaskyardError } from '../errors';
+import { decodeLossless, encodeLossless } from '../file-names';
 import { passedVariables } from '../process/host';
 import { spawn } from '../process/spawn';
 
@@ -36,7 +37,7 @@ const CONFIG = {
 // Other GIT_* variables, as a hook has them, would aim the command at another repository or index.
 const INHERITED = /^(?!GIT_)|^GIT_(AUTHOR_|COMMITTER_|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$|EXEC_PATH$|SSH|SSL_)/i;
 
-/** Runs git on the host and gives its output, less the final line break. */
+/** Runs git on the host and gives its output, less the final line break. A path in it goes to `fs` through `fsPath`. */
 export async function git(folder: string, args: string[], options: GitOptions = {}): Promise<string> {
   return textOf(succeeded(args, await runGit(folder, args, options)));
 }
@@ -84,12 +85,13 @@ export async function runGit(folder: string, args: string[], options: GitOptions
     env: { ...inheritedEnvironment(), ...options.env },
     signal: options.signal,
   });
+  const { input } = options;
   const stdout: Buffer[] = [];
   const stderr: Buffer[] = [];
   child.stdout.on('data', (chunk: Buffer) => stdout.push(chunk));
   child.stderr.on('data', (chunk: Buffer) => stderr.push(chunk));
   // A git that fails before it has read its input says why by itself.
-  child.stdin.on('error', () => {}).end(options.input);
+  child.stdin.on('error', () => {}).end(typeof input === 'string' ? encodeLossless(input) : input);
   await once(child, 'close').catch((error: unknown) => {
     // What an ended command started, such as ssh, can hold its output open for good.
     for (const stream of [child.stdout, child.stderr]) stream.destroy();
@@ -112,7 +114,7 @@ export function succeeded(args: string[], result: GitResult): GitResult {
 }
 
 function textOf({ stdout }: GitResult): string {
-  return stdout.toString().replace(/\n$/, '');
+  return decodeLossless(stdout).replace(/\n$/, '');
 }
 
 /** For a script, whose git then runs as `runGit` would run it. */

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
+import { decodeLossless } from '../file-names';
 import { hostEnvironment } from './host';
 import { spawn } from './spawn';
 
@@ -16,8 +17,8 @@ export async function runProgram(program: string, args: string[], options: Progr
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   const ended = once(child, 'close').finally(() => options.signal?.throwIfAborted());
-  const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), ended]);
-  return { ok: child.exitCode === 0, stdout, stderr: stderr.trim() };
+  const [stdout, stderr] = await Promise.all([buffer(child.stdout), buffer(child.stderr), ended]);
+  return { ok: child.exitCode === 0, stdout: decodeLossless(stdout), stderr: stderr.toString().trim() };
 }
 
 /** Leaves a shell script running at a low priority. At the lowest, it would starve beside agents while it holds a lock. */

@@ -1,6 +1,7 @@
-import { chmod, lstat, mkdir, readdir, utimes } from 'node:fs/promises';
+import { chmod, lstat, mkdir, utimes } from 'node:fs/promises';
 import path from 'node:path';
 import { TaskyardError, unlessMissing } from '../errors';
+import { fsPath, readFolder } from '../file-names';
 import { runProgram } from '../process/program';
 import { lastLines } from '../text';
 
@@ -26,8 +27,8 @@ export interface Copy {
  * stay links.
  */
 export async function copyFiles(copy: Copy, folder = ''): Promise<string[]> {
-  await mkdir(path.join(copy.target, folder), { recursive: true });
-  const names = (await unlessMissing(readdir(path.join(copy.source, folder)))) ?? [];
+  await mkdir(fsPath(copy.target, folder), { recursive: true });
+  const names = (await unlessMissing(readFolder(copy.source, folder)))?.map(({ name }) => name) ?? [];
   const unreadable = await copyEntries(copy, folder, names);
   await matchFolder(copy, folder);
   return unreadable;
@@ -68,15 +69,15 @@ async function sharesOf({ source }: Copy, names: string[]): Promise<string[][]> 
 
 /** Gives a folder of the target the mode and times of the source's, since build tools look at those too. */
 export async function matchFolder({ source, target }: Copy, folder: string): Promise<void> {
-  const stat = await unlessMissing(lstat(path.join(source, folder)));
+  const stat = await unlessMissing(lstat(fsPath(source, folder)));
   if (!stat?.isDirectory()) return;
-  await utimes(path.join(target, folder), stat.atimeMs / 1000, stat.mtimeMs / 1000);
-  if (folder) await chmod(path.join(target, folder), stat.mode);
+  await utimes(fsPath(target, folder), stat.atimeMs / 1000, stat.mtimeMs / 1000);
+  if (folder) await chmod(fsPath(target, folder), stat.mode);
 }
 
 /** False for a link to one. */
 export async function isFolder(file: string): Promise<boolean> {
-  return (await unlessMissing(lstat(file)))?.isDirectory() ?? false;
+  return (await unlessMissing(lstat(fsPath(file))))?.isDirectory() ?? false;
 }
 
 async function copyWhole(copy: Copy, folder: string, names: string[]): Promise<string[]> {

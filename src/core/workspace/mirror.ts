@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { chmod, readdir, rm } from 'node:fs/promises';
+import { chmod, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { hasCode } from '../errors';
+import { fsPath, readFolder } from '../file-names';
 import { inBatches } from '../store/kept';
 import { copyEntries, copyFiles, isFolder, matchFolder, type Copy } from './copy';
 import { differingParts, entryOf, linesOf, type Listing } from './listing';
@@ -71,7 +72,7 @@ async function planSteps(copy: Copy, { changed, folders }: Difference): Promise<
   const replaced = new Set<string>();
   for (const folder of folders) {
     if (isInside(replaced, folder) || !(await isFolder(path.join(copy.target, folder)))) continue;
-    await chmod(path.join(copy.target, folder), 0o755);
+    await chmod(fsPath(copy.target, folder), 0o755);
     const [wanted, held] = await Promise.all([kindsIn(copy.source, folder), kindsIn(copy.target, folder)]);
     const differs = ([name, isFolder]: [string, boolean]) => {
       const file = path.posix.join(folder, name);
@@ -89,22 +90,21 @@ async function planSteps(copy: Copy, { changed, folders }: Difference): Promise<
 
 /** Each name in a folder, with whether it is one too. None if it is gone, or may not be read. */
 async function kindsIn(root: string, folder: string): Promise<Map<string, boolean>> {
-  const entries = await readdir(path.join(root, folder), { withFileTypes: true }).catch((error: unknown) => {
+  const entries = await readFolder(root, folder).catch((error: unknown) => {
     if (!hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES')) throw error;
   });
-  return new Map(entries?.map((entry) => [entry.name, entry.isDirectory()]));
+  return new Map(entries?.map((entry) => [entry.name, entry.isFolder]));
 }
 
-/** Not if starting anew is quicker, nor if a name is no UTF-8, as Node cannot hand that to `cp`. */
-function isWorthwhile(steps: Step[], { changed, entries }: Difference): boolean {
-  const names = [...changed, ...steps.flatMap(({ add, remove }) => [...add, ...remove])];
-  return steps.length < 100 + entries / FILES_PER_PROCESS && !names.some((it) => it.includes('\uFFFD'));
+/** Not if starting anew is quicker. */
+function isWorthwhile(steps: Step[], { entries }: Difference): boolean {
+  return steps.length < 100 + entries / FILES_PER_PROCESS;
 }
 
 async function takeStep(copy: Copy, { folder, remove, add }: Step, dropped: string): Promise<string[]> {
   for (const name of remove) {
     const file = path.join(copy.target, folder, name);
-    await ((await isFolder(file)) ? setAside(file, dropped) : rm(file));
+    await ((await isFolder(file)) ? setAside(file, dropped) : rm(fsPath(file)));
   }
   return copyEntries(copy, folder, add);
 }

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { mkdir, readdir, rename } from 'node:fs/promises';
+import { mkdir, rename } from 'node:fs/promises';
 import path from 'node:path';
 import { unlessMissing } from '../errors';
+import { readFolder } from '../file-names';
 import { runProgram } from '../process/program';
 import { matchFolder, type Copy } from './copy';
 import type { Workspace } from './layout';
@@ -41,10 +42,10 @@ export async function isSnapshotWhole(provider: Provider, volume: string): Promi
 }
 
 async function moveDown(top: string, files: string): Promise<void> {
-  const names = await readdir(top);
+  const entries = await readFolder(top);
   // The checkout may hold something of its own name.
   const interim = path.join(top, randomUUID());
   await mkdir(interim);
-  for (const name of names) await move(path.join(top, name), path.join(interim, name));
+  for (const { name } of entries) await move(path.join(top, name), path.join(interim, name));
   await rename(interim, files);
 }

@@ -5,6 +5,7 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { unlessMissing } from '../errors';
+import { decodeLossless, encodeLossless } from '../file-names';
 import type { Repository } from '../git/repository';
 import { exists, listFolder } from '../store/files';
 import { withLock } from '../store/lock';
@@ -80,7 +81,7 @@ async function renew(order: Order, listing: Listing, isRefresh: boolean): Promis
         if (!before) await provider.makeVolume?.(path.dirname(copy.target));
         const unreadable = await (before ? updateMirror(copy, before, listing) : copyFiles(copy));
         const spare = { provider: provider.name, madeAt: new Date().toISOString(), bytes, unreadable };
-        await writeFile(path.join(dir, 'listing'), listing);
+        await writeFile(path.join(dir, 'listing'), encodeLossless(listing));
         await writeRecord(path.join(dir, 'spare.json'), spare);
         await publish(dir, ready);
         return { ...spare, listing };
@@ -115,6 +116,6 @@ async function readSpare({ provider }: Order, dir: string): Promise<Spare | unde
   if (!isOfThisBoot || record.provider !== provider.name) return undefined;
   // People free space by deleting each node_modules that they can find.
   if (!(await exists(files)) || (await isRearrangedSince(files, file))) return undefined;
-  const listing = await unlessMissing(readFile(path.join(dir, 'listing'), 'utf8'));
+  const listing = await unlessMissing(readFile(path.join(dir, 'listing')).then(decodeLossless));
   return listing ? { ...record, listing } : undefined;
 }

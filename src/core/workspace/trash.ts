@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { chmod, lstat, mkdir, rename } from 'node:fs/promises';
 import path from 'node:path';
 import { hasCode } from '../errors';
+import { fsPath } from '../file-names';
 import { stateHome } from '../home';
 import { runInBackground, runProgram } from '../process/program';
 import { exists, listFolder, removeFolder } from '../store/files';
@@ -51,14 +52,15 @@ export async function setAside(file: string, dropped: string): Promise<void> {
 
 /** Also a read-only folder, whose entry for its parent only root may change. */
 export async function move(file: string, target: string): Promise<void> {
+  const [from, to] = [fsPath(file), fsPath(target)];
   try {
-    await rename(file, target);
+    await rename(from, to);
   } catch (error) {
     if (!hasCode(error, 'EACCES') || !(await isFolder(file))) throw error;
-    const { mode } = await lstat(file);
-    await chmod(file, 0o755);
-    await rename(file, target);
-    await chmod(target, mode);
+    const { mode } = await lstat(from);
+    await chmod(from, 0o755);
+    await rename(from, to);
+    await chmod(to, mode);
   }
 }
 
