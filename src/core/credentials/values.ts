@@ -1,0 +1,81 @@
+import { isSecretName } from '../secrets';
+
+/** The prefixes of well-known keys, and what follows them. */
+const KEY_FORMATS: [prefix: string, rest: string][] = [
+  ['[sr]k_(?:live|test)_|whsec_', '[A-Za-z0-9]{10,}'],
+  ['sk-(?:ant-[a-z]+\\d*-|proj-|svcacct-|or-v1-)?', '(?=[\\w-]*\\d)[\\w-]{20,}'],
+  ['gh[pousr]_|github_pat_|npm_|hf_|gsk_|dop_v1_|shp(?:at|ss|ca)_|sbp_|lin_api_', '(?=\\w*\\d)\\w{30,}'],
+  ['gl(?:pat|dt|rt|ptt)-|xox[abeprs]-|xapp-|pypi-|GOCSPX-|hvs\\.|ya29\\.|AGE-SECRET-KEY-', '[\\w-]{20,}'],
+  ['AKIA|ASIA', '[A-Z0-9]{16}\\b'],
+  ['AIza', '[\\w-]{35}'],
+  ['SG\\.', '[\\w-]{16,}\\.[\\w-]{16,}'],
+  ['eyJ[\\w-]{8,}\\.', 'eyJ[\\w-]{8,}\\.[\\w-]{8,}'],
+];
+
+export const KNOWN_KEY = new RegExp(
+  `(?<![\\w-])(?:${KEY_FORMATS.map(([prefix, rest]) => `(?:${prefix})${rest}`).join('|')})`,
+  'g',
+);
+const PREFIX = new RegExp(
+  `^(?:(?:Bearer|Basic|Token) |base64:)?(?:${KEY_FORMATS.map(([prefix]) => prefix).join('|')})?`,
+);
+
+/** The start of `value` that says only what kind of key it is. */
+export function prefixOf(value: string): string {
+  const prefix = PREFIX.exec(value)?.[0] ?? '';
+  return value.length - prefix.length >= 4 ? prefix : '';
+}
+
+const PASSWORD_WORD = /(^|_)(PASS|PWD|PW)(_|$)|PASS(WORD|WD|PHRASE)/;
+const SECRET_WORD = /(^|_)(SALT|PEPPER|MNEMONIC|AUTHORIZATION|KEYS|TOKENS|SECRETS)(_|$)/;
+/** A name that ends so is about a secret, as TOKEN_TTL is, and holds none. */
+const ABOUT_A_SECRET =
+  /_(UR[LI]|ENDPOINT|HOST|DOMAIN|PORT|PATH|FILE|DIR|ID|NAME|USER|USERNAME|EMAIL|ALIAS|TYPE|MODE|METHOD|PROVIDER|DRIVER|BACKEND|STRATEGY|SCHEME|ALG|ALGORITHM|PREFIX|HEADER|ISSUER|AUDIENCE|SCOPES?|REGION|TTL|TIMEOUT|LIFETIME|EXPIRY|EXPIRATION|EXPIRES(_IN|_AT)?|LENGTH|ROUNDS|ENABLED|REQUIRED|VERSION)S?$|(^|_)(SORT|CACHE|PARTITION|PRIMARY|ROUTING|HASH|RANGE)_KEY$|(^|_)ALLOW(ED)?_HEADERS$|^(OLD)?PWD$/;
+/** Values of these look random and are no secret. */
+const PUBLIC_NAME =
+  /(^|_)(PUBLISHABLE|PUBLIC_?KEY|SITE_?KEY)(_|$)|(^|_)(ID|SHA\d*|COMMIT|REVISION|CHECKSUM|DIGEST|FINGERPRINT|VERSION|IMAGE|ADDRESS|BUCKET|HOST|ARN|CERT|CERTIFICATE(_AUTHORITY)?(_DATA)?)$/;
+
+/** What images and tutorials use, and so what a local database that tests need is set up with. */
+const DEFAULT_VALUE =
+  /^(true|false|yes|no|on|off|null|nil|none|undefined|required|optional|(my)?(secret)?-?(pass(word)?|pw)(123)?|secret|root|admin|guest|user|test(ing)?|dev(elopment)?|local|example|dummy|postgres(ql)?|mysql|mariadb|mongo(db)?|redis|rabbitmq|minio(admin|123)?|elastic|neo4j|sail|docker|x-oauth-basic|1234(5|56|5678)?)$/i;
+const SAMPLE_VALUE =
+  /^(<.*>|\[.*\]|\.{3}|.*x{6}.*|x+|\*+|(your|insert|enter|replace)[-_ ].*|.*[-_ ]here|change[-_ ]?(me|it|this).*|todo|tbd|placeholder)$/is;
+const REFERENCE =
+  /^(\$[A-Z_][A-Z0-9_]*|\$\{[^}]*\}|\$\(.*|%\w+%|\{\{.*|<%.*|!\w+ .*|env\(.*|(op|vault):\/\/.*|encrypted:.*|ENC\[.*)$/s;
+const PATH_OR_URL =
+  /^((\.{1,2}|~)\/|\/[a-z.][a-z\d._-]*\/|[A-Za-z]:\\|[a-z][\w+.:-]*:\/\/)|^[\w./-]+\.(json|pem|key|p12)$/;
+
+/** Whether `value` is a credential because of what it is called. */
+export function isCredentialByName(name: string, value: string): boolean {
+  const words = wordsOf(name);
+  if (name === 'Pwd') return !isHarmless(value);
+  if (ABOUT_A_SECRET.test(words) || PUBLIC_NAME.test(words)) return false;
+  if (isHarmless(value) || PATH_OR_URL.test(value)) return false;
+  if (PASSWORD_WORD.test(words)) return value.length >= 4;
+  return (isSecretName(words) || SECRET_WORD.test(words)) && value.length >= 6 && !/^\d{1,9}$/.test(value);
+}
+
+export function isPublicName(name: string): boolean {
+  return PUBLIC_NAME.test(wordsOf(name));
+}
+
+/** A well-known default, a sample, or a reference to where the real value is. */
+export function isHarmless(value: string): boolean {
+  return value === '' || [DEFAULT_VALUE, SAMPLE_VALUE, REFERENCE].some((pattern) => pattern.test(value));
+}
+
+/** Whether `word` looks generated. Words that people write seldom change between letters and digits, or case. */
+export function looksRandom(word: string): boolean {
+  if (word.length < 20 || new Set(word).size < 10) return false;
+  const changes = word.match(/(?=[a-z]\d|\d[a-z])/gi)?.length ?? 0;
+  const humps = word.match(/[a-z][A-Z]/g)?.length ?? 0;
+  return /[A-Za-z\d]{16}/.test(word) && (changes + humps * 1.25) / word.length >= 0.22;
+}
+
+/** `apiKey`, `api-key` and `api.key` all give API_KEY. */
+function wordsOf(name: string): string {
+  return name
+    .replace(/([a-z\d])([A-Z])/g, '$1_$2')
+    .replace(/[^A-Za-z\d]+/g, '_')
+    .toUpperCase();
+}
