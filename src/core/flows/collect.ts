@@ -1,8 +1,9 @@
 import { commitsBetween, withTrailers, writeCommit, writeCommits } from '../git/commits';
 import { readDiffstat } from '../git/diffstat';
 import { mergeTrees, replay } from '../git/merge';
-import { checkoutOf, isAncestor, mergeBase, moveRef, resolveRef, treeOf } from '../git/repository';
+import { isAncestor, mergeBase, moveRef, resolveRef, treeOf } from '../git/repository';
 import { changedFiles, SUBMODULE_MODE } from '../git/trees';
+import { checkoutOf } from '../git/worktrees';
 import type { Sandbox } from '../sandbox/sandbox';
 import { MERGE_MESSAGE, TRAILERS } from '../task/format';
 import { changeOf, readHistory, tipOf, writeFollowUp, type History } from '../task/history';

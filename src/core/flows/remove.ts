@@ -1,7 +1,8 @@
 import path from 'node:path';
 import { TaskyardError } from '../errors';
 import { git } from '../git/git';
-import { checkoutOf, moveRef, resolveRef } from '../git/repository';
+import { moveRef, resolveRef } from '../git/repository';
+import { checkoutOf, refuseOperationOn } from '../git/worktrees';
 import { hostName } from '../host/schema';
 import { runProgram } from '../process/program';
 import { removeContainer } from '../sandbox/devcontainer/container';
@@ -34,6 +35,7 @@ export async function removeTask(task: Task, { force = false, isQuiet = false } 
     if (force) await abandonSpell(task);
     refuseOpenSpell(task);
     await abandonCloudJob(task);
+    await refuseOperationOn(repository, record.name);
     const checkout = await checkoutOf(repository, record.name);
     if (checkout)
       throw new TaskyardError(

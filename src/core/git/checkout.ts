@@ -5,10 +5,11 @@ import { withScratch } from '../store/files';
 import { bulleted } from '../text';
 import { git, gitList } from './git';
 import { mergeTrees } from './merge';
-import { currentBranch, refuseUnfinishedOperation, type Repository } from './repository';
+import { currentBranch, type Repository } from './repository';
 import { switchCheckout, type Switch } from './switch';
 import { changedFiles, editTree, setIndexEntries, type Step } from './trees';
 import { captureWorkingTree, copyIndex, type WorkingTree } from './working-tree';
+import { refuseUnfinishedOperation } from './worktrees';
 
 // With switch.ts, the only code that writes to a user's checkout.
 // All is merged in the object store first, so that a conflict changes nothing.

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { TaskyardError } from '../errors';
 import { stateHome, stateName } from '../home';
 import { exists } from '../store/files';
-import { askGit, git, gitList, runGit } from './git';
+import { askGit, git, runGit } from './git';
 
 /** A user's checkout, and where Taskyard keeps what belongs to it. Linked worktrees share their state. */
 export interface Repository {
@@ -72,42 +72,6 @@ export function mergeBase({ root }: Repository, one: string, other: string): Pro
 
 export async function currentBranch({ root }: Repository): Promise<string | undefined> {
   return (await askGit(root, ['symbolic-ref', '--quiet', 'HEAD']))?.replace(/^refs\/heads\//, '');
-}
-
-async function listWorktrees({ root }: Repository): Promise<{ folder: string; branch?: string }[]> {
-  const worktrees: { folder: string; branch?: string }[] = [];
-  for (const line of await gitList(root, ['worktree', 'list', '--porcelain', '-z'])) {
-    const last = worktrees.at(-1);
-    if (line.startsWith('worktree ')) worktrees.push({ folder: line.slice('worktree '.length) });
-    else if (last && line.startsWith('branch refs/heads/'))
-      last.branch = line.slice('branch refs/heads/'.length);
-  }
-  return worktrees;
-}
-
-/** The folder in which `branch` is checked out, if it is anywhere. */
-export async function checkoutOf(repository: Repository, branch: string): Promise<string | undefined> {
-  return (await listWorktrees(repository)).find((worktree) => worktree.branch === branch)?.folder;
-}
-
-const OPERATIONS = {
-  'rebase-merge': 'rebase',
-  'rebase-apply': 'rebase',
-  MERGE_HEAD: 'merge',
-  CHERRY_PICK_HEAD: 'cherry-pick',
-  REVERT_HEAD: 'revert',
-};
-
-/** Half-way through one of these, neither HEAD nor the files are anything that the user means to keep. */
-export async function refuseUnfinishedOperation({
-  root,
-  gitDir,
-}: Pick<Repository, 'root' | 'gitDir'>): Promise<void> {
-  for (const [marker, name] of Object.entries(OPERATIONS)) {
-    if (!(await exists(path.join(gitDir, marker)))) continue;
-    const advice = `Finish it with "git ${name} --continue", or run "git ${name} --abort".`;
-    throw new TaskyardError('git', `A ${name} is in progress in ${root}. ${advice}`);
-  }
 }
 
 export async function publicRemoteUrl({ root }: Repository): Promise<string | undefined> {

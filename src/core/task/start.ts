@@ -1,6 +1,7 @@
 import { TaskyardError } from '../errors';
 import { requireIdentity, withTrailers, type Trailer } from '../git/commits';
-import { refuseUnfinishedOperation, resolveRef, type Repository } from '../git/repository';
+import { resolveRef, type Repository } from '../git/repository';
+import { refuseUnfinishedOperation } from '../git/worktrees';
 import { clip } from '../text';
 import { taskFilePath, TRAILERS } from './format';
 

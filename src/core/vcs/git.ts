@@ -1,7 +1,8 @@
 import { TaskyardError } from '../errors';
 import { requireIdentity } from '../git/commits';
 import { git, runGit } from '../git/git';
-import { currentBranch, openRepository, refuseUnfinishedOperation } from '../git/repository';
+import { currentBranch, openRepository } from '../git/repository';
+import { refuseUnfinishedOperation } from '../git/worktrees';
 import { startingPoint } from '../task/start';
 import { enableAutopush } from './git-autopush';
 import { refuseSnapshot } from './git-snapshot';

@@ -4,14 +4,8 @@ import { asTaskyardError, TaskyardError } from '../../errors';
 import { advanceCheckout } from '../../git/checkout';
 import { writeCommits } from '../../git/commits';
 import { askGit } from '../../git/git';
-import {
-  checkoutOf,
-  moveRef,
-  openRepository,
-  refuseUnfinishedOperation,
-  resolveRef,
-  type Repository,
-} from '../../git/repository';
+import { moveRef, openRepository, resolveRef, type Repository } from '../../git/repository';
+import { checkoutOf, refuseOperationOn } from '../../git/worktrees';
 import { withLock } from '../../store/lock';
 import { localTaskKey } from '../../task/format';
 import { beginStep, updateTask, type Task } from '../../task/task';
@@ -59,7 +53,6 @@ async function attempt(entrants: Entrant[], request: Site, trials: Trials) {
   const { repository, branch, signal } = request;
   for (const { task } of entrants) await beginStep(task, `Replaying onto ${branch}`);
   const checkout = await openCheckout(request);
-  await refuseUnfinishedOperation(checkout ?? repository);
   const base = await emptyStack(repository, await tipOfBranch(request));
   const { green, setbacks } = await sift({ ...request, checkout }, base, entrants, trials);
   const { commit, landings } = await writeLandings(request, base, green, trials);
@@ -111,7 +104,9 @@ async function moveBranch(site: Site, base: Stack, { commit, floor, tree }: Stac
   });
 }
 
+/** Where the branch is checked out, if it is. Refuses while an operation on it is in progress anywhere. */
 async function openCheckout({ repository, branch }: Site): Promise<Repository | undefined> {
+  await refuseOperationOn(repository, branch);
   const folder = await checkoutOf(repository, branch);
   return folder === undefined ? undefined : openRepository(folder);
 }

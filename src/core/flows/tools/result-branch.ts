@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { writeCommits } from '../../git/commits';
 import { fetchBranch } from '../../git/remote';
-import { checkoutOf, moveRef, resolveRef } from '../../git/repository';
+import { moveRef, resolveRef } from '../../git/repository';
+import { checkoutOf } from '../../git/worktrees';
 import { commitBeneath, readHistory, type History } from '../../task/history';
 import { freeNameIn } from '../../task/names';
 import { updateTask, type Task } from '../../task/task';

@@ -1,6 +1,7 @@
 import { TaskyardError } from '../../../errors';
 import { gitList } from '../../../git/git';
-import { checkoutOf, currentBranch, resolveRef } from '../../../git/repository';
+import { currentBranch, resolveRef } from '../../../git/repository';
+import { checkoutOf } from '../../../git/worktrees';
 import { auditTooling, toolingOf } from '../../../spec/ecosystem';
 import { describeFinding } from '../../../spec/finding';
 import { ARCHIVE } from '../../../spec/names';
