@@ -1,9 +1,13 @@
 import path from 'node:path';
 import { allowedHosts, approvedRequests } from '../config/approval';
+import { userSettings } from '../ecosystem/settings';
 import { asTaskyardError, TaskyardError } from '../errors';
 import { treeOf } from '../git/repository';
 import { keepBuild } from '../host/copy';
+import { passedVariables } from '../process/host';
+import { allowedEnvironment } from '../sandbox/toolchains';
 import { definitionFolder, post, workspaceOf, type Task } from '../task/task';
+import { digest } from '../text';
 import { baseline, type BaselineKey } from '../verdict/baseline';
 import { runCheck } from '../verdict/checks';
 import { LIFECYCLE_CHECK, type CheckResult } from '../verdict/verdict';
@@ -134,5 +138,21 @@ export async function baselineKey(task: Task, commit: string): Promise<BaselineK
     await approvedRequests(task.repository),
     preparation,
   ]);
-  return { tree: await treeOf(task.repository, commit), checks, setup, sandbox };
+  return {
+    tree: await treeOf(task.repository, commit),
+    checks,
+    setup,
+    sandbox,
+    tools: await toolsDigest(task),
+  };
+}
+
+async function toolsDigest(task: Task): Promise<string> {
+  const { ecosystems, boundary } = await planOf(task);
+  const variables = {
+    ...allowedEnvironment(),
+    ...passedVariables([...boundary.passEnv, ...(boundary.checkEnv ?? [])]),
+  };
+  const settings = await userSettings(task.repository.root, ecosystems);
+  return digest(JSON.stringify([Object.entries(variables).sort(), settings]), 12);
 }

@@ -14,15 +14,22 @@ export interface BaselineKey {
   setup?: string;
   /** Its kind, and what it is made of and lets through. */
   sandbox: string;
+  /** A digest of the user's tool settings and variables. A result for other ones is measured again, and replaced. */
+  tools: string;
 }
 
-const cached = z.object({ results: z.array(checkResult) });
+const cached = z.object({ results: z.array(checkResult), tools: z.string().optional() });
 
+/** The latest measurement, whatever the tools were then. */
 export async function cachedBaseline(
   repository: Repository,
   key: BaselineKey,
 ): Promise<CheckResult[] | undefined> {
-  return (await readRecordIfWhole(path.join(folderOf(repository, key), 'checks.json'), cached))?.results;
+  return (await readCached(folderOf(repository, key)))?.results;
+}
+
+function readCached(folder: string) {
+  return readRecordIfWhole(path.join(folder, 'checks.json'), cached);
 }
 
 export function forgetBaseline(repository: Repository, key: BaselineKey): Promise<void> {
@@ -38,13 +45,15 @@ export function baseline(
 ): Promise<CheckResult[]> {
   const folder = folderOf(repository, key);
   const measureOnce = async () => {
-    const known = await cachedBaseline(repository, key);
-    if (known) return known;
+    const known = await readCached(folder);
+    if (known?.tools === key.tools) return known.results;
+    if (known) await forgetBaseline(repository, key);
     const results = await measure(folder);
     // A missing tool, a time-out or a failed setup says something about this machine today, not about the tree.
     const isTransient = (result: CheckResult) =>
       result.exitCode === -1 || result.timedOut || !key.checks.includes(result.command);
-    if (!results.some(isTransient)) await writeRecord(path.join(folder, 'checks.json'), { results });
+    if (!results.some(isTransient))
+      await writeRecord(path.join(folder, 'checks.json'), { results, tools: key.tools });
     return results;
   };
   return withLock(folder, measureOnce, signal);
