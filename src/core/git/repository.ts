@@ -76,7 +76,15 @@ export async function currentBranch({ root }: Repository): Promise<string | unde
 
 export async function publicRemoteUrl({ root }: Repository): Promise<string | undefined> {
   const { exitCode, stdout } = await runGit(root, ['remote', 'get-url', 'origin']);
-  return exitCode === 0 ? publicUrl(stdout.toString().trim()) : undefined;
+  return exitCode === 0 ? publicUrl(withoutLocalPath(stdout.toString().trim())) : undefined;
+}
+
+/** What a commit records in place of a remote that is a folder, whose path tells of the user's machine. */
+export const LOCAL_REMOTE = 'origin';
+
+export function withoutLocalPath(url: string): string {
+  const hasHost = /^[^/\\]+:/.test(url) && !/^(file:|[a-z]:[/\\])/i.test(url);
+  return hasHost ? url : LOCAL_REMOTE;
 }
 
 /** A remote's address as a task commit records it: over HTTPS, and without any credentials. */

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { join, quote } from 'shlex';
 import { TaskyardError, unlessMissing } from '../errors';
 import { git } from '../git/git';
+import { LOCAL_REMOTE } from '../git/repository';
 import { listFolder } from '../store/files';
 import { AUTOPUSH_REMOTE, refuseSnapshot, SNAPSHOT_REFUSAL, snapshotSearch } from './git-snapshot';
 import { outputOf } from './program';
@@ -42,7 +43,8 @@ export async function enableAutopush(root: string, { name, file }: Start, url: s
   const settings = {
     'user.name': author,
     'user.email': email,
-    [`remote.${AUTOPUSH_REMOTE}.url`]: url,
+    [`remote.${AUTOPUSH_REMOTE}.url`]:
+      url === LOCAL_REMOTE ? await git(root, ['remote', 'get-url', url]) : url,
     [`remote.${AUTOPUSH_REMOTE}.fetch`]: `+refs/heads/*:refs/remotes/${AUTOPUSH_REMOTE}/*`,
   };
   for (const [key, value] of Object.entries(settings)) await configure(root, key, value);

@@ -34,7 +34,12 @@ async function caches(): Promise<Cache[]> {
   const env = { ...(await readGoEnv()), ...passedVariables([/^GO/]) };
   const workspace = firstPath(env.GOPATH?.split(path.delimiter)[0], 'go');
   return [
-    { folder: firstPath(env.GOMODCACHE, path.join(workspace, 'pkg/mod')), variables: ['GOMODCACHE'] },
+    {
+      folder: firstPath(env.GOMODCACHE, path.join(workspace, 'pkg/mod')),
+      variables: ['GOMODCACHE'],
+      // Clones of private repositories, with their history. A build needs only the modules that were cut from them.
+      hidden: ['cache/vcs'],
+    },
     ...(env.GOCACHE === 'off'
       ? []
       : [{ folder: firstPath(env.GOCACHE, inCacheHome('go-build')), variables: ['GOCACHE'] }]),

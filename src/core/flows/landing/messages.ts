@@ -2,7 +2,7 @@ import { foldRepairs, isWork, withoutEmpty } from '../../commit/fold';
 import { CONVENTIONAL, type CommitStyle } from '../../commit/style';
 import { joinMessages, subjectForRecord, subjectsForWork, wrapBody } from '../../commit/wording';
 import { subjectOf, trailerOf, withTrailers, type Change } from '../../git/commits';
-import { treeOf } from '../../git/repository';
+import { treeOf, withoutLocalPath } from '../../git/repository';
 import { changedFiles } from '../../git/trees';
 import {
   BENEATH_PREFIX,
@@ -132,7 +132,7 @@ function isUnworded(context: Context, change: Change): boolean {
 async function wordWork(context: Context, change: Change, beneath: string): Promise<Draft> {
   const original = subjectOf(change);
   const message = withoutTrailer(change.message, TRAILERS.repair);
-  if (!isWork(change)) return { ...change, message };
+  if (!isWork(change)) return { ...change, message: withPublicRemote(message) };
   const draft = { ...change, original, message };
   if (!isUnworded(context, change) || recordText(context, change)) return draft;
   const title = titleBehind(context, change);
@@ -143,6 +143,11 @@ async function wordWork(context: Context, change: Change, beneath: string): Prom
   const trailer = `\n\n${TRAILERS.task}: ${taskReference(context.task, context)}`;
   const rest = context.hasTaskFile ? draft.message.slice(original.length) : trailer;
   return { ...draft, message: subject + rest, alternatives };
+}
+
+/** `agent-task` records a remote that is a folder by its path, as agents-workflow does. */
+function withPublicRemote(message: string): string {
+  return message.replace(new RegExp(`(?<=^${TRAILERS.remote}: ).+`, 'm'), withoutLocalPath);
 }
 
 async function subjectsFor(context: Context, title: string | undefined, from: string, to: string) {
