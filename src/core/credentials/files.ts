@@ -1,18 +1,25 @@
-import { lstat, readdir, readFile, stat } from 'node:fs/promises';
+import { lstat, readFile, realpath, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { gitList, runGit } from '../git/git';
+import { fsPath } from '../file-names';
+import { runGit } from '../git/git';
 import type { Repository } from '../git/repository';
-import { exists } from '../store/files';
+import { isWithin, pathBelow } from '../home';
 import { inBatches } from '../store/kept';
-import { formatOf, isPackageFolder } from './names';
+import { formatOf } from './names';
 import { scan, type Scanned } from './scan';
+import { findCandidates } from './search';
 
 /** Larger files of these names are data. The state of a large Terraform project fits. */
-const MAX_BYTES = 16 * 1024 ** 2;
+export const MAX_BYTES = 32 * 1024 ** 2;
 
-export interface CredentialFile extends Scanned {
+/** A file of the checkout that has the name of a credential file. It may hold none. */
+export interface LocalFile extends Scanned {
   /** Its path in the checkout. */
   file: string;
+  /** The path that says its format: the same, or that of a link to it. */
+  alias: string;
+  /** What looks like a credential, but is in a committed file too. These are not among `found`. */
+  committed: string[];
 }
 
 export interface UserSecret {
@@ -23,76 +30,79 @@ export interface UserSecret {
 
 /** Those of `paths` that are well-known credential files and hold a credential. A link holds none. */
 export async function credentialFilesAmong(root: string, paths: string[]): Promise<string[]> {
-  const files = await readCredentialFiles(root, paths);
-  const stats = await Promise.all(files.map(({ file }) => lstat(path.join(root, file))));
-  return files.filter((_, index) => stats[index]?.isFile()).map(({ file }) => file);
+  const named = paths.filter((file) => formatOf(file));
+  const holds = await inBatches(named, async (file) => {
+    const isPlain = (await lstat(fsPath(root, file)).catch(() => undefined))?.isFile();
+    return isPlain && (await readLocalFile(root, file))?.found.length;
+  });
+  return named.filter((_, index) => holds[index]);
 }
 
 /** The credentials of the checkout that are in no commit: those in untracked and ignored files, and in edits. */
 export async function userSecrets({ root }: Pick<Repository, 'root'>): Promise<UserSecret[]> {
-  const [untracked, tracked] = await Promise.all([
-    untrackedCandidates(root),
-    gitList(root, ['ls-files', '-z', '--cached']),
-  ]);
-  const edited = await inBatches(await readCredentialFiles(root, tracked), async (it) => {
-    const committed = scan(it.file, (await runGit(root, ['cat-file', 'blob', `HEAD:${it.file}`])).stdout);
-    const isNew = (value: string) => !lineFeeds(committed.text).includes(lineFeeds(value));
-    return { ...it, found: it.found.filter(({ value }) => isNew(value)) };
-  });
-  return [...(await readCredentialFiles(root, untracked)), ...edited].flatMap(secretsOf);
-}
-
-function lineFeeds(text: string): string {
-  return text.replaceAll('\r\n', '\n');
+  const { tracked, untracked } = await findCandidates(root);
+  return (await readLocalFiles(root, [...untracked, ...tracked], tracked)).flatMap(secretsOf);
 }
 
 /** A private key gives each of its lines, which are found however it is wrapped or escaped. A binary file gives nothing. */
-export function secretsOf({ file, found }: CredentialFile): UserSecret[] {
+export function secretsOf({ file, found }: Pick<LocalFile, 'file' | 'found'>): UserSecret[] {
   return found.flatMap(({ name, value, kind }) => {
-    if (kind === 'binary') return [];
-    // The first line can be the same in all keys of a type.
+    if (kind !== 'pem') return kind ? [] : [{ file, name, value }];
     const lines = value.replace(/\\[nr]/g, '\n').match(/[\w+/]{40,}/g) ?? [];
-    const values = kind === 'pem' ? lines.slice(lines.length > 1 ? 1 : 0) : [value];
-    return values.map((it) => ({ file, name, value: it }));
+    // The first line can be the same in all keys of a type.
+    return lines.slice(lines.length > 1 ? 1 : 0).map((line) => ({ file, name, value: line }));
   });
 }
 
-/** Reads those of `paths` whose names match, through links, and gives those that hold a credential. */
-export async function readCredentialFiles(root: string, paths: string[]): Promise<CredentialFile[]> {
-  const read = await inBatches(paths.filter(formatOf), async (file) => {
-    const bytes = await readIfSmall(path.join(root, file)).catch(() => undefined);
-    return bytes ? [{ file, ...scan(file, bytes) }] : [];
+/**
+ * Reads `paths`. A value that one of the `tracked` files has at HEAD is no secret: `.env` often starts as a copy of
+ * `.env.example`, and a build copies test keys to its output folder.
+ */
+export async function readLocalFiles(root: string, paths: string[], tracked: string[]): Promise<LocalFile[]> {
+  const read = (await inBatches(paths, (file) => readLocalFile(root, file))).filter((it) => it !== undefined);
+  const files = [...new Map(read.map((it) => [it.file, it])).values()];
+  if (files.every(({ found }) => found.length === 0)) return files;
+  const isCommitted = await committedValues(root, tracked);
+  return files.map((it) => {
+    const committed = it.found.filter(({ value, kind }) => isCommitted(value, kind ? 'latin1' : 'utf8'));
+    return {
+      ...it,
+      found: it.found.filter((one) => !committed.includes(one)),
+      committed: committed.map(({ value }) => value),
+    };
   });
-  return read.flat().filter(({ found }) => found.length > 0);
 }
 
-async function readIfSmall(file: string): Promise<Buffer | undefined> {
-  const info = await stat(file);
-  return info.isFile() && info.size <= MAX_BYTES ? readFile(file) : undefined;
+/** Undefined for one that is gone, unreadable or too large. A link to a file in the checkout stands for that. */
+export async function readLocalFile(root: string, alias: string): Promise<LocalFile | undefined> {
+  try {
+    const info = await stat(fsPath(root, alias));
+    if (!info.isFile() || info.size > MAX_BYTES) return undefined;
+    const bytes = await readFile(fsPath(root, alias));
+    const isLink = (await lstat(fsPath(root, alias))).isSymbolicLink();
+    const real = isLink ? await realpath(fsPath(root, alias)) : path.join(root, alias);
+    const file = isWithin(root, real) ? pathBelow(root, real) : alias;
+    return { file, alias, committed: [], ...scan(alias, bytes) };
+  } catch (error) {
+    if (error instanceof Error && 'syscall' in error) return undefined;
+    throw error;
+  }
 }
 
-/** The untracked and ignored files with the name of a credential file, also in submodules, but not in packages. */
-export async function untrackedCandidates(root: string): Promise<string[]> {
-  const hasSubmodules = await exists(path.join(root, '.gitmodules'));
-  const [others, staged] = await Promise.all([
-    gitList(root, ['ls-files', '-z', '--others', '--directory']),
-    hasSubmodules ? gitList(root, ['ls-files', '-z', '--stage']) : [],
-  ]);
-  const submodules = staged.flatMap((entry) => /^160000 [^\t]*\t(.*)/s.exec(entry)?.[1] ?? []);
-  const nested = await inBatches(submodules, async (folder) =>
-    (await exists(path.join(root, folder, '.git')))
-      ? (await untrackedCandidates(path.join(root, folder))).map((file) => `${folder}/${file}`)
-      : [],
-  );
-  const own = await inBatches(others, (entry) => candidatesAt(root, entry));
-  return [...own, ...nested].flat();
-}
+/** Where the password of a local database is usually set. */
+const COMPOSE_FILES = ['', '.devcontainer/'].flatMap((folder) =>
+  ['compose.yaml', 'compose.yml', 'docker-compose.yaml', 'docker-compose.yml'].map((name) => folder + name),
+);
 
-/** `entry` ends in a slash if it is a folder. */
-async function candidatesAt(root: string, entry: string): Promise<string[]> {
-  if (!entry.endsWith('/')) return formatOf(entry) ? [entry] : [];
-  if (isPackageFolder(path.posix.basename(entry))) return [];
-  const inside = await readdir(path.join(root, entry), { withFileTypes: true }).catch(() => []);
-  const names = inside.map((it) => `${entry}${it.name}${it.isDirectory() ? '/' : ''}`);
-  return (await Promise.all(names.map((name) => candidatesAt(root, name)))).flat();
+async function committedValues(root: string, tracked: string[]) {
+  const input = [...tracked, ...COMPOSE_FILES].map((file) => `HEAD:${file}\0`).join('');
+  const { stdout } = await runGit(root, ['cat-file', '--batch', '-z'], { input });
+  const text = stdout.toString('latin1').replaceAll('\r\n', '\n');
+  return (value: string, encoding: BufferEncoding) => {
+    const word = Buffer.from(value, encoding).toString('latin1').replaceAll('\r\n', '\n');
+    const isWordPart = (index: number) => /[\w-]/.test(text.charAt(index)) && text.charAt(index - 1) !== ':';
+    for (let at = text.indexOf(word); at >= 0; at = text.indexOf(word, at + 1))
+      if (/\s/.test(word) || (!isWordPart(at - 1) && !isWordPart(at + word.length))) return true;
+    return false;
+  };
 }

@@ -1,171 +1,170 @@
+import { isUtf8 } from 'node:buffer';
 import { formatOf, type Format } from './names';
+import { matches, settingsIn, type Setting, type Span } from './settings';
 import { isCredentialByName, isHarmless, isPublicName, KNOWN_KEY, looksRandom } from './values';
 
 // Files are searched, not parsed: no parser gives positions for all these syntaxes, and a key in a comment counts too.
 
-/** A credential, which stands at `start` in its file's text. */
-export interface Found {
-  name?: string;
-  value: string;
-  start: number;
+/** A credential in a file's text. That of a PEM block is its body, and that of a binary file is all of it. */
+export interface Found extends Span {
   kind?: 'pem' | 'binary';
 }
 
 export interface Scanned {
   text: string;
   /** Gives the file's bytes back from `text`. */
-  encoding: 'utf8' | 'utf16le' | 'latin1';
+  encoding: 'utf8' | 'utf16le' | 'utf16be' | 'latin1';
   found: Found[];
 }
 
-interface Setting extends Found {
-  name: string;
-  isQuoted: boolean;
-}
-
-const PEM = /-----BEGIN ([A-Z\d ]+)-----(.*?)-----END \1-----/dgs;
-const PUTTY_KEY = /^Private-Lines: \d+\s+([^:]*?)\s+Private-MAC/dgm;
-const URL_USER =
-  /:\/\/(?<user>[^\s/:@"'<>]*)(?::(?<password>[^\s"'<>]*?))?@(?<host>[^\s/:@"'<>,;]+)(?![^\s/,;"']*@)/dg;
+const PEM = /-----BEGIN (?<name>[A-Z\d ]+)-----(?<value>.*?)-----END \k<name>-----/dgs;
+const PUTTY_KEY = /^Private-Lines: \d+\s+(?<value>[^:]*?)\s+Private-MAC/dgm;
+const URL_LOGIN =
+  /:\/\/(?<user>[^\s/:@"'<>]*)(?::(?<password>[^\s"'<>]{0,2000}?))?@(?<host>[^\s/:@"'<>,;]+)(?![^\s/,;"']*@)/dg;
+/** As Go's MySQL driver has it. */
+const DSN_LOGIN = /\w:(?<value>[^\s:"']{1,200})@(?:tcp|unix)\(/dg;
 const LOCAL_HOST = /^([^.]+|127\.[\d.]+|0\.0\.0\.0|.*\.(localhost|internal))$/;
-const NAME =
-  /(?<![\w.-])(?<name>[\w.-]{1,200})["']?\]?[ \t]*(?:=>|:=|=|:(?!\/\/)|(?<=define\(\s*["']\w+["']\s*),|(?<=^#define \w+ +)|(?<=_auth\w*" +))[ \t]*/gm;
-const QUOTED = /"((?:[^"\\]|\\.)*)"|'([^']*)'|`([^`]*)`/sy;
-const XML_SETTING = [
-  /\b(?:key|name)="(?<name>[^"]+)"\s+value="(?<value>[^"]*)"/dgi,
-  /<(?<name>[\w.-]+)>(?<value>[^<>\n]+)<\//dg,
-  /<key>(?<name>[^<]+)<\/key>\s*<string>(?<value>[^<]+)</dg,
-];
-/** Where the name of a credential is that of a host. */
+/** Files in which a credential is known by its place, or is named after a host. */
 const BY_POSITION: [file: RegExp, value: RegExp][] = [
   [
     /\.bundle\/config/i,
-    /^\uFEFF?(?<name>BUNDLE_(?!(?:MIRROR|BUILD|LOCAL|GEM)__)\w+__\w+(?::\S+)?): ["']?(?:[^\s:"']+:(?=[^\s"']))?(?<value>[^\s"']+)/dgm,
+    /^\uFEFF?(?<name>BUNDLE_(?!(?:MIRROR|BUILD|LOCAL|GEM|PATH)__)(?:\w+__\w+|LOCALHOST|HTTPS?:\S+)): +["']?(?:[^\s:"']+:(?!x-oauth-basic)(?=[^\s"']))?(?<value>[^\s:"']+)/dgm,
   ],
-  [/auth\.json/i, /"(?<name>[\w-]+(?:\.[\w-]+)+(?::\d+)?|localhost(?::\d+)?)"\s*:\s*"(?<value>[^"]+)"/dg],
-  [/\.htpasswd/i, /^(?<name>[^:\n]+):(?<value>\S+)/dgm],
+  [/auth\.json/i, /"(?<name>(?:[\w-]+(?:\.[\w-]+)+|localhost)(?::\d+)?)"\s*:\s*"(?<value>[^"]+)"/dg],
+  [/\.htpasswd/i, /^[^:\n]+:(?<value>\S+)/dgm],
   [/\.csv/i, /\bAKIA\w+,(?<value>[^\s,]+)/dg],
+  [/netrc|authinfo/i, /(?<!\S)(?<name>password|account)\s+"?(?<value>(?<=")[^"]+|\S+)/dg],
+  [/pgpass/i, /^(?:(?:[^:\\\n]|\\.)*:){4}(?<value>[^\r\n]+)/dgm],
 ];
-const PASSWORD_FIELD: Partial<Record<Format, RegExp>> = {
-  netrc: /(?<!\S)(?<name>password|account)\s+"?(?<value>(?<=")[^"]+|\S+)/dg,
-  pgpass: /^(?:(?:[^:\\\n]|\\.)*:){4}(?<value>[^\r\n]+)/dgm,
-};
+/** A shorter value may be a word that has nothing to do with the credential. */
+const MIN_REPEATED_LENGTH = 8;
 
 /** Finds the credentials in a file. `file` is its path, by which the format is known. */
 export function scan(file: string, bytes: Buffer): Scanned {
   const format = formatOf(file) ?? 'settings';
+  if (format === 'key' && !hasUtf16Mark(bytes) && (bytes.includes(0) || !isUtf8(bytes))) return binary(bytes);
   const { text, encoding } = decode(bytes);
-  if (text.includes('\0')) {
-    const whole = { value: bytes.toString('latin1'), start: 0, kind: 'binary' } as const;
-    // A Keynote presentation is a .key too, and is a zip archive.
-    const isKey = format === 'key' && !text.startsWith('PK');
-    return { text: whole.value, encoding: 'latin1', found: isKey ? [whole] : [] };
-  }
   return { text, encoding, found: findInText(file, format, text) };
 }
 
+function binary(bytes: Buffer): Scanned {
+  const text = bytes.toString('latin1');
+  // A Keynote presentation is a .key too, and is a zip archive.
+  const found: Found[] = text.startsWith('PK\x03\x04') ? [] : [{ value: text, start: 0, kind: 'binary' }];
+  return { text, encoding: 'latin1', found };
+}
+
+function hasUtf16Mark(bytes: Buffer): boolean {
+  return ['fffe', 'feff'].includes(bytes.toString('hex', 0, 2));
+}
+
 function decode(bytes: Buffer): Pick<Scanned, 'text' | 'encoding'> {
-  const isUtf8 = process.getBuiltinModule('node:buffer').isUtf8(bytes);
-  const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf16le' : isUtf8 ? 'utf8' : 'latin1';
+  const isWide = bytes.length % 2 === 0 && (hasUtf16Mark(bytes) || bytes.subarray(0, 2).includes(0));
+  if (isWide && (bytes[0] === 0 || bytes[0] === 0xfe))
+    return { text: Buffer.from(bytes).swap16().toString('utf16le'), encoding: 'utf16be' };
+  const encoding = isWide ? 'utf16le' : isUtf8(bytes) ? 'utf8' : 'latin1';
   return { text: bytes.toString(encoding), encoding };
+}
+
+export function encode(text: string, encoding: Scanned['encoding']): Buffer {
+  return encoding === 'utf16be' ? Buffer.from(text, 'utf16le').swap16() : Buffer.from(text, encoding);
 }
 
 function findInText(file: string, format: Format, text: string): Found[] {
   const settings = format === 'key' ? [] : settingsIn(text).filter((it) => it.isQuoted || format !== 'code');
-  const blocks = [...text.matchAll(PEM)].map((it) => ({
-    isPrivate: /PRIVATE|SECRET/.test(it[1] ?? ''),
-    body: { value: it[2] ?? '', start: it.indices?.[2]?.[0] ?? 0, kind: 'pem' as const },
-  }));
+  const blocks = matches(text, PEM);
+  const isPrivate = ({ name = '', value }: Span) => /PRIVATE|SECRET/.test(name) && /[\w+/]{16}/.test(value);
   const byName = [
-    ...[...BY_POSITION.filter(([name]) => name.test(file)).map(([, it]) => it), PASSWORD_FIELD[format] ?? []]
-      .flat()
-      .flatMap((pattern) => matches(text, pattern)),
+    ...BY_POSITION.flatMap(([name, pattern]) => (name.test(file) ? matches(text, pattern) : [])),
     ...urlPasswords(text),
-    ...settings.filter(({ name, value }) => isCredentialByName(name, value)),
-    ...bareWord(text, format),
+    ...matches(text, DSN_LOGIN),
+    ...namedCredentials(settings),
+    ...(format === 'code' ? [] : bareWord(text)),
   ];
-  const found = withoutOverlaps([
-    ...blocks.map(({ body }) => body),
-    ...[...text.matchAll(PUTTY_KEY)].map((it) => ({ value: it[1] ?? '', start: it.indices?.[1]?.[0] ?? 0 })),
-    ...byName.filter(({ value }) => !isHarmless(value) && (format !== 'sample' || looksRandom(value))),
+  const values = [
+    ...byName.filter(({ value }) => format !== 'sample' || looksRandom(value)),
     ...[...text.matchAll(KNOWN_KEY)].map((it) => ({ value: it[0], start: it.index })),
     ...settings.filter(({ name }) => !isPublicName(name)).flatMap(randomWords),
-  ]);
-  const isSecret = (it: Found) =>
-    it.kind === 'pem'
-      ? /[\w+/]{16}/.test(it.value) && blocks.some(({ body, isPrivate }) => body === it && isPrivate)
-      : !isHarmless(it.value);
-  return found.filter(isSecret).map(({ name, value, start, kind }) => ({
-    name: settings.find((it) => it.start <= start && start < it.start + it.value.length)?.name ?? name,
-    value,
-    start,
-    kind,
-  }));
+  ].filter(({ value }) => !isHarmless(value));
+  const claim = claims(text);
+  const keys = [...blocks.filter(claim).filter(isPrivate), ...matches(text, PUTTY_KEY).filter(claim)];
+  const first = values.filter(claim);
+  const found = [
+    ...keys.map(({ value, start }): Found => ({ value, start, kind: 'pem' })),
+    ...first,
+    ...repeatsOf(first, settings).filter(claim),
+  ];
+  return withNames(found, settings);
 }
 
-/** Also those inside the value of another, as in a connection string or a query. */
-function settingsIn(text: string): Setting[] {
-  const assigned = [...text.matchAll(NAME)].flatMap((match): Setting[] => {
-    const [name, start] = [match.groups?.name ?? '', match.index + match[0].length];
-    QUOTED.lastIndex = start;
-    const quoted = QUOTED.exec(text);
-    if (quoted) return [{ name, value: quoted[0].slice(1, -1), start: start + 1, isQuoted: true }];
-    const before = text.slice(Math.max(0, match.index - 200), match.index);
-    const startsLine = /(^|[\r\n])[\s#;-]*((export|set|setenv) +|\/\/\S*:)?$/.test(before);
-    const end = startsLine ? /[ \t]+#|[ \t]*([\r\n]|$)/g : /[\s;&,"'<]|$/g;
-    end.lastIndex = start;
-    const value = text.slice(start, end.exec(text)?.index);
-    return /^([{[(]|[|>][+-]?$|$)/.test(value) ? [] : [{ name, value, start, isQuoted: false }];
+/** Gives a test that passes a span only if no span that passed before overlaps it. */
+function claims(text: string): (span: Span) => boolean {
+  const taken = new Uint8Array(text.length);
+  return ({ start, value }) => {
+    if (taken.subarray(start, start + value.length).includes(1)) return false;
+    taken.fill(1, start, start + value.length);
+    return true;
+  };
+}
+
+/** Sorts by position, and names each after the outermost setting that it is in. */
+function withNames(found: Found[], settings: Setting[]): Found[] {
+  const byStart = (one: Span, other: Span) => one.start - other.start;
+  const sorted = settings.toSorted(byStart);
+  let next = 0;
+  return found.sort(byStart).map(({ name, value, start, kind }) => {
+    let setting = sorted[next];
+    while (setting && setting.start + setting.value.length <= start) setting = sorted[++next];
+    return { name: setting && setting.start <= start ? setting.name : name, value, start, kind };
   });
-  const tagged = XML_SETTING.flatMap((pattern) => matches(text, pattern));
-  // In XML, `key="Username"` is the name of a setting.
-  const own = /^\s*</.test(text) ? assigned.filter(({ name }) => !/^(key|value)$/i.test(name)) : assigned;
-  return [...tagged.map((it) => ({ ...it, name: it.name ?? '', isQuoted: true })), ...own];
 }
 
-function matches(text: string, pattern: RegExp): Found[] {
-  return [...text.matchAll(pattern)].map(({ groups, indices }) => ({
-    name: groups?.name,
-    value: groups?.value ?? '',
-    start: indices?.groups?.value?.[0] ?? 0,
-  }));
+/** Not a password that is only the name of the user or the database, as in a local set-up. */
+function namedCredentials(settings: Setting[]): Span[] {
+  const isAccount = ({ name, value }: Setting) =>
+    /(user(_?name)?|db(_name)?|database)$/i.test(name) && /^[a-z_-]{1,19}$/.test(value);
+  const accounts = new Set(settings.filter(isAccount).map(({ value }) => value));
+  return settings.filter(({ name, value }) => !accounts.has(value) && isCredentialByName(name, value));
 }
 
-/** The password of each address, or its user where that is a token. */
-export function urlPasswords(text: string): Found[] {
-  return [...text.matchAll(URL_USER)].flatMap(({ groups = {}, indices }) => {
+/** The password of each address, and its user where that is a token. */
+function urlPasswords(text: string): Span[] {
+  return [...text.matchAll(URL_LOGIN)].flatMap(({ groups = {}, indices }) => {
     const { user = '', password = '', host = '' } = groups;
     const at = (group: string) => indices?.groups?.[group]?.[0] ?? 0;
     const isPort = /^\d+\//.test(password);
     const isLocalDefault = password === user && LOCAL_HOST.test(host);
+    const isToken = looksRandom(user) || (user.length >= 8 && password === 'x-oauth-basic');
     return [
-      ...(looksRandom(user) ? [{ value: user, start: at('user') }] : []),
-      ...(password && !isPort && !isLocalDefault ? [{ value: password, start: at('password') }] : []),
+      ...(isToken ? [{ value: user, start: at('user') }] : []),
+      ...(isPort || isLocalDefault ? [] : [{ value: password, start: at('password') }]),
     ];
   });
 }
 
-function bareWord(text: string, format: Format): Found[] {
-  const word = /^\s*([^\s=]{4,}={0,2})\s*$/.exec(text)?.[1] ?? '';
-  const isWord = format !== 'code' && word !== '' && !/^[{[<#]|:\/\//.test(word) && !/^\w+=$/.test(word);
-  return isWord || looksRandom(word) ? [{ value: word, start: text.indexOf(word) }] : [];
+function bareWord(text: string): Span[] {
+  const word = text.trim();
+  const isSetting = /^[A-Z][A-Z\d_]*=$|^[{[<#]|:\/\//.test(word);
+  return /^[^\s=]{4,}={0,2}$/.test(word) && !isSetting ? [{ value: word, start: text.indexOf(word) }] : [];
 }
 
-function randomWords({ name, value, start }: Setting): Found[] {
+function randomWords({ name, value, start }: Setting): Span[] {
+  if (/^(\.{0,2}|~)\/[a-z]{2,}\//i.test(value)) return [];
   // Of an address, only the path and the query can hold a key, as those of a webhook do.
-  const origin = /^\S*?:\/\/[^/]*/.exec(value)?.[0];
-  const isPath = origin !== undefined || /^(\.{0,2}|~)\/[a-z]+\//i.test(value);
-  const words = [...value.matchAll(isPath ? /[\w-]{20,}/g : /[\w+/-]{20,}={0,2}/g)];
-  return words
-    .filter((it) => looksRandom(it[0]) && it.index >= (origin?.length ?? (isPath ? value.length : 0)))
+  const origin = /^[\w+.:-]+:\/\/[^/?]*/.exec(value)?.[0] ?? '';
+  return [...value.matchAll(origin ? /[\w-]{20,}/g : /[\w+/-]{20,}={0,2}/g)]
+    .filter((it) => it.index >= origin.length && looksRandom(it[0]))
     .map((it) => ({ name, value: it[0], start: start + it.index }));
 }
 
-/** Keeps the earlier in the list of two that overlap, and sorts the rest by position. */
-function withoutOverlaps(candidates: Found[]): Found[] {
-  const kept: Found[] = [];
-  const end = ({ start, value }: Found) => start + value.length;
-  for (const one of candidates)
-    if (!kept.some((other) => one.start < end(other) && other.start < end(one))) kept.push(one);
-  return kept.sort((one, other) => one.start - other.start);
+/** Where a credential also stands under a harmless name, or inside another value. */
+function repeatsOf(found: Span[], settings: Setting[]): Span[] {
+  // One that looks random has been found wherever it is.
+  const isPlain = (value: string) => value.length >= MIN_REPEATED_LENGTH && !looksRandom(value);
+  return [...new Set(found.map(({ value }) => value))].filter(isPlain).flatMap((value) =>
+    settings.flatMap((it) => {
+      const index = it.value.indexOf(value);
+      return index < 0 ? [] : { value, start: it.start + index };
+    }),
+  );
 }

@@ -26,11 +26,12 @@ export function prefixOf(value: string): string {
   return value.length - prefix.length >= 4 ? prefix : '';
 }
 
-const PASSWORD_WORD = /(^|_)(PASS|PWD|PW)(_|$)|PASS(WORD|WD|PHRASE)/;
-const SECRET_WORD = /(^|_)(SALT|PEPPER|MNEMONIC|AUTHORIZATION|KEYS|TOKENS|SECRETS)(_|$)/;
+const PASSWORD_WORD = /(^|_)(PASS|PW)(_|$)|PWD|SSHPASS|PASS(WORD|WD|PHRASE)/;
+const KEY_WORD =
+  /TOKEN|SECRET|(^|_|API)KEYS?(_|$)|(^|_)(PAT|SALT|PEPPER|MNEMONIC|CREDENTIALS?)(_|$)|(^|_)AUTH(ORIZATION|_IDENT)?$/;
 /** A name that ends so is about a secret, as TOKEN_TTL is, and holds none. */
 const ABOUT_A_SECRET =
-  /_(UR[LI]|ENDPOINT|HOST|DOMAIN|PORT|PATH|FILE|DIR|ID|NAME|USER|USERNAME|EMAIL|ALIAS|TYPE|MODE|METHOD|PROVIDER|DRIVER|BACKEND|STRATEGY|SCHEME|ALG|ALGORITHM|PREFIX|HEADER|ISSUER|AUDIENCE|SCOPES?|REGION|TTL|TIMEOUT|LIFETIME|EXPIRY|EXPIRATION|EXPIRES(_IN|_AT)?|LENGTH|ROUNDS|ENABLED|REQUIRED|VERSION)S?$|(^|_)(SORT|CACHE|PARTITION|PRIMARY|ROUTING|HASH|RANGE)_KEY$|(^|_)ALLOW(ED)?_HEADERS$|^(OLD)?PWD$/;
+  /_(UR[LI]|ENDPOINT|HOST|DOMAIN|PORT|PATH|FILE|DIR|ID|NAME|USER|USERNAME|EMAIL|ALIAS|TYPE|MODE|METHOD|PROVIDER|DRIVER|BACKEND|STRATEGY|SCHEME|ALG|ALGORITHM|PREFIX|HEADER|ISSUER|AUDIENCE|SCOPES?|REGION|TTL|TIMEOUT|LIFETIME|EXPIRY|EXPIRATION|EXPIRES(_IN|_AT)?|LENGTH|ROUNDS|ENABLED|REQUIRED|VERSION)S?$|(^|_)(SORT|CACHE|PARTITION|PRIMARY|ROUTING|HASH|RANGE)_KEY$|(^|_)ALLOW(ED)?_HEADERS$|^(OLD)?PWD$|(^|_)(DSN|CONN(ECTION)?_?STR(ING)?)S?(_|$)/;
 /** Values of these look random and are no secret. */
 const PUBLIC_NAME =
   /(^|_)(PUBLISHABLE|PUBLIC_?KEY|SITE_?KEY)(_|$)|(^|_)(ID|SHA\d*|COMMIT|REVISION|CHECKSUM|DIGEST|FINGERPRINT|VERSION|IMAGE|ADDRESS|BUCKET|HOST|ARN|CERT|CERTIFICATE(_AUTHORITY)?(_DATA)?)$/;
@@ -50,9 +51,16 @@ export function isCredentialByName(name: string, value: string): boolean {
   const words = wordsOf(name);
   if (name === 'Pwd') return !isHarmless(value);
   if (ABOUT_A_SECRET.test(words) || PUBLIC_NAME.test(words)) return false;
-  if (isHarmless(value) || PATH_OR_URL.test(value)) return false;
+  if (isHarmless(value) || (PATH_OR_URL.test(value) && !/^[\w+/]{40,}=*$/.test(value))) return false;
+  // As in AUTH_PASSWORD_BROKER=users.
+  const last = words.slice(words.lastIndexOf('_') + 1);
+  if (!isSecretName(last) && !KEY_WORD.test(last) && /^[a-z]{1,11}$/.test(value)) return false;
   if (PASSWORD_WORD.test(words)) return value.length >= 4;
-  return (isSecretName(words) || SECRET_WORD.test(words)) && value.length >= 6 && !/^\d{1,9}$/.test(value);
+  if (KEY_WORD.test(words)) return value.length >= 6 && !/^\d{1,7}$/.test(value);
+  // Words such as COOKIE and JWT name many plain settings too.
+  return (
+    isSecretName(words) && value.length >= 8 && (/\d/.test(value) || !/(COOKIE|HEADERS|AUTH|JWT)/.test(words))
+  );
 }
 
 export function isPublicName(name: string): boolean {
