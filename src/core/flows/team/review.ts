@@ -3,6 +3,7 @@ import { readDiffstat } from '../../git/diffstat';
 import type { Step } from '../../git/trees';
 import { baselineCommit, changeOf } from '../../task/history';
 import { post, type Task } from '../../task/task';
+import { withoutAgentSettings } from '../../team/agent-settings';
 import { reviewAnswer } from '../../team/answers';
 import { readAuthorship } from '../../team/authorship';
 import { changeId, existsIn, isTrivial, showChange } from '../../team/change';
@@ -79,8 +80,10 @@ async function fillSeats(team: Team, commit: string, subject: Subject, quorum: n
     members.push({ role: 'review', number, launcher });
   }
   if (members.length === 0) return undefined;
-  const results = await withReadingCopy(team, commit, (copy) =>
-    allOf(members.map((member) => reviewAs(team, member, copy, subject))),
+  const results = await withReadingCopy(
+    team,
+    await withoutAgentSettings(task.repository, commit, subject.step),
+    (copy) => allOf(members.map((member) => reviewAs(team, member, copy, subject))),
   );
   // Not before all are done, as each can read the bus.
   for (const { given } of results.filter(({ failure }) => !failure)) {
