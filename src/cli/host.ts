@@ -1,14 +1,18 @@
 import { once } from 'node:events';
+import { createReadStream } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { TaskyardError } from '../core/errors';
 import { doJob } from '../core/flows/elsewhere/job';
 import { callOff, serve } from '../core/flows/elsewhere/serve';
 import { diagnoseHost } from '../core/flows/machine/doctor';
+import { lfsObjectFile } from '../core/git/lfs';
 import { openCopy } from '../core/host/copy';
 import { sizes, type Line } from '../core/host/feed';
+import { LFS_LINE } from '../core/host/ssh';
 import { hostEnvironment } from '../core/process/host';
 import { spawn } from '../core/process/spawn';
+import { exists } from '../core/store/files';
 import type { Output } from './output';
 
 /** What another machine's Taskyard runs here, over SSH or as a job of Nomad's. */
@@ -37,6 +41,15 @@ export function addHostCommands(program: Command, output: Output): void {
         stop: stop ? AbortSignal.abort() : undefined,
       };
       await print(output, serve(await openCopy(copy, order), order, service));
+    });
+
+  onOrder('lfs-object')
+    .argument('<name>')
+    .action(async (copy: string, order: string, name: string) => {
+      const file = lfsObjectFile(await openCopy(copy, order), name);
+      if (!(await exists(file))) return;
+      for await (const chunk of createReadStream(file))
+        if (!(await output.stream(`${LFS_LINE}${(chunk as Buffer).toString('base64')}\n`))) return;
     });
 
   onOrder('stop').action(async (copy: string, order: string) => callOff(await openCopy(copy, order), order));

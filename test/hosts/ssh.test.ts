@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { needSshd, SshMachine } from '../support/ssh';
-import { needSandbox } from '../support/tools';
+import { needProgram, needSandbox } from '../support/tools';
 import {
   eventually,
   processesWith,
@@ -70,6 +70,17 @@ describe('an SSH host', () => {
     assert.equal(shell.stdout, '42\n');
     await world.ok('land', 'main-job');
     assert.deepEqual([world.read('answer.txt'), world.read('notes.txt')], ['42\n', 'uncommitted\n']);
+  });
+
+  it("brings back the content of the agent's Git LFS files", async function () {
+    needProgram(this, 'git-lfs');
+    const world = laptop({}, { ...SAMPLE, '.gitattributes': '*.bin filter=lfs -text\n' });
+    for (const machine of [world, box]) machine.git('lfs', 'install', '--skip-repo');
+    const work = `echo draft > data.bin; git add data.bin; git commit -qm Draft; seq 50000 > data.bin; ${SOLVE}`;
+    await world.ready('large', work, ...ON_BOX);
+    assert.match(world.git('show', 'large:data.bin'), /^version https:\/\/git-lfs/);
+    assert.equal(world.git('cat-file', '--filters', 'large^:data.bin'), 'draft');
+    assert.equal(world.git('cat-file', '--filters', 'large:data.bin').split('\n').length, 50000);
   });
 
   it('goes on through a cut link and a killed supervisor, and the view has no gap or repeat', async () => {

@@ -3,6 +3,8 @@ import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { join } from 'shlex';
 import { asTaskyardError, hasCode, TaskyardError } from '../errors';
+import { commitsBetween } from '../git/commits';
+import { fetchLfsObjects } from '../git/lfs';
 import { QUIET_FETCH, talk } from '../git/remote';
 import { resolveRef } from '../git/repository';
 import { hostEnvironment } from '../process/host';
@@ -24,6 +26,8 @@ const FIXED = [
 ];
 const DEFAULTS = ['ConnectTimeout=20', 'ServerAliveInterval=10', 'ServerAliveCountMax=3'];
 const SSH_FAILED = 255;
+/** Starts each line of a Git LFS object, as a login script may print lines too. */
+export const LFS_LINE = 'lfs:';
 
 interface Machine extends SshConfig {
   name: string;
@@ -67,7 +71,10 @@ async function* follow(machine: Machine, spell: Spell, following: Following): As
   const args = ['follow', ...(await addressOf(spell)), ...(isStopping ? ['--stop'] : [])];
   for await (const text of converse(machine, args, JSON.stringify(sizes), signal)) {
     const line = parseLine(text);
-    if (line?.type === 'end' && line.tip) await fetch(machine, spell, line.tip, signal);
+    if (line?.type === 'end' && line.tip) {
+      await fetch(machine, spell, line.tip, signal);
+      await fetchLargeFiles(machine, spell, line.tip, signal);
+    }
     if (line) yield line;
   }
 }
@@ -77,6 +84,16 @@ async function fetch(machine: Machine, spell: Spell, tip: string, signal: AbortS
   const attempt = () =>
     transfer(machine, spell, ['fetch', ...QUIET_FETCH], workRef({ id: spell.taskId }), signal);
   await attempt().catch(() => ask(machine, ['ping'], signal).then(attempt));
+}
+
+async function fetchLargeFiles(machine: Machine, spell: Spell, tip: string, signal: AbortSignal) {
+  const { repository, order } = spell;
+  async function* download(name: string) {
+    for await (const text of converse(machine, ['lfs-object', ...(await addressOf(spell)), name], '', signal))
+      if (text.startsWith(LFS_LINE)) yield Buffer.from(text.slice(LFS_LINE.length), 'base64');
+  }
+  for (const { tree } of await commitsBetween(repository, order, tip))
+    await fetchLfsObjects(repository, (name, write) => write(download(name)), order, tree);
 }
 
 /** git runs the command that it is given in the place of ssh. Its own arguments go to the `:` after that. */
