@@ -25,8 +25,9 @@ export class Allowance {
     return this.exhaustion.signal;
   }
 
-  get dollarsLeft(): number {
-    return this.limits.maxCostUsd - this.costUsd;
+  /** For a child that starts now. Agents report a cost only when they end, so each of several could spend all that is left. */
+  get dollarsForOne(): number {
+    return (this.limits.maxCostUsd - this.costUsd) / Math.max(1, this.running);
   }
 
   /** Counts a child of a run at `depth`, the first run being at 0. Gives the function to call at its end. */

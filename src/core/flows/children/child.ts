@@ -132,7 +132,7 @@ function runInSlot(parent: Parent, work: Work): Promise<undefined> {
           signal,
           tools: isReadOnly ? 'read-only' : 'all',
           timeouts: { ...request.timeouts, agent: work.timeout ?? request.timeouts.agent },
-          budgetUsd: parent.allowance.dollarsLeft,
+          budgetUsd: parent.allowance.dollarsForOne,
         });
       });
     } finally {
