@@ -75,15 +75,16 @@ export function addLandingCommands(program: Command, output: Output): void {
     .argument('<name>')
     .action(async (name: string) => {
       const task = await namedTask(name);
-      const { files, install } = await applyTask(task, await currentRepository());
+      const applied = await applyTask(task, await currentRepository());
+      const { files, install } = applied;
       const view = await showTask(task);
       if (view.state !== 'ready' && view.state !== 'landed')
         output.warn(`This work is not verified (${view.state}).`);
       for (const { message } of view.flags) output.warn(`Flag: ${message}`);
       const text = `Applied ${view.name} to ${counted(files.length, 'file')}. Nothing was staged or committed.`;
       output.answer(
-        { ...taskJson(view), files, install },
-        [text, bulleted(files), ...landingAdvice([{ install }])].filter(Boolean).join('\n'),
+        { ...taskJson(view), files, install, marked: applied.marked, outside_sparse: applied.outsideSparse },
+        [text, bulleted(files), ...landingAdvice([applied])].filter(Boolean).join('\n'),
       );
     });
 

@@ -1,6 +1,6 @@
 import { installAdvice } from '../ecosystem/install';
 import { TaskyardError } from '../errors';
-import { mergeIntoFiles } from '../git/checkout';
+import { mergeIntoFiles, type Applied } from '../git/checkout';
 import { mergeTrees } from '../git/merge';
 import type { Repository } from '../git/repository';
 import { changedFiles, type FileChange, type Step } from '../git/trees';
@@ -101,7 +101,7 @@ async function sinceLastReview(task: Task, now: Step): Promise<Step> {
 }
 
 /** Merges the task's change into the files of `checkout`, uncommitted. Gives the paths that changed, and what to install. */
-export function applyTask(task: Task, checkout: Repository): Promise<{ files: string[]; install: string[] }> {
+export function applyTask(task: Task, checkout: Repository): Promise<Applied & { install: string[] }> {
   return whileOwning(task, async () => {
     const history = await collect(task);
     refuseUncollected(task, history, 'Move those changes out by hand, or undo them there.');
@@ -109,9 +109,9 @@ export function applyTask(task: Task, checkout: Repository): Promise<{ files: st
     if (step.from === step.to)
       throw new TaskyardError('empty_change', `${task.record.name} has no work to apply.`);
     const install = await installAdvice(checkout, history.start.id, history.tip.id);
-    const paths = await mergeIntoFiles(checkout, step);
-    await post(task, 'FACT', `Applied to ${counted(paths.length, 'file')} of the checkout.`);
-    return { files: paths, install };
+    const applied = await mergeIntoFiles(checkout, step);
+    await post(task, 'FACT', `Applied to ${counted(applied.files.length, 'file')} of the checkout.`);
+    return { ...applied, install };
   });
 }
 

@@ -3,8 +3,10 @@ import { writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { text } from 'node:stream/consumers';
 import { TaskyardError } from '../errors';
+import { encodeLossless } from '../file-names';
 import { spawn } from '../process/spawn';
 import { withScratch } from '../store/files';
+import { bulleted } from '../text';
 import { scriptEnvironment } from './git';
 import type { Repository } from './repository';
 import type { FileChange, Step } from './trees';
@@ -24,7 +26,10 @@ trap 'rm -f "$lock"' EXIT
 echo locked
 read -r from to ref old new || exit 0
 
-switch() { GIT_INDEX_FILE=$SCRATCH/working-index git read-tree -m -u "$@" "$from" "$to"; }
+# The plan has applied the sparse patterns to the files that change. git would apply them to all others too.
+switch() {
+  GIT_INDEX_FILE=$SCRATCH/working-index git -c core.sparseCheckout=false read-tree -m -u "$@" "$from" "$to"
+}
 take_back() {
   [ ! -s "$SCRATCH/added" ] || xargs -0 rm -f -- < "$SCRATCH/added"
   [ ! -s "$SCRATCH/folders" ] || xargs -0 rmdir -p -- < "$SCRATCH/folders" 2> /dev/null
@@ -33,13 +38,14 @@ take_back() {
 }
 
 cp -p "$SCRATCH/working-index" "$SCRATCH/before" || exit 1
-[ -z "$ref" ] || cp -p "$SCRATCH/next-index" "$lock" || exit 1
+[ ! -f "$SCRATCH/next-index" ] || cp -p "$SCRATCH/next-index" "$lock" || exit 1
 # This refuses if one of the files has changed since it was read. From here on, all that is in them is git's.
 switch --dry-run || exit 1
 switch || take_back
-[ -n "$ref" ] || exit 0
-git update-ref --create-reflog -m taskyard "$ref" "$new" "$old" || take_back
-GIT_INDEX_FILE=$lock git update-index -q --refresh
+[ -f "$SCRATCH/next-index" ] || exit 0
+[ -z "$ref" ] || git update-ref --create-reflog -m taskyard "$ref" "$new" "$old" || take_back
+# With the user's own settings, so that a sparse index stays one.
+GIT_CONFIG_COUNT=0 GIT_INDEX_FILE=$lock git -c core.hooksPath=/dev/null -c core.fsmonitor=false update-index -q --refresh
 mv "$lock" "$GIT_FOLDER/index" && trap - EXIT
 `;
 
@@ -47,18 +53,23 @@ export interface Switch {
   /** From the tree of `working-index` in the scratch folder. */
   files: Step;
   changes: FileChange[];
-  /** With it, `next-index` in the scratch folder becomes the index. */
   branch?: Step & { ref: string };
 }
 
-/** Has `plan` work out a switch while no other git can commit, and carries that out. */
-export function switchCheckout(checkout: Repository, plan: (scratch: string) => Promise<Switch>) {
+/**
+ * Has `plan` work out a switch while no other git can commit, and carries that out. If `plan` writes `next-index` in the
+ * scratch folder, as it must to move a branch, that becomes the index.
+ */
+export function switchCheckout<T extends Switch>(
+  checkout: Repository,
+  plan: (scratch: string) => Promise<T>,
+): Promise<T> {
   return withScratch(async (scratch) => {
     const env = { ...scriptEnvironment(), GIT_FOLDER: checkout.gitDir, SCRATCH: scratch };
     const shell = spawn('sh', ['-c', SCRIPT], { cwd: checkout.root, env, detached: true });
     const ended = Promise.all([text(shell.stderr), once(shell, 'close')]);
     shell.stdin.on('error', () => {});
-    let planned: Switch | undefined;
+    let planned: T | undefined;
     try {
       if (await Promise.race([once(shell.stdout, 'data'), ended.then(() => false)])) {
         planned = await plan(scratch);
@@ -80,7 +91,7 @@ async function writeLists(scratch: string, changes: FileChange[]): Promise<void>
   const changed = changes.flatMap((it) => (it.status === 'added' ? [] : it.path));
   const folders = [...new Set(added.map((file) => path.posix.dirname(file)))].filter((it) => it !== '.');
   for (const [name, files] of Object.entries({ added, changed, folders }))
-    await writeFile(path.join(scratch, name), files.map((file) => `${file}\0`).join(''));
+    await writeFile(path.join(scratch, name), encodeLossless(files.map((file) => `${file}\0`).join('')));
 }
 
 function failureOf({ gitDir }: Repository, code: number | null, errors: string, planned?: Switch) {
@@ -90,9 +101,13 @@ function failureOf({ gitDir }: Repository, code: number | null, errors: string, 
       'busy',
       `Another git command is at work. Try again; if none is, delete ${lock}.`,
     );
-  const outcome =
-    code === HALF_DONE && planned
-      ? `Some files could not be put back. Once that is mended, run "git restore --source=${planned.files.from} :/".`
-      : 'Nothing was changed.';
+  const outcome = code === HALF_DONE && planned ? restoreAdvice(planned) : 'Nothing was changed.';
   return new TaskyardError('git', `Your files could not be updated. ${outcome}\n${errors}`);
+}
+
+/** That tree has the user's unstaged edits of the changed files alone, so the command must name no other. */
+function restoreAdvice({ files, changes }: Switch): string {
+  const changed = changes.flatMap((it) => (it.status === 'added' ? [] : it.path));
+  const command = `git restore --source=${files.from} -- FILE`;
+  return `Some could not be put back. Once that is fixed, run "${command}" for each of:\n${bulleted(changed, Infinity)}`;
 }

@@ -46,7 +46,7 @@ export async function sendReview(target: Target, workbench: Workbench): Promise<
 }
 
 export async function apply({ project, view, task }: Target, { projects }: Workbench): Promise<void> {
-  const { files, install } = await withApproval(task.repository, () =>
+  const applied = await withApproval(task.repository, () =>
     briefly(`Applying ${view.name}`, () => applyTask(task, project.repository)),
   );
   const { state, flags } = await showTask(task);
@@ -54,12 +54,12 @@ export async function apply({ project, view, task }: Target, { projects }: Workb
     ...(state === 'ready' ? [] : ['This work is not verified.']),
     ...flags.map(({ message }) => `Flag: ${message}.`),
   ];
-  const done = `Applied ${view.name} to ${counted(files.length, 'file')}. Nothing was staged or committed.`;
+  const done = `Applied ${view.name} to ${counted(applied.files.length, 'file')}. Nothing was staged or committed.`;
   // In a task's window, Source Control shows the workspace and not the checkout.
   const buttons: Button[] = projects.own ? [] : [['Show Changes', 'workbench.view.scm']];
   notify(
     doubts.length > 0 ? 'Warning' : 'Information',
-    [done, ...doubts, ...landingAdvice([{ install }])].join(' '),
+    [done, ...doubts, ...landingAdvice([applied])].join(' '),
     ...buttons,
   );
 }

@@ -50,11 +50,25 @@ function noticeFile({ stateDir }: Repository): string {
 }
 
 /** What the user should know or do after these landings, a sentence each. */
-export function landingAdvice(landings: { install?: string[]; rewritten?: string[] }[]): string[] {
-  const files = [...new Set(landings.flatMap(({ rewritten = [] }) => rewritten))];
+export function landingAdvice(
+  landings: Partial<Record<'install' | 'rewritten' | 'marked' | 'outsideSparse', string[]>>[],
+): string[] {
+  const about = (key: 'rewritten' | 'marked' | 'outsideSparse', sentence: (files: string) => string) => {
+    const files = [...new Set(landings.flatMap((it) => it[key] ?? []))];
+    return files.length > 0 ? [sentence(clip(files.join(', '), 300))] : [];
+  };
   const commands = [...new Set(landings.flatMap(({ install = [] }) => install))];
   return [
-    ...(files.length > 0 ? [`The pre-commit hook changed ${clip(files.join(', '), 300)}.`] : []),
+    ...about('rewritten', (files) => `The pre-commit hook changed ${files}.`),
+    ...about(
+      'marked',
+      (files) =>
+        `You have marked ${files} as skip-worktree or assume-unchanged, so git status hides that change.`,
+    ),
+    ...about(
+      'outsideSparse',
+      (files) => `The change to ${files} is outside your sparse checkout. Stage it with "git add --sparse".`,
+    ),
     ...(commands.length > 0
       ? [`The dependencies changed. To install them, run ${commands.map((it) => `"${it}"`).join(' and ')}.`]
       : []),

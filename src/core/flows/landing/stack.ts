@@ -1,10 +1,8 @@
 import { asTaskyardError, TaskyardError } from '../../errors';
-import { rehearseAdvance } from '../../git/checkout';
+import { rehearseAdvance, treeWithUserFiles } from '../../git/checkout';
 import { writeCommits } from '../../git/commits';
 import { treeOf, type Repository } from '../../git/repository';
 import { changedFiles, editTree } from '../../git/trees';
-import { captureWorkingTree } from '../../git/working-tree';
-import { withScratch } from '../../store/files';
 import type { History } from '../../task/history';
 import type { Task } from '../../task/task';
 import { carriedAmong, mergeSnapshot, replayTask, type Candidate } from './candidate';
@@ -97,7 +95,10 @@ function alreadyHeld({ branch }: Site, { record }: Task): TaskyardError {
 /** What the task took from the checkout, and still lies there, lands with it: it is no edit to merge with the result. */
 async function withCarried({ checkout }: Site, task: Task, floor: string) {
   if (!checkout || !task.record.carried?.length) return floor;
-  const { tree } = await withScratch((scratch) => captureWorkingTree(checkout, scratch));
+  const tree = await treeWithUserFiles(
+    checkout,
+    task.record.carried.map(({ path }) => path),
+  );
   return editTree(checkout, floor, carriedAmong(task, await changedFiles(checkout, floor, tree)));
 }
 
