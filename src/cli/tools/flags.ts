@@ -97,7 +97,7 @@ function withLandingFlags(command: Command): Command {
     .option('--no-verify', 'run no checks')
     .option('--verify-timeout <time>', 'for each check', seconds)
     .option('--push-attempts <count>', 'how often a push is tried (default: 4)', count)
-    .option('--allow <a,b>', 'has no effect: the sandbox allows every program', addWords)
+    .option('--allow <a,b>', 'is refused: the agent can run every program in its sandbox', addWords)
     .option('--accept-flags', 'publish it also if it is flagged')
     .option('--with-snapshot', 'publish your uncommitted edits with it');
 }

@@ -43,6 +43,19 @@ export interface Agent {
     /** For a guarded JSON file, harmless text that it adds there, and for which it makes the file. */
     stamps?: Record<string, RegExp>;
   };
+  /** What in its login's folder a sandbox has for each repository. So has anything else there that is not `guarded`. */
+  conversations?: {
+    /** Where it records its work. The name of a folder ends in a slash. */
+    private: string[];
+    /** The exceptions, beside files that are named like a credential. */
+    shared: string[];
+    /** In JSON files, the keys that hold an entry for each project's path. */
+    byProject?: Record<string, string[]>;
+    /** What sends more of its records to the `private` folders. */
+    variables?(stateDir: string): Variables;
+    /** Matches the file of a conversation, if its path does not hold the whole id. */
+    sessionFile?(id: string): RegExp;
+  };
   linuxBuild?(platform: { arch: string; isMusl: boolean }): LinuxBuild;
   args: (call: Call) => string[];
   /** A call that prints plain text. It runs with no sandbox, so it leaves the agent's own permissions on. */
@@ -58,6 +71,7 @@ export interface Agent {
   mcp?(server: McpServer, call: Call): Additions;
   /** For one with no flag for that server: a folder of its state folder, with the one file that names it. */
   mcpExtension?: { folder: string; file: string; text: string };
+  reportsCost?: boolean;
   /** The flag that has it stop at a cost in dollars. */
   budgetFlag?: string;
   /** The flag that has it stop after so many turns. Without one, Taskyard counts its tool calls. */
@@ -151,6 +165,11 @@ export const USAGE_FILE = 'usage.json';
 /** A flag with its value in one word, so that a value which starts with "-" stays a value. Nothing without a value. */
 export function option(flag: string, value: string | undefined): string[] {
   return value ? [`${flag}=${value}`] : [];
+}
+
+/** The files of an SQLite database. */
+export function database(name: string): string[] {
+  return [name, `${name}-wal`, `${name}-shm`];
 }
 
 /** A launcher's variables, with those that its agent needs to make use of them. */

@@ -41,6 +41,7 @@ export function agentFor(name: AgentName, program = ''): Agent {
   const ownStreamOnly = {
     parser: undefined,
     parseUsage: undefined,
+    reportsCost: undefined,
     takesSessionId: undefined,
     runningTotals: undefined,
   };

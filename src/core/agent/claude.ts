@@ -65,6 +65,14 @@ export const claude: Agent = {
     },
     scratch: ['shell-snapshots', 'session-env', 'rm-guard'],
   },
+  conversations: {
+    private: [
+      ...['projects/', 'sessions/', 'todos/', 'tasks/', 'plans/', 'file-history/', 'paste-cache/', 'debug/'],
+      ...['shell-snapshots/', 'session-env/', 'backups/', 'history.jsonl'],
+    ],
+    shared: ['cache', 'statsig', 'policy-limits.json'],
+    byProject: { '.claude.json': ['projects', 'githubRepoPaths'] },
+  },
   linuxBuild: ({ arch, isMusl }) => ({
     npmPackage: `@anthropic-ai/claude-code-linux-${arch}${isMusl ? '-musl' : ''}`,
     program: 'claude',
@@ -89,6 +97,7 @@ export const claude: Agent = {
   },
   readOnly: {},
   mcp: (server) => ({ files: { [MCP_FILE]: JSON.stringify({ mcpServers: { [MCP_NAME]: server } }) } }),
+  reportsCost: true,
   budgetFlag: '--max-budget-usd',
   turnsFlag: '--max-turns',
   tiers: { SIMPLE: 'haiku', STANDARD: 'sonnet', ADVANCED: 'opus' },

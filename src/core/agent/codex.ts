@@ -29,6 +29,22 @@ export const codex: Agent = {
     routine: ['skills/.system'],
     scratch: ['shell_snapshots', 'tmp/arg0', 'tmp/arg0-linux', '.tmp'],
   },
+  conversations: {
+    private: [
+      ...['sessions/', 'archived_sessions/', 'memories/', 'shell_snapshots/', 'log/', 'sqlite/'],
+      ...['history.jsonl', 'session_index.jsonl'],
+    ],
+    shared: [
+      'installation_id',
+      'version.json',
+      'models_cache.json',
+      'cache',
+      'thread-writer-locks',
+      '*_migration',
+    ],
+    // The names of its databases change with its version.
+    variables: (stateDir) => ({ CODEX_SQLITE_HOME: `${stateDir}/sqlite` }),
+  },
   linuxBuild: ({ arch }) => ({
     npmPackage: `@openai/codex-linux-${arch}`,
     spec: (version) => `npm:@openai/codex@${version === 'latest' ? '' : `${version}-`}linux-${arch}`,

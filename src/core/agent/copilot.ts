@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import * as z from 'zod';
-import { option, USAGE_FILE, type Agent } from './agent';
+import { database, option, USAGE_FILE, type Agent } from './agent';
 import { addUsage, type Usage } from './events';
 import { failure } from './failures';
 import { jsonLines, toolCall, usageOf, type Piece } from './pieces';
@@ -41,6 +41,10 @@ export const copilot: Agent = {
       ],
     },
     scratch: ['pkg'],
+  },
+  conversations: {
+    private: ['session-state/', 'logs/', ...database('session-store.db')],
+    shared: [],
   },
   linuxBuild: ({ arch, isMusl }) => ({
     npmPackage: `@github/copilot-linux${isMusl ? 'musl' : ''}-${arch}`,

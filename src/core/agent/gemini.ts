@@ -75,6 +75,11 @@ export const gemini: Agent = {
     data: inHome(['oauth_creds.json', 'google_accounts.json', 'projects.json', 'tmp', 'history']),
     scratch: inHome(['tmp/bin']),
   },
+  conversations: {
+    private: inHome(['tmp/', 'history/']),
+    shared: inHome(['google_accounts.json', 'installation_id', 'projects.json', 'state.json']),
+    sessionFile: (id) => new RegExp(`/chats/session-[^/]*-${id.slice(0, 8)}\\.jsonl?$`),
+  },
   linuxBuild: () => ({ npmPackage: '@google/gemini-cli', program: 'bundle/gemini.js', node: 20 }),
   args: ({ model, resume, isReadOnly, channel }) => [
     '--output-format=stream-json',

@@ -22,6 +22,10 @@ export const goose: Agent = {
     entries: ['config', '.agents'],
     data: ['config/secrets.yaml', 'config/githubcopilot', 'config/databricks', 'data', 'state'],
   },
+  conversations: {
+    private: ['data/sessions/', 'state/logs/'],
+    shared: [],
+  },
   args: ({ model, resume, session }) => [
     ...[...RUN, '--output-format=stream-json', `--name=${session}`],
     ...(resume ? ['--resume'] : []),

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { option, type Agent } from './agent';
+import { database, option, type Agent } from './agent';
 import { failure } from './failures';
 import { loginBy, PROVIDERS } from './login';
 import { jsonLines, toolCall, usageOf, type Piece } from './pieces';
@@ -31,6 +31,15 @@ export const opencode: Agent = {
     ),
     routine: inConfig(['package.json', 'package-lock.json', 'bun.lock', '.gitignore']),
   },
+  conversations: {
+    private: [
+      ...[...database('opencode.db'), 'storage/', 'snapshot/', 'tool-output/', 'repos/', 'log/'].map(
+        (name) => `data/opencode/${name}`,
+      ),
+      'state/opencode/prompt-history.jsonl',
+    ],
+    shared: ['state/opencode/locks', 'state/opencode/model.json'],
+  },
   linuxBuild: ({ arch, isMusl }) => ({
     npmPackage: `opencode-linux-${arch}${isMusl ? '-musl' : ''}`,
     program: 'bin/opencode',
@@ -59,6 +68,7 @@ export const opencode: Agent = {
       }),
     },
   },
+  reportsCost: true,
   parser: () =>
     jsonLines(streamEvent, (event) => [{ type: 'session', id: event.sessionID }, ...toPieces(event)]),
   login: loginBy(['auth', 'login'], [...PROVIDERS.keys, 'OPENCODE_API_KEY'], ['data/opencode/auth.json']),

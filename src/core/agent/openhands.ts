@@ -23,6 +23,10 @@ export const openhands: Agent = {
     entries: ['agent_settings.json', 'mcp.json', 'hooks.json', 'skills', 'microagents'],
     data: ['conversations'],
   },
+  conversations: {
+    private: ['conversations/', 'projects/'],
+    shared: ['cache', 'cli_config.json'],
+  },
   args: (call) => [
     '--headless',
     '--json',

@@ -42,6 +42,7 @@ async function prepareCall(repository: Repository, call: ToolCall): Promise<Task
   tool.checkUsage?.(flags, kind);
   const config = await loadConfig(repository);
   const launcher = await launcherFor(config, call);
+  if (call.budgetUsd !== undefined || tool.hasBudget?.(flags)) requireCost(launcher);
   const settings = settingsOf(call, launcher);
   const input = await readInput(argument, kind, env);
   const facts = toolRecord.shape.input.parse(input);
@@ -65,6 +66,14 @@ function parseFlags<Flags>(schema: z.ZodType<Flags>, given: object): Flags {
   const { data, error } = schema.safeParse(given);
   if (error) throw new TaskyardError('usage', error.issues.map(({ message }) => message).join(' '));
   return data;
+}
+
+function requireCost({ name, agent }: Launcher): void {
+  if (agent.reportsCost) return;
+  throw new TaskyardError(
+    'usage',
+    `${name} reports no cost, so a budget cannot be enforced. Limit it with --max-turns or --phase-timeout, or use Claude Code.`,
+  );
 }
 
 function settingsOf(call: ToolCall, launcher: Launcher): ToolSettings {

@@ -12,6 +12,10 @@ export const LANDINGS = ['pr', 'branch', 'none'] as const;
 /** Where a call pushes to until it has the result's branch. */
 export const UNCLAIMED = '{task}';
 
+// Any test runner or build tool on such a list would run whatever the agent wrote.
+const NO_ALLOW_LIST =
+  '--allow cannot be enforced: the agent can run every program in its sandbox. Leave it out, and limit what those reach with "network" and "paths" in the config.';
+
 const shared = z.object({
   land: z.enum(LANDINGS).default('pr'),
   draft: z.boolean().default(false),
@@ -27,7 +31,7 @@ export const landingFlags = shared.extend({
   check: z.string().trim().min(1, 'A blank --verify could never fail.').optional(),
   verify: z.boolean().default(true),
   verifyTimeout: z.number().optional(),
-  allow: z.array(z.string()).optional(),
+  allow: z.never(NO_ALLOW_LIST).optional(),
 });
 
 export const landing = shared.extend({ project: place.optional(), base: z.string().optional() });
@@ -43,7 +47,6 @@ export async function prepareLanding(
 ): Promise<Omit<Prepared<Landing>, 'prompt'>> {
   const { repository, config, flags } = call;
   const { check, verify, verifyTimeout, pull, land, dryRun } = flags;
-  if (flags.allow) call.warn('--allow has no effect: the sandbox allows every program.');
   const current = typeof pull === 'string' ? pull : (startedOn ?? (await currentBranch(repository)));
   const own = await placeOf(call, undefined);
   const project = (await placeOf(call, flags.repo)) ?? sourceOf(call)?.project;

@@ -18,6 +18,8 @@ export interface Tool<Flags, Options> {
   needsSetup: boolean;
   /** Refuses wrong usage before the input is read or fetched. */
   checkUsage?(flags: Flags, kind: InputKind): void;
+  /** Whether its own flags limit what it may cost. */
+  hasBudget?(flags: Flags): boolean;
   /** Refuses all else that can be known before a token is spent. It changes nothing. */
   preflight(call: Preflight<Flags>): Promise<Prepared<Options>>;
   /** `start` and a follow-up run it again, so it has to be safe to repeat. */

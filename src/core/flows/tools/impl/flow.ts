@@ -41,6 +41,7 @@ export const impl: Tool<Flags, Options> = {
   flags,
   options,
   checkUsage,
+  hasBudget: ({ totalBudget }) => totalBudget !== undefined,
   preflight,
   limits: { maxTurns: 150, budgetUsd: 5 },
   needsSetup: true,
