@@ -32,7 +32,7 @@ async function removeLogins(root: string, file: string, clean?: (text: string) =
   await replaceBelow(root, file, Buffer.from(clean(text), 'latin1'));
 }
 
-function cleanConfig(text: string): string {
+export function cleanConfig(text: string): string {
   const sections = text.replace(/^\xef\xbb\xbf/, '').split(/^(?=[ \t]*\[)/m);
   const lines = sections
     .filter((it) => KEPT_SECTIONS.test(it))

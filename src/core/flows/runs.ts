@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { addUsage, type Problem } from '../agent/events';
 import type { Entry } from '../bus/entry';
 import { CLOUD_SERVICES } from '../cloud-agent/services';
+import { importConversation } from '../launcher/conversations';
 import type { Launcher } from '../launcher/launcher';
 import { launcherSecrets, loginSecrets } from '../launcher/secrets';
 import { createRunFolder, type RunRef } from '../run/folder';
@@ -127,7 +128,9 @@ export async function runForTask(
   run: RunRef,
   request: Omit<RunRequest, 'task' | 'timeouts'> & Partial<Pick<RunRequest, 'timeouts'>>,
 ): Promise<RunOutcome> {
-  const { timeouts } = await planOf(task);
+  const { timeouts, sandbox } = await planOf(task);
+  if (request.session && sandbox !== 'none')
+    await importConversation(stage.launcher, task.repository, request.session.id);
   const hasPeers = request.role !== undefined || request.parent !== undefined;
   const onPost = (entries: Entry[]) => noteQuestions(task, entries, hasPeers);
   const whole = { timeouts, ...request, onPost, task: task.record.name };

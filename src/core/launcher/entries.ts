@@ -73,7 +73,11 @@ export async function replace(
 }
 
 /** Fails on a link on the way. On Linux the path leads through the open folders, so a later swap cannot divert it. */
-async function withinParent(stateDir: string, name: string, action: (target: string) => Promise<void>) {
+export async function withinParent(
+  stateDir: string,
+  name: string,
+  action: (target: string) => Promise<void>,
+) {
   const handles: FileHandle[] = [];
   let folder = stateDir;
   try {

@@ -1,5 +1,7 @@
+import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { stripComments } from 'jsonc-parser';
+import { isWithin } from '../home';
 
 type Table = Record<string, unknown>;
 
@@ -13,6 +15,20 @@ export function restoreKeys(now: string | undefined, then: string | undefined, k
   const original = parse(then) ?? {};
   const changed = keys.filter((key) => restore(current, original, key.split('.')));
   return changed.length > 0 ? { text: `${JSON.stringify(current, null, 2)}\n` } : undefined;
+}
+
+/** Gives a file's text without the entries below `keys` that are not named after a path in `root`. */
+export function withoutOtherProjects(text: string | undefined, keys: string[], root: string) {
+  const table = parse(text);
+  let isChanged = !table;
+  for (const key of keys) {
+    const entries = Object.entries(asTable(table?.[key]) ?? {});
+    const own = entries.filter(([name]) => path.isAbsolute(name) && isWithin(root, name));
+    if (!table || own.length === entries.length) continue;
+    table[key] = Object.fromEntries(own);
+    isChanged = true;
+  }
+  return { text: `${JSON.stringify(table ?? {}, null, 2)}\n`, isChanged };
 }
 
 function restore(current: Table, original: Table, [key = '', ...rest]: string[]): boolean {

@@ -105,6 +105,8 @@ export const RESTORE_PATH = '[ -z "${TASKYARD_PATH:-}" ] || PATH=$TASKYARD_PATH'
 /** Where the agent's login, the files and the programs are in a sandbox. */
 interface Inside {
   login: string;
+  /** Whether the repository's own conversations are mounted in the login. */
+  hasOwnConversations?: boolean;
   root: string;
   PATH?: string;
   /** In place of the passed variables that hold a registry's secret. */
@@ -115,7 +117,7 @@ interface Inside {
 export function roleEnvironment(
   { boundary, launcher }: SandboxRequest,
   { role, env, tools = [] }: Command,
-  { login, root, PATH, placeholders }: Inside,
+  { login, hasOwnConversations, root, PATH, placeholders }: Inside,
 ) {
   if (role === 'git') return env;
   const passed = passedVariables(boundary.passEnv);
@@ -124,6 +126,7 @@ export function roleEnvironment(
       ...launcher.agent.defaults,
       ...agentVariables(launcher),
       ...launcher.agent.stateVariables(login),
+      ...(hasOwnConversations && launcher.agent.conversations?.variables?.(login)),
     };
   const rest = own ? searchPath(launcher, root, launcher.env.PATH ?? PATH) : PATH;
   const search = [...tools, rest].filter(Boolean).join(path.delimiter);

@@ -1,0 +1,178 @@
+import { copyFile, mkdir, readdir, writeFile } from 'node:fs/promises';
+import path from 'node:path';
+import { AGENTS } from '../agent/agents';
+import { MANIFEST } from '../environment/links';
+import { hasCode } from '../errors';
+import type { Repository } from '../git/repository';
+import { stateName } from '../home';
+import { isSecretName } from '../secrets';
+import { entryAt, listFolder } from '../store/files';
+import { obstacleTo, parentsOf, readPlainFile, replace, withinParent } from './entries';
+import { readGuardedFile } from './guard';
+import type { Launcher } from './launcher';
+import { withoutOtherProjects } from './settings';
+
+// All repositories share a login, where an agent also keeps its conversations. A sandbox gets the repository's own
+// folder or file over each of those. A name is relative to the login's folder, and that of a folder ends in a slash.
+
+const UUID = /^[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}$/i;
+/** Those that come and go while a token is replaced. */
+const TRANSIENT = /\.(lock|tmp)\b/;
+
+type Login = Pick<Launcher, 'agent' | 'stateDir'>;
+
+/** What a sandbox mounts at `name` in the login's folder. */
+export interface Cover {
+  name: string;
+  source: string;
+}
+
+// Those of every agent, since launchers of any two can share a login.
+const tables = () => Object.values(AGENTS).flatMap(({ conversations }) => conversations ?? []);
+const guards = () => Object.values(AGENTS).flatMap(({ guarded }) => guarded ?? []);
+
+/** `scratch` is a folder that lasts as long as the workspace, and that no sandbox has as a whole. */
+export async function conversationCovers(
+  login: Login,
+  repository: Repository,
+  scratch: string,
+): Promise<Cover[]> {
+  const temporary = guards().flatMap((it) => it.scratch ?? []);
+  const covers = (await privateNames(login)).map((name) => {
+    const isTemporary = temporary.includes(withoutSlash(name));
+    const folder = isTemporary ? path.join(scratch, 'login') : storeOf(login, repository);
+    return { name, source: path.join(folder, encodeURIComponent(name)) };
+  });
+  for (const { name, source } of covers) {
+    await mkdir(path.dirname(source), { recursive: true, mode: 0o700 });
+    await make(source, name);
+  }
+  const all = [...covers, ...(await projectFiles(login, repository, path.join(scratch, 'login')))];
+  await makeMountPoints(login.stateDir, all);
+  return all;
+}
+
+/** A container's engine would make them as root. */
+export async function makeMountPoints(stateDir: string, covers: Cover[]): Promise<void> {
+  for (const { name } of covers)
+    if (!entryAt(path.join(stateDir, name)))
+      await withinParent(stateDir, withoutSlash(name), (target) => make(target, name));
+}
+
+/** Copies a conversation that was held with no sandbox, or by an earlier version, to where a sandbox resumes it. */
+export async function importConversation(login: Login, repository: Repository, id: string): Promise<void> {
+  // The id is an agent's word, and a short one would match the files of other conversations.
+  if (!UUID.test(id)) return;
+  const { private: names = [], sessionFile } = login.agent.conversations ?? {};
+  const isPart = (file: string) =>
+    file.replaceAll('-', '').includes(id.replaceAll('-', '')) || sessionFile?.(id).test(file);
+  for (const name of names.filter((it) => it.endsWith('/') && !obstacleTo(login.stateDir, it))) {
+    const [from, to] = [
+      path.join(login.stateDir, name),
+      path.join(storeOf(login, repository), encodeURIComponent(name)),
+    ];
+    for (const file of (await filesBelow(from)).filter(isPart)) {
+      if (entryAt(path.join(to, file)) || obstacleTo(to, file)) continue;
+      await mkdir(to, { recursive: true, mode: 0o700 });
+      await replace(to, file, (copy) => copyFile(path.join(from, file), copy));
+    }
+  }
+}
+
+function storeOf({ stateDir }: Login, repository: Repository): string {
+  return path.join(repository.stateDir, 'conversations', stateName(stateDir));
+}
+
+/** The agent's own are covered before it makes them. A link cannot be covered, and leads out of the sandbox. */
+async function privateNames(login: Login): Promise<string[]> {
+  const own = login.agent.conversations?.private ?? [];
+  const known = tables()
+    .flatMap((it) => it.private)
+    .filter((name) => {
+      const stat = entryAt(path.join(login.stateDir, withoutSlash(name)));
+      if (obstacleTo(login.stateDir, withoutSlash(name))) return false;
+      return stat ? (name.endsWith('/') ? stat.isDirectory() : stat.isFile()) : own.includes(name);
+    });
+  return [...new Set([...known, ...(await unknownNames(login.stateDir, own))])].sort();
+}
+
+/** Whatever stands beside `own` and is not known to be a setting or a credential, as a later version adds files. */
+async function unknownNames(stateDir: string, own: string[]): Promise<string[]> {
+  const parents = own.flatMap((name) => ['.', ...parentsOf(withoutSlash(name))]);
+  const listed = [
+    MANIFEST,
+    ...guards().flatMap((it) => [...it.entries, ...(it.scratch ?? []), ...Object.keys(it.keys ?? {})]),
+    ...tables().flatMap((it) => [...it.private.map(withoutSlash), ...it.shared]),
+  ];
+  const isListed = (name: string) =>
+    listed.some((it) => (it.startsWith('*') ? name.endsWith(it.slice(1)) : `${it}/`.startsWith(`${name}/`)));
+  const unknown: string[] = [];
+  for (const parent of new Set(parents)) {
+    if (obstacleTo(stateDir, `${parent}/`) && parent !== '.') continue;
+    for (const base of await listFolder(path.join(stateDir, parent))) {
+      const name = path.posix.join(parent, base);
+      const stat = isListed(name) || TRANSIENT.test(base) ? undefined : entryAt(path.join(stateDir, name));
+      if (stat?.isDirectory()) unknown.push(`${name}/`);
+      else if (stat?.isFile() && !isSecretName(base)) unknown.push(name);
+    }
+  }
+  return unknown.length > 0 ? withoutNamed(stateDir, unknown) : [];
+}
+
+/** Settings and instructions can name any file beside them, such as the script of a hook. */
+async function withoutNamed(stateDir: string, names: string[]): Promise<string[]> {
+  const profiles = (await listFolder(stateDir)).filter((name) => name.endsWith('.config.toml'));
+  const files = [...new Set([...guards().flatMap((it) => it.entries), ...profiles])].filter(
+    (name) => entryAt(path.join(stateDir, name))?.isDirectory() === false,
+  );
+  const settings = (await Promise.all(files.map((name) => readGuardedFile(stateDir, name)))).join('\n');
+  const isNamed = (name: string) =>
+    ['/', '@', '"', "'"].some((sign) => settings.includes(sign + path.posix.basename(name)));
+  return names.filter((name) => !isNamed(name));
+}
+
+/** For a file with an entry for each project, a copy with those of this repository alone. */
+async function projectFiles(
+  { agent, stateDir }: Login,
+  { root }: Repository,
+  folder: string,
+): Promise<Cover[]> {
+  const covers: Cover[] = [];
+  for (const [name, keys] of tables().flatMap(({ byProject }) => Object.entries(byProject ?? {}))) {
+    const isOwn = agent.conversations?.byProject?.[name] !== undefined;
+    const file = path.join(stateDir, name);
+    if (entryAt(file) ? !entryAt(file)?.isFile() : !isOwn) continue;
+    const { text, isChanged } = withoutOtherProjects(await readPlainFile(file), keys, root);
+    if (!isOwn && !isChanged) continue;
+    const source = path.join(folder, encodeURIComponent(name));
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    // In place, as a container that is running keeps the file that it has mounted.
+    await writeFile(source, text, { mode: 0o600 });
+    covers.push({ name, source });
+  }
+  return covers;
+}
+
+async function make(file: string, name: string): Promise<void> {
+  const made = name.endsWith('/')
+    ? mkdir(file, { mode: 0o700 })
+    : writeFile(file, name.endsWith('.json') ? '{}\n' : '', { flag: 'wx', mode: 0o600 });
+  await made.catch((error: unknown) => {
+    if (!hasCode(error, 'EEXIST')) throw error;
+  });
+}
+
+async function filesBelow(folder: string): Promise<string[]> {
+  const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+  const inner = await Promise.all(
+    entries.map(async (it) => {
+      if (!it.isDirectory()) return it.isFile() ? [it.name] : [];
+      return (await filesBelow(path.join(folder, it.name))).map((file) => `${it.name}/${file}`);
+    }),
+  );
+  return inner.flat();
+}
+
+function withoutSlash(name: string): string {
+  return name.replace(/\/$/, '');
+}
