@@ -5,10 +5,11 @@ import { isAncestor, mergeBase, moveRef, resolveRef, treeOf } from '../git/repos
 import { changedFiles, SUBMODULE_MODE } from '../git/trees';
 import { checkoutOf } from '../git/worktrees';
 import type { Sandbox } from '../sandbox/sandbox';
+import { counterpartFields, knownCounterparts, omitsWork, withoutSnapshot, withSnapshot, type Counterparts } from '../task/branch';
 import { MERGE_MESSAGE, TRAILERS } from '../task/format';
 import { changeOf, readHistory, tipOf, writeFollowUp, type History } from '../task/history';
 import { settledState } from '../task/record';
-import { branchRef, post, reloadTask, updateTask, workRef, workspaceOf, type Task } from '../task/task';
+import { addNote, branchRef, post, reloadTask, updateTask, workRef, workspaceOf, type Task } from '../task/task';
 import { bulleted } from '../text';
 import { findFlags } from '../verdict/flags';
 import { readWorkspaceState, type Workspace } from '../workspace/layout';
@@ -38,19 +39,17 @@ interface CollectOptions extends ChangeOptions {
  */
 export async function collect(task: Task, options: CollectOptions = {}): Promise<Collected> {
   const workspace = workspaceOf(task);
-  if (!(await workspaceExists(workspace)))
-    return describe(task, await advanceTask(task, await tipOf(task), options), []);
+  if (!(await workspaceExists(workspace))) {
+    const tip = await tipOf(task);
+    return describe(task, await advanceTask(task, tip, tip, options), []);
+  }
   if (!options.sandbox) return withSandbox(task, {}, (sandbox) => collect(task, { ...options, sandbox }));
   const known = await tipOf(task);
   const { since, work } = await readWork(task, options.sandbox);
   const done = await writeCommits(task.repository, since, await changesOf(task, since, work, options));
-  const tip = await advanceTask(
-    task,
-    since === known ? done : await combine(task, since, known, done),
-    options,
-  );
-  await bringWorkspace(task, workspace, options.sandbox, { since, work, tip });
-  return describe(task, tip, work.uncollected);
+  const history = await advanceTask(task, known, await combine(task, since, known, done), options);
+  await bringWorkspace(task, workspace, options.sandbox, { since, work, tip: history.tip.id });
+  return describe(task, history, work.uncollected);
 }
 
 /** The same for a workspace beside the task's own, whose work goes to `ref` and nowhere else. */
@@ -99,41 +98,59 @@ export async function readWork(
   return { since: state.commit, work: await fetchWork(task.repository, workspace, sandbox, state) };
 }
 
-/** Joins `collected` with what a person committed to the branch, adds the follow-ups, and moves the refs there. */
-async function advanceTask(task: Task, collected: string, options: CollectOptions): Promise<string> {
+/**
+ * Joins `collected` with what a person committed to the branch, adds the follow-ups, and moves the refs there.
+ * `before` is where the task's work was.
+ */
+async function advanceTask(task: Task, before: string, collected: string, options: CollectOptions) {
   const { repository } = task;
-  const { name, followUps: waiting, spell } = await reloadTask(task);
+  const { followUps: waiting, spell } = await reloadTask(task);
   // A host that is at work knows nothing of them.
   const followUps = options.holdFollowUps || spell ? [] : waiting;
   await moveRef(repository, workRef(task), collected);
-  const branch = await resolveRef(repository, branchRef(task));
-  let tip = branch ? await withBranch(task, collected, branch) : collected;
-  tip = (await options.rewrite?.(tip)) ?? tip;
+  const joined = await withBranch(task, collected, await knownCounterparts(task, before));
+  let tip = (await options.rewrite?.(joined.tip)) ?? joined.tip;
   for (const text of followUps) tip = await writeFollowUp(task, tip, text);
   if (tip !== collected) await moveRef(repository, workRef(task), tip);
-  // Moving a branch that is checked out would change the user's checkout. It catches up on a later collection.
-  const stays =
-    branch === tip || (branch !== undefined && (await checkoutOf(repository, name)) !== undefined);
-  if (!stays) await moveRef(repository, branchRef(task), tip, branch ?? '');
+  const history = await readHistory(task, tip);
+  const published = await moveBranch(task, history, joined.found);
   await updateTask(task, (record) => ({
-    published: stays ? branch : tip,
+    ...counterpartFields(published),
     followUps: record.followUps.slice(followUps.length),
     questions: record.questions.filter(({ isFollowedUp }) => !isFollowedUp || followUps.length === 0),
   }));
-  return tip;
+  return history;
 }
 
-async function withBranch(task: Task, collected: string, branch: string): Promise<string> {
-  const { repository, record } = task;
-  if (branch === record.published || branch === collected) return collected;
-  await readHistory(task, branch);
+/** `found` is where the branch is, if it exists. */
+async function withBranch(task: Task, collected: string, known?: Counterparts) {
+  const { repository } = task;
+  const branch = await resolveRef(repository, branchRef(task));
+  if (!branch || branch === known?.branch) return { tip: collected, found: branch ? known : undefined };
+  // A crash can come between the move of the branch and the record of that.
+  if (branch === (await withoutSnapshot(repository, await readHistory(task, collected), known)))
+    return { tip: collected, found: { work: collected, branch } };
+  const work = await withSnapshot(task, branch, known ?? { work: collected, branch: collected });
+  const found = { work, branch };
   // With no new work, the branch is taken as the person left it, rebased or reset too.
-  if (collected === record.published || (await isAncestor(repository, collected, branch))) return branch;
-  const fork =
-    record.published && (await isAncestor(repository, record.published, collected))
-      ? record.published
-      : undefined;
-  return combine(task, fork ?? (await mergeBase(repository, collected, branch)) ?? branch, branch, collected);
+  if (collected === known?.work || (await isAncestor(repository, collected, work))) return { tip: work, found };
+  const isKnown = known && (await isAncestor(repository, known.work, collected));
+  const fork = isKnown ? known.work : ((await mergeBase(repository, collected, work)) ?? work);
+  return { tip: await combine(task, fork, work, collected), found };
+}
+
+async function moveBranch(task: Task, history: History, found?: Counterparts): Promise<Counterparts> {
+  const { repository, record } = task;
+  const next = { work: history.tip.id, branch: await withoutSnapshot(repository, history, found) };
+  if (next.branch === found?.branch) return next;
+  // Moving a branch that is checked out would change the user's checkout. It catches up on a later collection.
+  if (found && (await checkoutOf(repository, record.name)) !== undefined) return found;
+  await moveRef(repository, branchRef(task), next.branch, found?.branch ?? '');
+  if (history.snapshot && (await omitsWork(repository, next.branch))) {
+    const cause = `The branch ${record.name} omits the changes that build on your uncommitted work, as git would push that.`;
+    await addNote(task, `${cause} The diff, Apply and Land have them.`);
+  }
+  return next;
 }
 
 /** Puts the commits from `fork` to `work` on top of `other`. Where they conflict, a merge keeps both sides. */
@@ -161,9 +178,8 @@ export async function combine(task: Task, fork: string, other: string, work: str
 }
 
 /** Notes the new tree in the record. A verdict on another tree no longer counts. */
-async function describe(task: Task, tip: string, nested: string[]): Promise<Collected> {
+async function describe(task: Task, history: History, nested: string[]): Promise<Collected> {
   const { repository, record } = task;
-  const history = await readHistory(task, tip);
   const change = await changeOf(task, history);
   const { checks = [], scripts = [], scope } = record.plan ?? {};
   const flags = await findFlags(repository, change, [...checks, ...scripts], scope?.paths);

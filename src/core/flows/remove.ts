@@ -6,7 +6,8 @@ import { checkoutOf, refuseOperationOn } from '../git/worktrees';
 import { hostName } from '../host/schema';
 import { runProgram } from '../process/program';
 import { removeContainer } from '../sandbox/devcontainer/container';
-import { tipOf } from '../task/history';
+import { counterpartFields, lastCounterparts, withoutSnapshot } from '../task/branch';
+import { readHistory } from '../task/history';
 import { whileOwning } from '../task/owner';
 import { addNote, branchRef, post, taskFolder, updateTask, workspaceOf, type Task } from '../task/task';
 import { compactTime } from '../text';
@@ -49,7 +50,7 @@ export async function removeTask(task: Task, { force = false, isQuiet = false } 
       const collectingPart = collectPart(task, part);
       await (force ? collectingPart.catch(() => keepFiles(task, part.workspace)) : collectingPart);
     }
-    const { published } = task.record;
+    const published = lastCounterparts(task.record)?.branch;
     // A branch that was not collected may hold a person's commits, so it stays.
     if (published && (await resolveRef(repository, branchRef(task))) === published) {
       await git(repository.root, ['update-ref', '-d', branchRef(task), published]);
@@ -90,7 +91,8 @@ export function restoreTask(task: Task): Promise<void> {
   return whileOwning(task, async (signal) => {
     if (!task.record.removed)
       throw new TaskyardError('usage', `${record.name} was not removed, so there is nothing to restore.`);
-    const tip = await tipOf(task);
+    const history = await readHistory(task);
+    const tip = await withoutSnapshot(repository, history, lastCounterparts(record));
     const branch = await resolveRef(repository, branchRef(task));
     if (branch && branch !== tip) {
       throw new TaskyardError(
@@ -99,7 +101,7 @@ export function restoreTask(task: Task): Promise<void> {
       );
     }
     if (!branch) await moveRef(repository, branchRef(task), tip, '');
-    await updateTask(task, { removed: false, published: tip });
+    await updateTask(task, { removed: false, ...counterpartFields({ work: history.tip.id, branch: tip }) });
     await post(task, 'PROGRESS', 'Restored.');
     if (record.runs.length > 0 && !record.landed && !hostName(record.choices))
       await withWorkspace(task, { signal }, () => Promise.resolve());

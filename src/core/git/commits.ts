@@ -14,6 +14,8 @@ export interface Change {
   tree: string;
   message: string;
   author?: Author;
+  /** Default: now. */
+  committedAt?: string;
 }
 
 export interface Commit extends Change {
@@ -23,7 +25,7 @@ export interface Commit extends Change {
 }
 
 export async function writeCommit(repository: Repository, change: Change, parents: string[], sign = false) {
-  const { tree, message, author } = change;
+  const { tree, message, author, committedAt } = change;
   const args = [
     'commit-tree',
     tree,
@@ -34,6 +36,7 @@ export async function writeCommit(repository: Repository, change: Change, parent
     GIT_AUTHOR_NAME: author.name,
     GIT_AUTHOR_EMAIL: author.email,
     GIT_AUTHOR_DATE: author.date,
+    ...(committedAt && { GIT_COMMITTER_DATE: committedAt }),
   };
   return git(repository.root, args, { input: `${message.trimEnd()}\n`, env });
 }

@@ -1,3 +1,4 @@
+import { decodeLossless } from '../file-names';
 import { writeCommit, type Change, type Commit } from './commits';
 import { askGitList, runGit, succeeded } from './git';
 import { treeOf, type Repository } from './repository';
@@ -45,7 +46,7 @@ export async function mergeTrees(
 export async function mergeCommits(repository: Merging, ours: string, theirs: string): Promise<Merge> {
   const args = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ours, theirs];
   const result = await runGit(repository.root, args, { env: repository.mergeEnv });
-  const [tree = '', ...conflicts] = result.stdout.toString().split('\0').filter(Boolean);
+  const [tree = '', ...conflicts] = decodeLossless(result.stdout).split('\0').filter(Boolean);
   if (result.exitCode !== 1 || !tree) succeeded(args, result);
   // A few conflicts, such as a folder renamed in two ways, belong to no one file.
   return {

@@ -56,9 +56,9 @@ export async function moveRef({ root }: Repository, ref: string, to: string, fro
   ]);
 }
 
-/** Makes all of `refs` at `commit`, or none if one of them exists. */
-export async function createRefs({ root }: Repository, refs: string[], commit: string): Promise<void> {
-  const input = refs.map((ref) => `create ${ref}\0${commit}\0`).join('');
+/** Makes each of `refs` at its commit, or none if one of them exists. */
+export async function createRefs({ root }: Repository, refs: Record<string, string>): Promise<void> {
+  const input = Object.entries(refs).map(([ref, commit]) => `create ${ref}\0${commit}\0`).join('');
   await git(root, ['update-ref', '--create-reflog', '-m', 'taskyard', '-z', '--stdin'], { input });
 }
 

@@ -1,25 +1,27 @@
 import { cp } from 'node:fs/promises';
 import path from 'node:path';
-import { withTrailers, writeCommit } from '../git/commits';
+import { credentialFilesAmong } from '../credentials/files';
+import { commitsBetween, withTrailers, writeCommit } from '../git/commits';
 import { createRefs, currentBranch, publicRemoteUrl, treeOf, type Repository } from '../git/repository';
 import {
   changedFiles,
   editIndex,
-  editTree,
   indexOf,
   readBlob,
   writeBlob,
   type TreeEntry,
 } from '../git/trees';
-import { captureWorkingTree } from '../git/working-tree';
+import { captureWorkingTree, oversizedFiles, type WorkingTree } from '../git/working-tree';
 import { exists, withScratch } from '../store/files';
 import { withLock } from '../store/lock';
 import { attemptLabels } from './attempts';
+import { copyCommits, counterpartFields, type Counterparts } from './branch';
 import { SNAPSHOT_MESSAGE, titleOf, TRAILERS } from './format';
 import { checkGroupName, checkName, freeName } from './names';
 import { taskRecord, type Choices, type TaskRecord } from './record';
 import { freeTaskFile, startingPoint, startMessage } from './start';
 import { branchRef, seenIndexFile, taskFolder, taskId, updateTask, workRef, type Task } from './task';
+import { uncommittedOf, type Uncommitted } from './uncommitted';
 
 export interface NewTask {
   prompt: string;
@@ -42,10 +44,11 @@ interface Ground {
   /** The tree that the user sees, but for what is carried. */
   seen: string;
   carried?: TreeEntry[];
-  /** Of all that the user sees. */
+  /** Of that tree. */
   index: string;
   /** Whether that index was read from the checkout, and so knows its files' times. */
   isCaptured: boolean;
+  uncommitted?: Uncommitted;
   base?: string;
   remote?: string;
   title: string;
@@ -101,30 +104,50 @@ function withGround<T>(
       writeBlob(repository, request.prompt),
     ]);
     const { carried } = request;
-    const seen = captured ? await withoutCarried(repository, captured.tree, head, carried) : headTree;
-    const index = captured?.index ?? (await indexOf(repository, head, scratch));
-    const [title, isCaptured] = [titleOf(request.prompt), captured !== undefined];
-    const ground = { head, headTree, seen, carried, index, isCaptured, base, remote, blob, title };
+    const files = captured
+      ? await takeSnapshot(repository, captured, headTree, carried)
+      : await takeNothing(repository, headTree, scratch);
+    const ground = { ...files, head, headTree, carried, base, remote, blob, title: titleOf(request.prompt) };
     return withLock(path.join(repository.stateDir, 'names'), () => action(ground));
   });
 }
 
-async function withoutCarried(repository: Repository, tree: string, head: string, carried: TreeEntry[] = []) {
-  if (carried.length === 0) return tree;
-  const paths = new Set(carried.map((entry) => entry.path));
-  const undo = (await changedFiles(repository, tree, head)).filter((change) => paths.has(change.path));
-  return editTree(repository, tree, undo);
+type Files = Pick<Ground, 'seen' | 'index' | 'isCaptured' | 'uncommitted'>;
+
+async function takeSnapshot(
+  repository: Repository,
+  { tree, index, leftOut }: WorkingTree,
+  headTree: string,
+  carried: TreeEntry[] = [],
+): Promise<Files> {
+  const undo = await changedFiles(repository, tree, headTree);
+  // The user may have staged one.
+  const credentials = await credentialFilesAmong(repository.root, undo.map(({ path }) => path));
+  const withheld = new Set(credentials);
+  const own = new Set(carried.map(({ path }) => path));
+  const reverted = undo.filter(({ path }) => withheld.has(path) || own.has(path));
+  const taken = undo.flatMap(({ path }) => (withheld.has(path) || own.has(path) ? [] : path));
+  const staged = credentials.flatMap((path) =>
+    leftOut.some((it) => it.path === path) ? [] : { path, reason: 'credentials' as const },
+  );
+  const seen = reverted.length > 0 ? await editIndex(repository, index, reverted) : tree;
+  return { seen, index, isCaptured: true, uncommitted: uncommittedOf(taken, [...leftOut, ...staged]) };
+}
+
+async function takeNothing(repository: Repository, headTree: string, scratch: string): Promise<Files> {
+  const [index, oversized] = await Promise.all([indexOf(repository, headTree, scratch), oversizedFiles(repository)]);
+  return { seen: headTree, index, isCaptured: false, uncommitted: uncommittedOf([], oversized) };
 }
 
 /** A task whose commits exist, and nothing refers to them yet. */
 interface Written {
   task: Task;
-  start: string;
+  start: Counterparts;
 }
 
 async function writeStart(
   repository: Repository,
-  { head, headTree, seen, carried, index, base, remote, title, blob }: Ground,
+  { head, headTree, seen, carried, uncommitted, index, base, remote, title, blob }: Ground,
   { name, choices, facts }: Pick<NewTask, 'choices' | 'facts'> & { name: string },
 ): Promise<Written> {
   const file = await freeTaskFile(
@@ -145,24 +168,31 @@ async function writeStart(
     ...(carried ?? []),
     { path: file, mode: '100644', blob },
   ]);
-  const start = await writeCommit(repository, { tree, message }, [parent]);
+  const work = await writeCommit(repository, { tree, message }, [parent]);
+  const start = { work, branch: parent === head ? work : await copyStart(repository, work, parent, head) };
 
   const origin = { name, title, file, base, checkout: repository.root, createdAt: new Date().toISOString() };
   const record = taskRecord.parse({
     ...origin,
     ...facts,
     carried,
+    uncommitted,
     choices,
     state: 'created',
-    published: start,
+    ...counterpartFields(start),
     tree,
   });
   return { task: { repository, id: taskId(name, file), record }, start };
 }
 
+async function copyStart(repository: Repository, start: string, from: string, to: string): Promise<string> {
+  const commits = await commitsBetween(repository, from, start);
+  return copyCommits(repository, commits, { from, to, start, conflicts: 'omit' });
+}
+
 async function publish({ index, isCaptured }: Ground, written: Written[]): Promise<void> {
   for (const { task, start } of written) {
-    await createRefs(task.repository, [branchRef(task), workRef(task)], start);
+    await createRefs(task.repository, { [branchRef(task)]: start.branch, [workRef(task)]: start.work });
     await updateTask(task, {});
     if (isCaptured) await cp(index, seenIndexFile(task), { preserveTimestamps: true });
   }

@@ -1,10 +1,11 @@
+import { publishedAt } from './branch';
 import type { Found } from './find';
 import { branchRef, type Task } from './task';
 
 /** The work to compare them grows with the square of this. */
 const MAX_CONTENDERS = 32;
 
-/** A task with work that has yet to land. `tip` and `onto` are the commits of its branch and of `base`. */
+/** A task with work that has yet to land. `tip` and `onto` are the commits of its work and of `base`. */
 export interface Contender {
   task: Task;
   tip: string;
@@ -18,7 +19,7 @@ export function contendersAmong({ tasks, branches }: Found, wanted?: string): Co
     const { base, landed, removed, runs, diffstat } = task.record;
     if (!base || landed || removed || (runs.length === 0 && !diffstat?.files)) return [];
     const [tip, onto] = [branchRef(task), `refs/heads/${base}`].map((ref) => branches.get(ref)?.commit);
-    return tip && onto ? { task, tip, base, onto } : [];
+    return tip && onto ? { task, tip: publishedAt(task.record, tip) ?? tip, base, onto } : [];
   });
   return all.filter(({ task }, index) => index >= all.length - MAX_CONTENDERS || task.id === wanted);
 }

@@ -11,6 +11,7 @@ export const SETUP_MESSAGE = 'Files that the set-up wrote';
 export const EDITS_MESSAGE = 'Edits made in the workspace';
 export const REPAIR_MESSAGE = 'Repair the failing checks';
 export const MERGE_MESSAGE = 'Merge the workspace into the branch';
+export const RESTORED_MESSAGE = 'Changes that build on uncommitted work';
 export const UNFINISHED_PREFIX = 'Unfinished: ';
 export const BENEATH_PREFIX = 'Uncommitted work beneath: ';
 export const AMEND_PREFIX = 'amend! ';
@@ -27,6 +28,7 @@ export const TRAILERS = {
   task: 'Agent-Task',
   repair: 'Agent-Repair',
   conflicts: 'Agent-Conflicts',
+  omitted: 'Agent-Omitted',
   landed: 'Agent-Landed-On',
   verdict: 'Agent-Verdict',
   check: 'Agent-Check',
@@ -52,6 +54,7 @@ export function withoutTrailer(message: string, key: string): string {
 export function isPlaceholder(subject: string): boolean {
   return (
     [FOLLOW_UP_MESSAGE, SETUP_MESSAGE, EDITS_MESSAGE, REPAIR_MESSAGE, MERGE_MESSAGE].includes(subject) ||
+    subject === RESTORED_MESSAGE ||
     [UNFINISHED_PREFIX, BENEATH_PREFIX].some((prefix) => subject.startsWith(prefix))
   );
 }

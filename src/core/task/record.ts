@@ -12,6 +12,7 @@ import { isApproved, teamRecord } from '../team/record';
 import { toolRecord } from '../tool/record';
 import { flag } from '../verdict/flags';
 import { isPassing, report } from '../verdict/verdict';
+import { uncommitted } from './uncommitted';
 
 const state = z.enum([
   ...(['created', 'queued', 'running', 'checking', 'ready', 'unverified'] as const),
@@ -163,6 +164,7 @@ export const taskRecord = z.object({
   choices: choices.default({}),
   /** The uncommitted files of the checkout that its own commits hold, as they were there. */
   carried: z.array(treeEntry).optional(),
+  uncommitted: uncommitted.optional(),
   attempt: attempt.optional(),
   plan: plan.optional(),
   /** Whether it came through git, and so may be someone else's. */
@@ -192,8 +194,10 @@ export const taskRecord = z.object({
   /** Of a set-up, a landing or a push that failed. Those of its own checks are in their report. */
   hints: z.array(hint).optional(),
 
-  /** Where Taskyard last saw or put the branch. If it is elsewhere, a person moved it. */
+  /** The task's commit that the branch stood for when Taskyard last saw or moved it. */
   published: z.string().optional(),
+  /** Where the branch was then, if that is a copy without the snapshot. If it is elsewhere now, a person moved it. */
+  branchTip: z.string().optional(),
   /** The tree of the work, when it was last collected. */
   tree: z.string().optional(),
   diffstat: diffstat.optional(),

@@ -10,6 +10,7 @@ import { viewTeam, type TeamView } from '../team/view';
 import type { Flag } from '../verdict/flags';
 import type { Report, Verdict } from '../verdict/verdict';
 import { filesAt } from '../workspace/layout';
+import { publishedAt } from './branch';
 import type { Branch } from './branches';
 import type { Conflict } from './conflicts';
 import { INTERRUPTED, liveOwner, openSpellText } from './owner';
@@ -23,6 +24,7 @@ import {
   type TaskState,
 } from './record';
 import { branchRef, reloadTask, taskFolder, type Task } from './task';
+import { describeUncommitted } from './uncommitted';
 
 /** A task as the editor and the CLI show it. */
 export interface TaskView {
@@ -89,10 +91,9 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
   const isOwned = await hasLiveOwner(task);
   const record = isOwned ? task.record : await withUnnotedLanding(task);
   const branch = branches?.get(branchRef(task));
-  const tree =
-    branch && branch.commit !== record.published && !isOwned && !record.removed && !record.landed
-      ? branch.tree
-      : record.tree;
+  const tip = branch ? (publishedAt(record, branch.commit) ?? branch.commit) : record.published;
+  const isMoved = tip !== record.published && !isOwned && !record.removed && !record.landed;
+  const tree = isMoved ? branch?.tree : record.tree;
   const report = record.report?.tree === tree ? record.report : undefined;
   const isInterrupted = isActive(record.state) && !isOwned;
   const isSettled = record.state === 'ready' || record.state === 'unverified';
@@ -133,8 +134,8 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
     delivery: deliveryOf(record),
     pull: record.pull,
     pullProblem: record.pullProblem?.message,
-    pullState: record.pull?.tip === (branch?.commit ?? record.published) ? record.pull?.state : undefined,
-    notes: record.notes,
+    pullState: record.pull?.tip === tip ? record.pull?.state : undefined,
+    notes: [...(isOpen ? describeUncommitted(record.uncommitted) : []), ...record.notes],
     refusedHosts: record.refusedHosts,
     workspace: filesOf('workspace'),
     runs: record.runs,

@@ -1,3 +1,4 @@
+import { publishedAt } from '../../../task/branch';
 import { TaskyardError } from '../../../errors';
 import { gitList } from '../../../git/git';
 import { currentBranch, resolveRef } from '../../../git/repository';
@@ -134,7 +135,7 @@ function requireUpstream({ prd, tasks }: Spec, upstream: Map<string, PartialSpec
 /** `plan`, with what the task's branch has done of it. */
 async function withProgress(plan: TasksFile, task: Task, home: Home): Promise<TasksFile> {
   const branch = await resolveRef(task.repository, branchRef(task));
-  const history = await readHistory(task, branch === task.record.published ? undefined : branch);
+  const history = await readHistory(task, publishedAt(task.record, branch) ? undefined : branch);
   const done = doneEarlier(plan, await planAt(task.repository, lastSettled(task, history).states, home));
   return { ...plan, tasks: plan.tasks.map((it) => (done.includes(it) ? { ...it, state: 'done' } : it)) };
 }

@@ -1,0 +1,150 @@
+import { readCommit, trailerOf, withTrailers, writeCommit, type Commit, type Trailer } from '../git/commits';
+import { mergeTrees, withoutMergeDrivers } from '../git/merge';
+import { isAncestor, treeOf, type Repository } from '../git/repository';
+import { changedFiles, editTree } from '../git/trees';
+import { counted } from '../text';
+import { RESTORED_MESSAGE, TRAILERS, withoutTrailer } from './format';
+import { commitBeneath, readHistory, type History } from './history';
+import type { TaskRecord } from './record';
+import type { Task } from './task';
+
+// git pushes branches, so a task's branch never holds the snapshot of the user's uncommitted work. It holds copies of
+// the task's commits without that, and the commits themselves stay under refs/taskyard. With no snapshot they are one.
+
+/** A commit of the task, and the commit that stands for it on the branch. */
+export interface Counterparts {
+  work: string;
+  branch: string;
+}
+
+/** As Taskyard last saw or put the branch. */
+export function lastCounterparts({ published, branchTip }: TaskRecord): Counterparts | undefined {
+  return published ? { work: published, branch: branchTip ?? published } : undefined;
+}
+
+/** The same for a task whose work is at `tip`. A record that was rebuilt from the branch knows only that. */
+export async function knownCounterparts(task: Task, tip: string): Promise<Counterparts | undefined> {
+  const known = lastCounterparts(task.record);
+  if (!known || known.work !== known.branch || known.work === tip) return known;
+  const history = await readHistory(task, tip);
+  if (!history.snapshot || (await isAncestor(task.repository, history.snapshot.id, known.work))) return known;
+  return { work: tip, branch: await withoutSnapshot(task.repository, history) };
+}
+
+export function counterpartFields({ work, branch }: Counterparts) {
+  return { published: work, branchTip: branch === work ? undefined : branch };
+}
+
+/** The task's commit that the branch stands for if it is at `commit`. Undefined where a person has moved it there. */
+export function publishedAt(record: TaskRecord, commit: string | undefined): string | undefined {
+  return commit === lastCounterparts(record)?.branch ? record.published : undefined;
+}
+
+/** The branch's commit for the tip of `history`. The same input gives the same commit, also after a crash. */
+export async function withoutSnapshot(repository: Repository, history: History, known?: Counterparts) {
+  const { snapshot, start, commits, tip } = history;
+  if (!snapshot) return tip.id;
+  const all = [start, ...commits];
+  const done = known?.work === known?.branch ? -1 : all.findIndex(({ id }) => id === known?.work);
+  const [from, to] = known && done >= 0 ? [known.work, known.branch] : [snapshot.id, commitBeneath(history)];
+  return copyCommits(repository, all.slice(done + 1), { from, to, start: start.id, conflicts: 'omit' });
+}
+
+export async function omitsWork(repository: Repository, branch: string): Promise<boolean> {
+  return trailerOf((await readCommit(repository, branch))?.message ?? '', TRAILERS.omitted) !== undefined;
+}
+
+/** The task's commit for `branch`, to which a person has moved the branch from `known`. */
+export async function withSnapshot(task: Task, branch: string, known: Counterparts): Promise<string> {
+  const { repository } = task;
+  const [theirs, ours] = [await readHistory(task, branch), await readHistory(task, known.work)];
+  if (theirs.snapshot || !ours.snapshot) return branch;
+  const all = [theirs.start, ...theirs.commits];
+  const start = theirs.start.id;
+  const done = all.findIndex(({ id }) => id === known.branch);
+  if (done >= 0) {
+    // The person could not see what the branch omits, so only markers keep both.
+    const conflicts = (await omitsWork(repository, known.branch)) ? 'mark' : 'keep';
+    return copyCommits(repository, all.slice(done + 1), { from: known.branch, to: known.work, start, conflicts });
+  }
+  const from = commitBeneath(theirs);
+  const to = await moveSnapshot(repository, ours.snapshot, from);
+  const tip = to === from ? branch : await copyCommits(repository, all, { from, to, start, conflicts: 'keep' });
+  return withOmitted(task, ours.snapshot, known, tip);
+}
+
+/** The snapshot on `onto`. Where that has those edits already, or conflicts with them, it is `onto` itself. */
+async function moveSnapshot(repository: Repository, snapshot: Commit, onto: string): Promise<string> {
+  if (snapshot.parents[0] === onto) return snapshot.id;
+  const [base, floor] = [await treeOf(repository, `${snapshot.id}^`), await treeOf(repository, onto)];
+  const { tree, conflicts } = await mergeTrees(repository, base, floor, snapshot.tree);
+  return tree === floor || conflicts.length > 0 ? onto : writeCommit(repository, { ...snapshot, tree }, [onto]);
+}
+
+/** A branch that was rebased or amended by hand lacks the work that it omitted before. This adds that to `tip`. */
+async function withOmitted({ repository, record }: Task, snapshot: Commit, known: Counterparts, tip: string) {
+  const [beneath = '', branch = '', work = '', now = ''] = await Promise.all(
+    [`${snapshot.id}^`, known.branch, known.work, tip].map((id) => treeOf(repository, id)),
+  );
+  const shown = await mergeTrees(repository, beneath, snapshot.tree, branch);
+  if (shown.conflicts.length > 0) return tip;
+  const { tree, conflicts } = await mergeTrees(repository, shown.tree, now, work);
+  const message = withTrailers(RESTORED_MESSAGE, [
+    [TRAILERS.task, record.file],
+    [TRAILERS.conflicts, conflicts.join(', ') || undefined],
+  ]);
+  return tree === now ? tip : writeCommit(repository, { tree, message }, [tip]);
+}
+
+interface Copying {
+  from: string;
+  to: string;
+  /** The start commit. A merged commit that descends from it is the task's own, and no parent of a copy. */
+  start: string;
+  /** A file that conflicts stays as `to` has it, is kept as the commit has it, or gets markers. */
+  conflicts: 'omit' | 'keep' | 'mark';
+}
+
+/** Copies a line of commits that stands on `from` onto `to`. Each tree changes as the step from one to the other. */
+export async function copyCommits(given: Repository, commits: Commit[], copying: Copying): Promise<string> {
+  if (commits.length === 0) return copying.to;
+  const [repository, base, floor] = await Promise.all([
+    withoutMergeDrivers(given),
+    treeOf(given, copying.from),
+    treeOf(given, copying.to),
+  ]);
+  let tip = copying.to;
+  for (const commit of commits) {
+    const merged = await mergeTrees(repository, base, floor, commit.tree);
+    const winner = { omit: floor, keep: commit.tree, mark: merged.tree }[copying.conflicts];
+    const tree = await withFilesOf(repository, merged.tree, winner, merged.conflicts);
+    const message = withTrailers(
+      withoutTrailer(commit.message, TRAILERS.omitted),
+      conflictTrailers(copying, merged.conflicts),
+    );
+    const parents = [tip, ...(await foreignParents(repository, commit, copying.start))];
+    const { author } = commit;
+    tip = await writeCommit(repository, { tree, message, author, committedAt: author.date }, parents);
+  }
+  return tip;
+}
+
+/** The names of omitted files are the user's uncommitted work too. */
+function conflictTrailers({ conflicts }: Copying, files: string[]): Trailer[] {
+  if (files.length === 0 || conflicts === 'keep') return [];
+  if (conflicts === 'mark') return [[TRAILERS.conflicts, files.join(', ')]];
+  return [[TRAILERS.omitted, `changes to ${counted(files.length, 'file')} with uncommitted work`]];
+}
+
+async function withFilesOf(repository: Repository, tree: string, other: string, files: string[]) {
+  if (files.length === 0) return tree;
+  const wanted = new Set(files);
+  const entries = (await changedFiles(repository, tree, other)).filter(({ path }) => wanted.has(path));
+  return editTree(repository, tree, entries);
+}
+
+async function foreignParents(repository: Repository, { parents }: Commit, start: string): Promise<string[]> {
+  const foreign: string[] = [];
+  for (const parent of parents.slice(1)) if (!(await isAncestor(repository, start, parent))) foreign.push(parent);
+  return foreign;
+}
