@@ -19,7 +19,7 @@ import type { NewTask } from '../core/task/commit';
 import type { Choices } from '../core/task/record';
 import type { Task } from '../core/task/task';
 import { runAttempts } from './attempts';
-import { announceDelivery } from './notice';
+import { announceDelivery, announceUncommitted } from './notice';
 import type { Output } from './output';
 import { withPrompt, type PromptOptions } from './prompt';
 import { followUpOnPull } from './pulls';
@@ -71,6 +71,7 @@ export function addWorkingCommands(program: Command, output: Output): void {
         const commit = async (prompt: string) =>
           newTask(repository, { ...request, prompt: await withWarnings(output, repository, prompt) });
         const task = await withPrompt(options, commit, { around: (typing) => whileWarm(repository, typing) });
+        if (options.wait) announceUncommitted(output, [task]);
         await announceDelivery(output, [task]);
         if (early) await runTask(output, task, options.wait === true, () => start(output, task, {}, early));
         else await answerWithTask(output, task);
@@ -173,6 +174,7 @@ async function attempt(
       launchers,
     );
   const group = await withPrompt(options, commit, { around: (typing) => whileWarm(repository, typing) });
+  announceUncommitted(output, group.tasks);
   await announceDelivery(output, group.tasks);
   await runAttempts(
     output,

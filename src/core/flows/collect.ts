@@ -5,11 +5,28 @@ import { isAncestor, mergeBase, moveRef, resolveRef, treeOf } from '../git/repos
 import { changedFiles, SUBMODULE_MODE } from '../git/trees';
 import { checkoutOf } from '../git/worktrees';
 import type { Sandbox } from '../sandbox/sandbox';
-import { counterpartFields, knownCounterparts, omitsWork, withoutSnapshot, withSnapshot, type Counterparts } from '../task/branch';
+import {
+  copyRef,
+  counterpartFields,
+  knownCounterparts,
+  omitsWork,
+  withoutSnapshot,
+  withSnapshot,
+  type Counterparts,
+} from '../task/branch';
 import { MERGE_MESSAGE, TRAILERS } from '../task/format';
 import { changeOf, readHistory, tipOf, writeFollowUp, type History } from '../task/history';
 import { settledState } from '../task/record';
-import { addNote, branchRef, post, reloadTask, updateTask, workRef, workspaceOf, type Task } from '../task/task';
+import {
+  addNote,
+  branchRef,
+  post,
+  reloadTask,
+  updateTask,
+  workRef,
+  workspaceOf,
+  type Task,
+} from '../task/task';
 import { bulleted } from '../text';
 import { findFlags } from '../verdict/flags';
 import { readWorkspaceState, type Workspace } from '../workspace/layout';
@@ -114,6 +131,8 @@ async function advanceTask(task: Task, before: string, collected: string, option
   if (tip !== collected) await moveRef(repository, workRef(task), tip);
   const history = await readHistory(task, tip);
   const published = await moveBranch(task, history, joined.found);
+  if (![published.work, task.record.branchTip].includes(published.branch))
+    await moveRef(repository, copyRef(task), published.branch);
   await updateTask(task, (record) => ({
     ...counterpartFields(published),
     followUps: record.followUps.slice(followUps.length),
@@ -133,7 +152,8 @@ async function withBranch(task: Task, collected: string, known?: Counterparts) {
   const work = await withSnapshot(task, branch, known ?? { work: collected, branch: collected });
   const found = { work, branch };
   // With no new work, the branch is taken as the person left it, rebased or reset too.
-  if (collected === known?.work || (await isAncestor(repository, collected, work))) return { tip: work, found };
+  if (collected === known?.work || (await isAncestor(repository, collected, work)))
+    return { tip: work, found };
   const isKnown = known && (await isAncestor(repository, known.work, collected));
   const fork = isKnown ? known.work : ((await mergeBase(repository, collected, work)) ?? work);
   return { tip: await combine(task, fork, work, collected), found };

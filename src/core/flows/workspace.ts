@@ -1,6 +1,7 @@
 import { whileReading } from '../host/copy';
 import type { Sandbox } from '../sandbox/sandbox';
 import { addNote, seenIndexFile, workspaceOf, type Task } from '../task/task';
+import { pathsLeftOut } from '../task/uncommitted';
 import { clip } from '../text';
 import { sweepWorkspaces } from '../workspace/discard';
 import type { Workspace } from '../workspace/layout';
@@ -35,6 +36,8 @@ export async function withNewWorkspace<T>(
       from,
       signal,
       scope: scope?.paths,
+      omitted: pathsLeftOut(record.uncommitted, 'size').map((it) => it.replace(/\/$/, '')),
+      ignored: pathsLeftOut(record.uncommitted, 'credentials'),
       kind: (isKept ?? (isOwn && !task.folder)) ? 'task' : 'passing',
       isAwaited: isOwn,
       seenIndex: isOwn ? seenIndexFile(task) : undefined,

@@ -38,7 +38,7 @@ async function generatedAmong(root: string, listed: string[]): Promise<string[]>
   return (await Promise.all(folders.map((it) => generatedIn(root, it, MAX_DEPTH)))).flat();
 }
 
-function ignoreRuleFor(folder: string): string {
+export function ignoreRuleFor(folder: string): string {
   return `/${folder.replace(/[\\*?[]/g, '\\$&').replace(/[\r\n]/g, '?')}`;
 }
 

@@ -58,7 +58,9 @@ export async function moveRef({ root }: Repository, ref: string, to: string, fro
 
 /** Makes each of `refs` at its commit, or none if one of them exists. */
 export async function createRefs({ root }: Repository, refs: Record<string, string>): Promise<void> {
-  const input = Object.entries(refs).map(([ref, commit]) => `create ${ref}\0${commit}\0`).join('');
+  const input = Object.entries(refs)
+    .map(([ref, commit]) => `create ${ref}\0${commit}\0`)
+    .join('');
   await git(root, ['update-ref', '--create-reflog', '-m', 'taskyard', '-z', '--stdin'], { input });
 }
 

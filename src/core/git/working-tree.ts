@@ -61,7 +61,9 @@ async function addEdits(root: string, options: GitOptions): Promise<LeftOutFile[
   const leftOut = await editedAmong(root, await privateAmong(root, touched), options);
   const pathspecs = ['.', ...leftOut.map((it) => `:(exclude,literal)${it.path}`)];
   const add = ['add', '--update', '--sparse', '--pathspec-from-file=-', '--pathspec-file-nul'];
-  await feedGit(root, [...STRICT, ...add], pathspecs, { env: { ...options.env, GIT_LITERAL_PATHSPECS: '0' } });
+  await feedGit(root, [...STRICT, ...add], pathspecs, {
+    env: { ...options.env, GIT_LITERAL_PATHSPECS: '0' },
+  });
   return leftOut;
 }
 

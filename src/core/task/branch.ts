@@ -17,6 +17,11 @@ export interface Counterparts {
   branch: string;
 }
 
+/** Keeps the copies after the branch is removed, and marks the branch as a task's. */
+export function copyRef({ id }: Pick<Task, 'id'>): string {
+  return `refs/taskyard/branch/${id}`;
+}
+
 /** As Taskyard last saw or put the branch. */
 export function lastCounterparts({ published, branchTip }: TaskRecord): Counterparts | undefined {
   return published ? { work: published, branch: branchTip ?? published } : undefined;
@@ -65,11 +70,17 @@ export async function withSnapshot(task: Task, branch: string, known: Counterpar
   if (done >= 0) {
     // The person could not see what the branch omits, so only markers keep both.
     const conflicts = (await omitsWork(repository, known.branch)) ? 'mark' : 'keep';
-    return copyCommits(repository, all.slice(done + 1), { from: known.branch, to: known.work, start, conflicts });
+    return copyCommits(repository, all.slice(done + 1), {
+      from: known.branch,
+      to: known.work,
+      start,
+      conflicts,
+    });
   }
   const from = commitBeneath(theirs);
   const to = await moveSnapshot(repository, ours.snapshot, from);
-  const tip = to === from ? branch : await copyCommits(repository, all, { from, to, start, conflicts: 'keep' });
+  const tip =
+    to === from ? branch : await copyCommits(repository, all, { from, to, start, conflicts: 'keep' });
   return withOmitted(task, ours.snapshot, known, tip);
 }
 
@@ -78,7 +89,9 @@ async function moveSnapshot(repository: Repository, snapshot: Commit, onto: stri
   if (snapshot.parents[0] === onto) return snapshot.id;
   const [base, floor] = [await treeOf(repository, `${snapshot.id}^`), await treeOf(repository, onto)];
   const { tree, conflicts } = await mergeTrees(repository, base, floor, snapshot.tree);
-  return tree === floor || conflicts.length > 0 ? onto : writeCommit(repository, { ...snapshot, tree }, [onto]);
+  return tree === floor || conflicts.length > 0
+    ? onto
+    : writeCommit(repository, { ...snapshot, tree }, [onto]);
 }
 
 /** A branch that was rebased or amended by hand lacks the work that it omitted before. This adds that to `tip`. */
@@ -145,6 +158,7 @@ async function withFilesOf(repository: Repository, tree: string, other: string, 
 
 async function foreignParents(repository: Repository, { parents }: Commit, start: string): Promise<string[]> {
   const foreign: string[] = [];
-  for (const parent of parents.slice(1)) if (!(await isAncestor(repository, start, parent))) foreign.push(parent);
+  for (const parent of parents.slice(1))
+    if (!(await isAncestor(repository, start, parent))) foreign.push(parent);
   return foreign;
 }

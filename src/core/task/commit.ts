@@ -3,19 +3,12 @@ import path from 'node:path';
 import { credentialFilesAmong } from '../credentials/files';
 import { commitsBetween, withTrailers, writeCommit } from '../git/commits';
 import { createRefs, currentBranch, publicRemoteUrl, treeOf, type Repository } from '../git/repository';
-import {
-  changedFiles,
-  editIndex,
-  indexOf,
-  readBlob,
-  writeBlob,
-  type TreeEntry,
-} from '../git/trees';
+import { changedFiles, editIndex, indexOf, readBlob, writeBlob, type TreeEntry } from '../git/trees';
 import { captureWorkingTree, oversizedFiles, type WorkingTree } from '../git/working-tree';
 import { exists, withScratch } from '../store/files';
 import { withLock } from '../store/lock';
 import { attemptLabels } from './attempts';
-import { copyCommits, counterpartFields, type Counterparts } from './branch';
+import { copyCommits, copyRef, counterpartFields, type Counterparts } from './branch';
 import { SNAPSHOT_MESSAGE, titleOf, TRAILERS } from './format';
 import { checkGroupName, checkName, freeName } from './names';
 import { taskRecord, type Choices, type TaskRecord } from './record';
@@ -122,7 +115,10 @@ async function takeSnapshot(
 ): Promise<Files> {
   const undo = await changedFiles(repository, tree, headTree);
   // The user may have staged one.
-  const credentials = await credentialFilesAmong(repository.root, undo.map(({ path }) => path));
+  const credentials = await credentialFilesAmong(
+    repository.root,
+    undo.map(({ path }) => path),
+  );
   const withheld = new Set(credentials);
   const own = new Set(carried.map(({ path }) => path));
   const reverted = undo.filter(({ path }) => withheld.has(path) || own.has(path));
@@ -135,7 +131,10 @@ async function takeSnapshot(
 }
 
 async function takeNothing(repository: Repository, headTree: string, scratch: string): Promise<Files> {
-  const [index, oversized] = await Promise.all([indexOf(repository, headTree, scratch), oversizedFiles(repository)]);
+  const [index, oversized] = await Promise.all([
+    indexOf(repository, headTree, scratch),
+    oversizedFiles(repository),
+  ]);
   return { seen: headTree, index, isCaptured: false, uncommitted: uncommittedOf([], oversized) };
 }
 
@@ -192,7 +191,12 @@ async function copyStart(repository: Repository, start: string, from: string, to
 
 async function publish({ index, isCaptured }: Ground, written: Written[]): Promise<void> {
   for (const { task, start } of written) {
-    await createRefs(task.repository, { [branchRef(task)]: start.branch, [workRef(task)]: start.work });
+    const copy = start.branch !== start.work && { [copyRef(task)]: start.branch };
+    await createRefs(task.repository, {
+      [branchRef(task)]: start.branch,
+      [workRef(task)]: start.work,
+      ...copy,
+    });
     await updateTask(task, {});
     if (isCaptured) await cp(index, seenIndexFile(task), { preserveTimestamps: true });
   }

@@ -1,5 +1,10 @@
 import * as z from 'zod';
-import { leftOutFile, MAX_UNTRACKED_BYTES, MAX_UNTRACKED_FILE_BYTES, type LeftOutFile } from '../git/left-out';
+import {
+  leftOutFile,
+  MAX_UNTRACKED_BYTES,
+  MAX_UNTRACKED_FILE_BYTES,
+  type LeftOutFile,
+} from '../git/left-out';
 import { byteSize, counted, oneLine } from '../text';
 
 const NAMED_FILES = 8;

@@ -3,7 +3,7 @@ import { cp, mkdir, readFile, rename, stat, utimes, writeFile } from 'node:fs/pr
 import path from 'node:path';
 import { unlessMissing } from '../errors';
 import { askGit, askGitList, feedGit, git, gitList } from '../git/git';
-import { outputRules } from '../git/output-folders';
+import { ignoreRuleFor, outputRules } from '../git/output-folders';
 import type { Repository } from '../git/repository';
 import { SUBMODULE_MODE } from '../git/trees';
 import { configHome, expandHome } from '../home';
@@ -44,7 +44,7 @@ export async function writeRepositories(
   repository: Repository,
   workspace: Workspace,
   position: Position,
-  { cone, filesMade }: { cone?: Cone; filesMade: Promise<unknown> },
+  { cone, ignored = [], filesMade }: { cone?: Cone; ignored?: string[]; filesMade: Promise<unknown> },
 ) {
   const [carried, borrowed, refs, outputs] = await Promise.all([
     carriedSettings(repository, position.commit),
@@ -60,7 +60,9 @@ export async function writeRepositories(
     ...refs,
     HEAD: `ref: refs/heads/${position.branch}`,
     [`refs/heads/${position.branch}`]: position.commit,
-    'info/exclude': [await ignoreRules(repository, settings), ...outputs].join('\n'),
+    'info/exclude': [await ignoreRules(repository, settings), ...outputs, ...ignored.map(ignoreRuleFor)].join(
+      '\n',
+    ),
     ...(cone && { 'info/sparse-checkout': cone.patterns() }),
   };
   await writeFiles(workspace.dir, { borrowed: borrowed.join('\n'), scope: cone?.paths.join('\n') ?? '' });

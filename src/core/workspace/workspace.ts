@@ -26,6 +26,10 @@ interface WorkspaceSource extends Omit<Supply, 'workspace' | 'outside'> {
   settings: WorkspaceSettings;
   /** The folders of a sparse workspace. */
   scope?: string[];
+  /** Untracked paths that stay behind. */
+  omitted?: string[];
+  /** Untracked files that come along as if they were ignored. */
+  ignored?: string[];
   /** An index of the checkout from before now. It is used up. */
   seenIndex?: string;
   signal?: AbortSignal;
@@ -42,13 +46,13 @@ export async function copyWorkspace(
   position: Position,
   source: WorkspaceSource,
 ): Promise<Copied> {
-  const { repository, settings, from, scope, seenIndex, signal } = source;
+  const { repository, settings, from, scope, omitted = [], ignored, seenIndex, signal } = source;
   const cone = scope && new Cone(scope);
   const [order] = await Promise.all([orderFor(repository, settings, signal), discardWorkspace(workspace)]);
   await mkdir(workspace.channel, { recursive: true });
   const outside = cone && !from ? await cone.foldersOutside(repository, position.commit) : [];
-  const providing = provideFiles(order, { ...source, workspace, outside });
-  const writing = writeRepositories(repository, workspace, position, { cone, filesMade: providing });
+  const providing = provideFiles(order, { ...source, workspace, outside: [...outside, ...omitted] });
+  const writing = writeRepositories(repository, workspace, position, { cone, ignored, filesMade: providing });
   try {
     await Promise.allSettled([providing, writing]);
     const [provided] = [await providing, await writing];
@@ -70,8 +74,9 @@ async function giveIndex(workspace: Workspace, source: WorkspaceSource): Promise
   if (from) return placeIndex(workspace, path.join(from.hostGit, 'index')).then(() => 'stale');
   if (seenIndex && (await isUntouched(repository, seenIndex)))
     return placeIndex(workspace, seenIndex).then(() => 'exact');
+  // The reset finds the untracked files, and so keeps those that no task took out of the user's object store.
   await withScratch(async (scratch) =>
-    placeIndex(workspace, (await captureWorkingTree(repository, scratch)).index),
+    placeIndex(workspace, (await captureWorkingTree(repository, scratch, { withUntracked: false })).index),
   );
   return 'close';
 }

@@ -5,7 +5,8 @@ import { treeOf } from '../../git/repository';
 import { changedFiles } from '../../git/trees';
 import { readHistory } from '../../task/history';
 import { whileOwning } from '../../task/owner';
-import { post, type Task } from '../../task/task';
+import { post, updateTask, type Task } from '../../task/task';
+import { uncommittedOf } from '../../task/uncommitted';
 import { bulleted } from '../../text';
 import { refuseSnapshot } from '../../vcs/git-snapshot';
 import { collect } from '../collect';
@@ -55,5 +56,10 @@ export function dropSnapshot(task: Task): Promise<void> {
     await post(task, 'DECISION', 'It goes on without the uncommitted edits that it was written on.');
     return writeCommits(repository, beneath, changes);
   };
-  return whileOwning(task, async () => void (await collect(task, { rewrite })));
+  return whileOwning(task, async () => {
+    await collect(task, { rewrite });
+    await updateTask(task, ({ uncommitted }) => ({
+      uncommitted: uncommittedOf([], uncommitted?.leftOut ?? []),
+    }));
+  });
 }

@@ -67,7 +67,10 @@ export async function keepOnBranch(job: ToolJob<Landing>, history: History): Pro
   if (replayed.conflicts.length === 0)
     return moveBranch(job, await writeCommits(task.repository, onto, replayed.changes));
   await updateResult(task, { commit: undefined });
-  await warn(task, `The work builds on your uncommitted edits, so no branch has all of it. Take it with "taskyard apply ${task.record.name}".`);
+  await warn(
+    task,
+    `The work builds on your uncommitted edits, so no branch has all of it. Take it with "taskyard apply ${task.record.name}".`,
+  );
 }
 
 /** Not where the user has checked it out, or committed to it. */

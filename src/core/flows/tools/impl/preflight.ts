@@ -1,4 +1,3 @@
-import { publishedAt } from '../../../task/branch';
 import { TaskyardError } from '../../../errors';
 import { gitList } from '../../../git/git';
 import { currentBranch, resolveRef } from '../../../git/repository';
@@ -11,6 +10,7 @@ import { rootInTree } from '../../../spec/root';
 import { TASKS, type TasksFile } from '../../../spec/schema';
 import { isFinished } from '../../../spec/tasks';
 import { validateInRoot } from '../../../spec/validate';
+import { publishedAt } from '../../../task/branch';
 import { readHistory } from '../../../task/history';
 import { branchRef, type Task } from '../../../task/task';
 import { clip, oneLine } from '../../../text';
