@@ -2,7 +2,7 @@ import { mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { writeFile } from 'atomically';
 import { asTaskyardError, hasCode, TaskyardError } from '../core/errors';
-import { stateHome } from '../core/home';
+import { stateFolder } from '../core/state-folder';
 import { decodeUserText, readUserText } from '../core/store/files';
 import { MAX_PROMPT_BYTES } from '../core/task/format';
 import { compactTime } from '../core/text';
@@ -40,8 +40,7 @@ export async function withPrompt<T>(
   };
   const editor = await editing.choose();
   const draft = path.join(
-    stateHome(),
-    'drafts',
+    stateFolder('drafts'),
     `task-${compactTime(new Date())}-${process.pid}.${editing.extension}`,
   );
   await mkdir(path.dirname(draft), { recursive: true });

@@ -2,6 +2,7 @@ import { ORCHESTRATOR, USER } from '../core/bus/entry';
 import { TaskyardError } from '../core/errors';
 import { resumeFollowing } from '../core/flows/elsewhere/catch-up';
 import { showTask, waitForTask, withProgress } from '../core/flows/status';
+import { follow } from '../core/git/follow';
 import { openRepository, type Repository } from '../core/git/repository';
 import { describeHint } from '../core/hints/hint';
 import { findTask } from '../core/task/find';
@@ -20,11 +21,12 @@ import { renderTask } from './render';
 /** In a task's workspace, that is the checkout of the task: nothing that an agent wrote is read as config. */
 export async function currentRepository(cwd = process.cwd()): Promise<Repository> {
   const folder = await taskFolderAround(cwd);
-  return folder ? (await openTaskAt(folder)).repository : openRepository(cwd);
+  return follow(folder ? (await openTaskAt(folder)).repository : await openRepository(cwd));
 }
 
 export async function namedTask(name: string, removed?: Parameters<typeof findTask>[2]): Promise<Task> {
   const task = await findTask(await currentRepository(), name, removed);
+  task.repository = follow(task.repository);
   if (task.record.spell && isActive(task.record.state)) await resumeFollowing(task);
   return task;
 }

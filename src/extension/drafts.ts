@@ -3,6 +3,7 @@ import path from 'node:path';
 import * as vscode from 'vscode';
 import { TaskyardError } from '../core/errors';
 import { keepWarm } from '../core/flows/machine/warm';
+import { register } from '../core/git/identity';
 import type { TaskView } from '../core/task/view';
 import { digest } from '../core/text';
 import { paragraphBreak } from '../core/workflow/quote';
@@ -51,6 +52,7 @@ interface Draft {
 export async function openDraft(draft: Draft): Promise<vscode.TextEditor> {
   const uri = draftUri(draft);
   warmFor(draft);
+  register(draft.project.repository);
   await mkdir(path.dirname(uri.fsPath), { recursive: true });
   await appendFile(uri.fsPath, '', { mode: 0o600 });
   const document = await vscode.workspace.openTextDocument(uri);

@@ -125,7 +125,7 @@ describe('the life of a task', () => {
     fs.rmSync(bare.workspace, { recursive: true });
 
     const { tasks } = await world.ok('list');
-    assert.match(tasks.find(({ name }) => name === 'cut').problem.message, /damaged.*start it again/);
+    assert.equal(tasks.find(({ name }) => name === 'cut').state, 'ready');
     assert.equal(tasks.find(({ name }) => name === 'bare').workspace, null);
     assert.equal((await world.ok('start', 'cut', '--wait')).state, 'ready');
     await world.ok('follow-up', 'bare', '--prompt', script('cp answer.txt copy.txt'), '--wait');

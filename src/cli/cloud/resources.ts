@@ -2,9 +2,11 @@ import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { InvalidArgumentError, type Command } from 'commander';
 import { TaskyardError } from '../../core/errors';
+import { isWithin, stateHome } from '../../core/home';
 import { downloadResources, type Downloads } from '../../core/resources/download';
 import { limitsWith, type Wishes } from '../../core/resources/limits';
 import { resourcesFolder } from '../../core/resources/place';
+import { stateFolder } from '../../core/state-folder';
 import { clip } from '../../core/text';
 import { paint, type Output } from '../output';
 import type { ExpandedTask } from './tasks';
@@ -36,6 +38,7 @@ export async function downloadFor(
   const texts = new Map<string, string[]>();
   for (const { root, requests } of tasks) {
     const folder = await resourcesFolder(root);
+    if (isWithin(stateHome(), folder)) stateFolder('resources');
     texts.set(folder, [...(texts.get(folder) ?? []), ...requests]);
   }
   const controller = new AbortController();

@@ -22,7 +22,7 @@ export function busFile({ runsDir }: Repository): string {
 
 /** An entry is one write to a file opened for appending, so that those of several writers never mix. */
 export async function appendEntry(file: string, entry: FoundEntry): Promise<void> {
-  await mkdir(path.dirname(file), { recursive: true });
+  await mkdir(path.dirname(file), { recursive: true, mode: 0o700 });
   await appendFile(file, formatEntry(entry));
 }
 

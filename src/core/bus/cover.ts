@@ -1,8 +1,8 @@
 import { realpath, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { stateHome } from '../home';
 import { hold, letGo, liveHolders } from '../process/holders';
 import { readPlain, writePlain } from '../run/plain';
+import { stateFolder } from '../state-folder';
 import { exists } from '../store/files';
 import { withLock } from '../store/lock';
 import { digest } from '../text';
@@ -25,7 +25,7 @@ export async function coverBus(runsDir: string, root: string, scratch: string): 
   const run = path.join(scratch, BUS_NAME);
   await writeFile(run, '');
   // A mount needs a file to lie on, and comes off if that is removed. So the last to leave removes one that stayed empty.
-  const users = path.join(stateHome(), 'buses', digest(bus, 16));
+  const users = path.join(stateFolder('buses'), digest(bus, 16));
   const made = path.join(users, 'made');
   const holder = await withLock(users, async () => {
     const isNew = !(await exists(bus));

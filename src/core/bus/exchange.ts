@@ -122,7 +122,7 @@ export abstract class Exchange<Options extends ExchangeOptions = ExchangeOptions
   }
 
   private async append(text: string): Promise<void> {
-    await mkdir(path.dirname(this.bus), { recursive: true });
+    await mkdir(path.dirname(this.bus), { recursive: true, mode: 0o700 });
     // A bus that is kept by hand may not end with a line break.
     await writePlain(this.bus, `\n${text}`, 'append');
   }

@@ -8,7 +8,7 @@ import { formatEntry, postOf, stampPost, USER, type Entry, type Post } from './e
 /** Appends the user's own entry to a bus. Each running agent's relay then hands it on. */
 export async function postAsUser(file: string, post: Post, taskId = ''): Promise<Entry> {
   const entry = stampPost(postOf(post), { agent: USER, runId: 'N/A', taskId });
-  await mkdir(path.dirname(file), { recursive: true });
+  await mkdir(path.dirname(file), { recursive: true, mode: 0o700 });
   // One bus is often a link to another, but an agent that works in place could aim that link at any file.
   const real =
     (await unlessMissing(realpath(file))) ?? path.join(await realpath(path.dirname(file)), BUS_NAME);

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import * as z from 'zod';
 import { TaskyardError } from '../errors';
+import { register } from '../git/identity';
 import type { Repository } from '../git/repository';
 import { HOST_PATTERN, hostsIn } from '../network/hosts';
 import { withLock } from '../store/lock';
@@ -141,6 +142,7 @@ export async function allowedHosts(repository: Repository): Promise<string[]> {
 }
 
 function update(repository: Repository, change: (now: Approvals) => Partial<Approvals>): Promise<void> {
+  register(repository);
   return withLock(approvalsFile(repository), async () => {
     const now = await read(repository);
     await writeRecord(approvalsFile(repository), { ...now, ...change(now) });

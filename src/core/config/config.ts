@@ -3,6 +3,8 @@ import { layerDelegation } from '../delegation/schema';
 import { isDefined, layersOf, type EnvironmentSource } from '../environment/environment';
 import type { Repository } from '../git/repository';
 import { expandHome, userConfigFile } from '../home';
+import { secretsIn } from '../secrets';
+import { makePrivate } from '../state-folder';
 import { askedApprovals, requireApproval, unapproved } from './approval';
 import { configError, readConfigFile } from './parse';
 import { requestsOf } from './requests';
@@ -15,6 +17,8 @@ export type Config = ReturnType<typeof layer> & { environmentSources: Environmen
 /** The repository's config over the user's, read from the user's checkout and never from a workspace. */
 export async function loadConfig(repository?: Repository): Promise<Config> {
   const user = await readConfigFile(userConfigFile());
+  if (Object.values(user.launchers ?? {}).some(({ env = {} }) => secretsIn(env).length > 0))
+    makePrivate(path.dirname(userConfigFile()));
   const files: Read[] = [{ file: userConfigFile(), config: user }];
   let shared: ConfigFile = {};
   if (repository) {

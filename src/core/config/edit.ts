@@ -1,4 +1,5 @@
-import { realpath } from 'node:fs/promises';
+import { mkdir, realpath } from 'node:fs/promises';
+import path from 'node:path';
 import { writeFile } from 'atomically';
 import { applyEdits, modify, type JSONPath } from 'jsonc-parser';
 import { unlessMissing } from '../errors';
@@ -10,8 +11,9 @@ import { configFile } from './schema';
 
 type Change = [keys: JSONPath, value: unknown];
 
-export function editUserConfig(...changes: Change[]): Promise<void> {
-  return editConfig(userConfigFile(), ...changes);
+export async function editUserConfig(...changes: Change[]): Promise<void> {
+  await mkdir(path.dirname(userConfigFile()), { recursive: true, mode: 0o700 });
+  await editConfig(userConfigFile(), ...changes);
 }
 
 /** Sets values in a config, and keeps its comments and layout. A last key of -1 adds to a list. */

@@ -3,8 +3,8 @@ import path from 'node:path';
 import { deepmerge } from 'deepmerge-ts';
 import { stringify } from 'smol-toml';
 import { hasCode, TaskyardError } from '../errors';
-import { stateHome } from '../home';
 import type { Launcher } from '../launcher/launcher';
+import { stateFolder } from '../state-folder';
 import { digestFolder, listFolder, removeFolder } from '../store/files';
 import { companionFiles } from './companions';
 import type { Environment, Place } from './environment';
@@ -29,7 +29,7 @@ export async function buildEnvironment(
   companions: Launcher[],
   hasMcp = false,
 ): Promise<Built> {
-  const store = path.join(stateHome(), 'environments');
+  const store = stateFolder('environments');
   await mkdir(store, { recursive: true, mode: 0o700 });
   if (launcher.agentName === 'codex' && environment.codex.settings && namesProfile(launcher.command)) {
     throw new TaskyardError(

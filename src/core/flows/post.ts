@@ -1,6 +1,7 @@
 import { busFile } from '../bus/bus';
 import type { Entry, Post } from '../bus/entry';
 import { postAsUser } from '../bus/post';
+import { register } from '../git/identity';
 import type { Repository } from '../git/repository';
 import { findAsker } from './questions';
 import { followUp } from './start';
@@ -11,6 +12,7 @@ export async function postAndResume(
   message: Post,
   taskId?: string,
 ): Promise<{ entry: Entry; answered?: string }> {
+  register(repository);
   const asker = await findAsker(repository, message, taskId);
   const taken = asker && (await followUp(asker.task, message.body, { answers: asker.answers }));
   const entry = taken?.answer ?? (await postAsUser(busFile(repository), message, taskId));

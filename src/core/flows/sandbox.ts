@@ -1,4 +1,6 @@
 import path from 'node:path';
+import { relinkWorkspace } from '../git/borrowed';
+import { locate } from '../git/follow';
 import { guardLogin, linkEnvironment, putBackText, settleLogin, useOutside } from '../launcher/guard';
 import type { Launcher } from '../launcher/launcher';
 import type { PutBack } from '../launcher/snapshot';
@@ -36,6 +38,9 @@ export async function withSandbox<T>(
 ): Promise<T> {
   const { workspace = workspaceOf(task), launcher, signal } = options;
   const plan = await planOf(task);
+  const relink = () =>
+    locate(task.repository).then(() => relinkWorkspace(workspace.dir, task.repository.commonDir));
+  await relink();
   const setting: Setting = {
     name: plan.sandbox,
     repository: task.repository,
@@ -49,7 +54,11 @@ export async function withSandbox<T>(
     onStep: (step) => showStep(task, step, launcher !== undefined && !workspace.isGuest),
     onNote: (note) => addNote(task, note),
   };
-  return withOpenSandbox(setting, (sandbox) => action(furnished(sandbox, task.repository, plan)));
+  return withOpenSandbox(setting, (sandbox) => {
+    // The repository can be moved while the sandbox is open.
+    const wrap: Sandbox['wrap'] = (command) => relink().then(() => sandbox.wrap(command));
+    return action(furnished({ ...sandbox, wrap }, task.repository, plan));
+  });
 }
 
 interface Setting extends Omit<PlacedRequest, 'gateway'>, Pick<GatewayRequest, 'onRefused'> {

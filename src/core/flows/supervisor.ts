@@ -3,6 +3,7 @@ import { open } from 'node:fs/promises';
 import path from 'node:path';
 import { asTaskyardError, TaskyardError, type Category } from '../errors';
 import { heldSignIns, holdSignIns } from '../forge/sign-in';
+import { followClosely } from '../git/follow';
 import type { Repository } from '../git/repository';
 import { hostName } from '../host/schema';
 import { identify } from '../process/identity';
@@ -27,6 +28,9 @@ import { doTeamTask } from './team/flow';
 import { doToolTask } from './tools/flow';
 import { measureBaseline } from './verify';
 import { doTask } from './work';
+
+/** How long it waits for a repository that was moved to a place which it cannot find. */
+const LOST_REPOSITORY_MS = 30 * 60_000;
 
 const ENDINGS: Partial<Record<Category, TaskState>> = {
   stopped: 'stopped',
@@ -72,9 +76,14 @@ export async function supervise(repository: Repository): Promise<void> {
   for (const name of host ? [] : ['SIGTERM', 'SIGINT', 'SIGHUP'])
     process.on(name, () => void requestStop(task));
   try {
-    await withStopSignal(task, (signal) =>
-      host ? workThere(task, host, assignment, signal) : work(task, assignment, signal),
-    );
+    await withStopSignal(task, (signal) => {
+      followClosely(repository, {
+        timeoutMs: LOST_REPOSITORY_MS,
+        signal,
+        onWait: (it) => beginStep(task, it),
+      });
+      return host ? workThere(task, host, assignment, signal) : work(task, assignment, signal);
+    });
   } catch (error) {
     await fail(task, asTaskyardError(error));
   }

@@ -71,7 +71,24 @@ export async function feedGit(folder: string, args: string[], items: string[], o
   if (items.length > 0) await git(folder, args, { ...options, input: `${items.join('\0')}\0` });
 }
 
+const followed = new Map<string, () => Promise<string>>();
+
+/** From now on, a command for `folder` runs in the folder that `locate` gives. */
+export function followFolder(folder: string, locate: () => Promise<string>): void {
+  followed.set(folder, locate);
+}
+
 export async function runGit(folder: string, args: string[], options: GitOptions = {}): Promise<GitResult> {
+  const locate = followed.get(folder);
+  if (!locate) return runGitAt(folder, args, options);
+  const place = await locate();
+  const result = runGitAt(place, args, options);
+  const isDone = await result.then(({ exitCode }) => exitCode === 0).catch(() => false);
+  return isDone || (await locate()) === place ? result : runGit(folder, args, options);
+}
+
+/** In whatever is at that path now. */
+export async function runGitAt(folder: string, args: string[], options: GitOptions = {}): Promise<GitResult> {
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
     throw new TaskyardError(
       'state',

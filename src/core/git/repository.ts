@@ -1,9 +1,9 @@
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { TaskyardError } from '../errors';
-import { stateHome, stateName } from '../home';
 import { exists } from '../store/files';
-import { askGit, git, runGit } from './git';
+import { askGit, git, runGit, runGitAt } from './git';
+import { findStateDir } from './identity';
 
 /** A user's checkout, and where Taskyard keeps what belongs to it. Linked worktrees share their state. */
 export interface Repository {
@@ -17,7 +17,7 @@ export interface Repository {
 export async function openRepository(folder: string): Promise<Repository> {
   if (!(await exists(folder))) throw new TaskyardError('usage', `The folder ${folder} does not exist.`);
   const wanted = ['--show-toplevel', '--git-dir', '--git-common-dir'];
-  const { exitCode, stdout, stderr } = await runGit(folder, [
+  const { exitCode, stdout, stderr } = await runGitAt(folder, [
     'rev-parse',
     '--path-format=absolute',
     ...wanted,
@@ -29,10 +29,10 @@ export async function openRepository(folder: string): Promise<Repository> {
       `${folder} is not in a git checkout. Go to one, or run "git init". (${stderr})`,
     );
   }
-  const shared = await realpath(commonDir);
-  const stateDir = path.join(stateHome(), 'repositories', stateName(path.dirname(shared), shared));
+  const folders = { root: await realpath(root), gitDir, commonDir: await realpath(commonDir) };
+  const stateDir = findStateDir(folders);
   const runsDir = path.resolve(process.env.RUNS_DIR || path.join(stateDir, 'runs'));
-  return { root: await realpath(root), gitDir, commonDir: shared, stateDir, runsDir };
+  return { ...folders, stateDir, runsDir };
 }
 
 export function resolveRef({ root }: Repository, revision: string): Promise<string | undefined> {

@@ -5,8 +5,8 @@ import { hasCode, TaskyardError, unlessMissing } from '../errors';
 import { git, gitList } from '../git/git';
 import { talk } from '../git/remote';
 import { openRepository, type Repository } from '../git/repository';
-import { stateHome } from '../home';
 import { hold, letGo, liveHolders } from '../process/holders';
+import { stateFolder } from '../state-folder';
 import { entryAt, exists, removeFolder } from '../store/files';
 import { withLock } from '../store/lock';
 import type { Workspace } from '../workspace/layout';
@@ -19,7 +19,7 @@ import type { Order } from './order';
 /** Makes the copy if there is none. `commit` is any of the repository's, whose length tells the kind of its hashes. */
 export async function openCopy(name: string, commit: string): Promise<Repository> {
   if (!/^\w+\/\w[\w.-]*$/.test(name)) throw new TaskyardError('usage', `"${name}" names no copy.`);
-  const root = path.join(stateHome(), 'copies', name);
+  const root = path.join(stateFolder('copies'), name);
   const made = `${root}.made`;
   await withLock(made, async () => {
     if ((await exists(made)) && (await exists(path.join(root, '.git')))) return;

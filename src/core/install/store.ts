@@ -3,7 +3,7 @@ import { mkdir, rename, stat } from 'node:fs/promises';
 import path from 'node:path';
 import * as z from 'zod';
 import { unlessMissing } from '../errors';
-import { stateHome } from '../home';
+import { stateFolder } from '../state-folder';
 import { listFolder, removeFolder } from '../store/files';
 import { withLock } from '../store/lock';
 import { readRecordIfWhole, writeRecord } from '../store/records';
@@ -78,5 +78,5 @@ function archiveOf(folder: string): string {
 }
 
 function storeFolder(): string {
-  return path.join(stateHome(), 'setups');
+  return stateFolder('setups');
 }

@@ -3,9 +3,10 @@ import path from 'node:path';
 import type { Built } from '../environment/build';
 import { findOccupied, Occupied, syncLinks } from '../environment/links';
 import { TaskyardError } from '../errors';
-import { stateHome } from '../home';
+import { isWithin, loginsHome } from '../home';
 import { hold, letGo, liveHolders } from '../process/holders';
 import { IS_WINDOWS } from '../process/windows/tools';
+import { makePrivate, stateFolder } from '../state-folder';
 import { withLock } from '../store/lock';
 import { digest } from '../text';
 import type { Launcher } from './launcher';
@@ -153,8 +154,10 @@ type Login = Awaited<ReturnType<typeof locate>>;
 
 async function locate(folder: string) {
   await mkdir(folder, { recursive: true, mode: 0o700 });
+  // One that the user has placed elsewhere may serve other things too.
+  if (isWithin(loginsHome(), folder)) makePrivate(folder);
   const stateDir = await realpath(folder);
-  const own = path.join(stateHome(), 'logins', `${path.basename(stateDir)}-${digest(stateDir, 10)}`);
+  const own = path.join(stateFolder('logins'), `${path.basename(stateDir)}-${digest(stateDir, 10)}`);
   await mkdir(own, { recursive: true, mode: 0o700 });
   const inside = (name: string) => path.join(own, name);
   return {

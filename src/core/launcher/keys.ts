@@ -2,7 +2,7 @@ import { mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { writeFile } from 'atomically';
 import { TaskyardError, unlessMissing } from '../errors';
-import { stateHome } from '../home';
+import { stateFolder } from '../state-folder';
 import { readUserText } from '../store/files';
 
 // API keys, each in a file that only the user can read. The editor and the CLI share them, and no sandbox sees them.
@@ -31,5 +31,5 @@ export function forgetKey(owner: Owner): Promise<void> {
 
 /** With the agent's name, so that a repository's launcher of the same name cannot send it to another vendor. */
 function keyFile({ loginId, agentName }: Owner): string {
-  return path.join(stateHome(), 'keys', `${loginId}.${agentName}`);
+  return path.join(stateFolder('keys'), `${loginId}.${agentName}`);
 }

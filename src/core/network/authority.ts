@@ -5,6 +5,7 @@ import { writeFile } from 'atomically';
 import { md, pki } from 'node-forge';
 import * as z from 'zod';
 import { stateHome } from '../home';
+import { makeStateHome } from '../state-folder';
 import { withLock } from '../store/lock';
 import { readRecordIfWhole, writeRecord } from '../store/records';
 
@@ -18,6 +19,7 @@ const authority = z.object({ certificate: z.string(), key: z.string(), serverKey
 export type Authority = z.infer<typeof authority>;
 
 export async function openAuthority(): Promise<Authority> {
+  makeStateHome();
   const file = path.join(stateHome(), 'authority.json');
   const read = () => readRecordIfWhole(file, authority);
   const create = async () => {

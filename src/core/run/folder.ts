@@ -52,7 +52,7 @@ export const runRecord = z.object({
 export type RunRecord = z.infer<typeof runRecord>;
 
 export async function createRunFolder(runsDir: string): Promise<RunRef> {
-  await mkdir(runsDir, { recursive: true });
+  await mkdir(runsDir, { recursive: true, mode: 0o700 });
   // One supervisor can start two runs within a second. The later takes the next second, so ids still sort.
   for (let time = Date.now(); ; time += 1000) {
     const id = `run_${compactTime(new Date(time))}-${process.pid}`;

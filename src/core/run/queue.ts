@@ -1,7 +1,6 @@
-import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { stateHome } from '../home';
 import { hold, letGo, liveHolders } from '../process/holders';
+import { stateFolder } from '../state-folder';
 import { withLock } from '../store/lock';
 
 const TICK_MS = 150;
@@ -51,7 +50,7 @@ async function whenFree<T>(
   borrow?: () => boolean,
 ): Promise<T> {
   if (borrow?.()) return action(new Slot(limit));
-  const folder = path.join(stateHome(), 'queue');
+  const folder = stateFolder('queue');
   const ticket = await takeTicket(folder);
   const countAhead = async () => (await liveHolders(folder, ticket)).length;
   try {

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { cp, mkdir, mkdtemp } from 'node:fs/promises';
 import path from 'node:path';
-import { stateHome } from '../home';
 import { removeContainer } from '../sandbox/devcontainer/container';
+import { stateFolder } from '../state-folder';
 import { listFolder, removeFolder } from '../store/files';
 import { readRecordIfWhole, writeRecord } from '../store/records';
 import { workspaceAt, type Workspace } from '../workspace/layout';
@@ -15,8 +15,8 @@ const PARENT = 'in-place';
 const GUESTS = 'guests';
 
 export async function makeScratch(files: string): Promise<Workspace> {
-  await mkdir(path.join(stateHome(), PARENT), { recursive: true, mode: 0o700 });
-  const dir = await mkdtemp(path.join(stateHome(), PARENT, 'run-'));
+  await mkdir(stateFolder(PARENT), { recursive: true, mode: 0o700 });
+  const dir = await mkdtemp(path.join(stateFolder(PARENT), 'run-'));
   const workspace = { ...workspaceAt(dir, files), files };
   await mkdir(workspace.channel);
   return workspace;
@@ -55,7 +55,7 @@ export function noteRun({ dir }: Workspace, run: RunRef): Promise<void> {
 
 /** Does what a runner that was killed could not, if `dir` was its scratch folder. */
 export async function settleScratch(dir: string): Promise<void> {
-  if (path.dirname(dir) !== path.join(stateHome(), PARENT) && !isAmongGuests(dir)) return;
+  if (path.dirname(dir) !== stateFolder(PARENT) && !isAmongGuests(dir)) return;
   const run = await readRecordIfWhole(path.join(dir, 'run.json'), runRef);
   await removeGuest({ dir });
   if (run) await recordInterruption(run);

@@ -84,10 +84,6 @@ async function probe(): Promise<string | undefined> {
 async function open(request: PlacedRequest): Promise<Sandbox> {
   const { repository, workspace, launcher, inPlace } = request;
   const inherited = inPlace?.env ?? allowedEnvironment();
-  // At the checkout's own path, caches that hold absolute paths stay valid, and the real checkout is covered.
-  const { mounts, places } = inPlace
-    ? placedMounts(workspace, inPlace)
-    : await workspaceMounts(workspace, repository.root);
   const bwrap = (await findProgram('bwrap')) ?? 'bwrap';
   const [tools, runtime, listed, overlays] = await Promise.all([
     toolchainPaths(),
@@ -96,6 +92,10 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
     cacheOverlays(request, bwrap),
     rootSecrets(),
   ]);
+  const root = workspaceRoot(request, [...tools, ...runtime, ...listed.map(({ target }) => target)]);
+  const { mounts: placed, places } = inPlace
+    ? placedMounts(workspace, inPlace)
+    : await workspaceMounts(workspace, root);
   const own = await ownFolders(workspace, overlays.links);
   const paths = listed.map(({ target }) => target);
   const files = overlays.caches.flatMap((it) => it.files ?? []);
@@ -114,6 +114,7 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
     async wrap(command) {
       const agent = command.role === 'agent' ? launcher : undefined;
       const gateway = command.role === 'git' ? undefined : await request.gateway();
+      const mounts = inPlace ? placed : await currentMounts(request, root);
       const programs = outermost([
         ...tools,
         ...runtime,
@@ -134,7 +135,9 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
         ...[
           ...environmentMounts(agent),
           ...mounts.map((it) =>
-            command.isReadOnly && isWithin(places.root, it.target) ? { ...it, writable: false } : it,
+            command.isReadOnly && [places.root, repository.root].some((folder) => isWithin(folder, it.target))
+              ? { ...it, writable: false }
+              : it,
           ),
           ...own,
           ...(agent ? [{ source: agent.stateDir, target: LOGIN, writable: true }] : []),
@@ -164,6 +167,23 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
     end: (family) => endFamily(family, 'bwrap'),
     close: () => Promise.resolve(),
   };
+}
+
+/**
+ * At the checkout's own path, caches that hold absolute paths stay valid, and an agent finds its sessions. So it stays
+ * there when the checkout is moved, unless that path is gone from a read-only folder, where it cannot be made.
+ */
+function workspaceRoot({ repository, workspace: { checkout } }: SandboxRequest, shown: string[]): string {
+  const isReadOnly = [...SYSTEM_FOLDERS, ...shown].some((folder) => isWithin(folder, checkout));
+  const isUsable = !isWithin(repository.root, checkout) && (!isReadOnly || existsSync(checkout));
+  return isUsable ? checkout : repository.root;
+}
+
+/** The workspace at `root`, and also where the checkout is now, which covers the real one. */
+async function currentMounts({ repository, workspace }: SandboxRequest, root: string): Promise<Mount[]> {
+  const roots = isWithin(root, repository.root) ? [root] : [repository.root, root];
+  const all = await Promise.all(roots.map((it) => workspaceMounts(workspace, it)));
+  return [...new Map(all.flatMap(({ mounts }) => mounts).map((it) => [it.target, it])).values()];
 }
 
 // bwrap, and the shell that mounts the caches, run on the host, where these would load code that the agent wrote.

@@ -13,7 +13,7 @@ export async function workspaceMounts(
   workspace: Workspace,
   root: string,
 ): Promise<{ mounts: Mount[]; places: Places }> {
-  const borrowed = await borrowedObjects(workspace);
+  const borrowed = borrowedObjects(workspace);
   const places = {
     root,
     channel: CHANNEL,
@@ -60,10 +60,18 @@ export async function listedMounts({ paths }: Boundary): Promise<Mount[]> {
 }
 
 /** For a sandbox that cannot mount, where everything is at its own path. */
-export async function hostPlaces(workspace: Workspace, inPlace?: InPlace): Promise<Places> {
+export function hostPlaces(workspace: Workspace, inPlace?: InPlace): Places {
   const { files, channel, hostGit } = workspace;
-  const objects = inPlace ? [] : await borrowedObjects(workspace);
-  return { root: inPlace?.cwd ?? files, channel, hostGit, objects, ownGit: false };
+  return {
+    root: inPlace?.cwd ?? files,
+    channel,
+    hostGit,
+    ownGit: false,
+    // They change when the repository is moved.
+    get objects() {
+      return inPlace ? [] : borrowedObjects(workspace);
+    },
+  };
 }
 
 /** What the agent sees of its environment. Tasks that share a login each get their own at the same place. */

@@ -5,10 +5,13 @@ import { hostPlaces } from './mounts';
 import { roleEnvironment, type PlacedRequest, type Sandbox, type SandboxProvider } from './sandbox';
 
 /** No boundary at all: commands run as the user, in the workspace. */
-export const none: SandboxProvider = { probe: () => Promise.resolve(undefined), open };
+export const none: SandboxProvider = {
+  probe: () => Promise.resolve(undefined),
+  open: (request) => Promise.resolve(open(request)),
+};
 
-async function open(request: PlacedRequest): Promise<Sandbox> {
-  const places = await hostPlaces(request.workspace, request.inPlace);
+function open(request: PlacedRequest): Sandbox {
+  const places = hostPlaces(request.workspace, request.inPlace);
   // CLAUDECODE would make Claude Code take itself for a nested session; GIT_* would aim git at the checkout,
   // and VIRTUAL_ENV an install at the user's own environment.
   const inherited = Object.entries(withoutSecrets(hostEnvironment())).filter(

@@ -42,7 +42,8 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
   // The package's manager is one for the whole process, with a proxy of its own. This is the part of it for one command.
   const { wrapCommandWithSandboxMacOS } =
     await import('@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js');
-  const [places, tools] = await Promise.all([hostPlaces(workspace, inPlace), toolchainPaths()]);
+  const places = hostPlaces(workspace, inPlace);
+  const tools = await toolchainPaths();
   await Promise.all([
     makeHome(workspace),
     mkdir(workspace.temp, { recursive: true }),

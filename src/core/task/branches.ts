@@ -1,7 +1,7 @@
 import { changesOfSteps, readBlobs } from '../git/batch';
 import { readCommits, trailerOf, type Commit } from '../git/commits';
 import { git } from '../git/git';
-import type { Repository } from '../git/repository';
+import { treeOf, type Repository } from '../git/repository';
 import { requestsIn, START_COMMITS, TASKS_FOLDER, titleOf, TRAILERS } from './format';
 import { taskRecord } from './record';
 import { taskId, type Task } from './task';
@@ -29,7 +29,7 @@ export async function readBranches({ root }: Repository): Promise<Map<string, Br
 export const TRUNK = /^refs\/(heads|remotes\/[^/]+)\/(main|master|trunk|default|HEAD)$/;
 
 /**
- * The tasks that git alone knows of: fetched, made by agents-workflow, or with a lost record. What a main
+ * The tasks that git alone knows of: fetched, made by agents-workflow, or whose folder is gone. What a main
  * branch holds has landed, and leaving it out spares walking the whole history.
  */
 export async function tasksInBranches(
@@ -56,6 +56,16 @@ export async function tasksInBranches(
     return tip && !trailerOf(start.message, TRAILERS.landed) ? { name, start, tip } : [];
   });
   return (await withTaskFiles(repository, open)).map((found) => describe(repository, found));
+}
+
+/** The task whose start commit is the last one beneath `commit`, as git alone describes it. */
+export async function taskAt(repository: Repository, commit: string): Promise<Task | undefined> {
+  const [start] = await readCommits(repository, ['-1', '--first-parent', ...START_COMMITS, commit, '--']);
+  const name = start && trailerOf(start.message, TRAILERS.start);
+  if (!start || !name) return undefined;
+  const tip = { commit, tree: await treeOf(repository, commit) };
+  const [found] = await withTaskFiles(repository, [{ name, start, tip }]);
+  return found && describe(repository, found);
 }
 
 interface Started {

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { asTaskyardError, TaskyardError } from '../errors';
+import { knownCheckouts } from '../git/identity';
 import { openRepository, type Repository } from '../git/repository';
 import { exists, listFolder } from '../store/files';
 import { inBatches, timeOfChange, type Kept } from '../store/kept';
@@ -7,6 +8,7 @@ import { DamagedRecord, readRecordSync } from '../store/records';
 import { bulleted } from '../text';
 import { groupCalled } from './attempts';
 import { readBranches, tasksInBranches, type Branch } from './branches';
+import { rebuildTask } from './rebuild';
 import { taskRecord, type TaskRecord } from './record';
 import { idPrefix, recordFile, tasksFolder, type Task } from './task';
 
@@ -43,7 +45,10 @@ export async function findTasks(
   const tasks: Task[] = [];
   const unreadable = new Map<string, TaskyardError>();
   for (const [index, id] of ids.entries()) {
-    const record = records[index];
+    const stored = records[index];
+    const isLost = !stored || stored instanceof DamagedRecord;
+    const rebuilt = isLost ? await rebuildTask(repository, id).catch(() => undefined) : undefined;
+    const record = rebuilt?.record ?? stored;
     if (record instanceof TaskyardError) unreadable.set(id, record);
     else if (record && (names?.includes(record.name) ?? true)) tasks.push({ repository, id, record });
   }
@@ -130,7 +135,9 @@ async function noSuchTask(repository: Repository, name: string): Promise<Taskyar
 
 /** A task keeps to the worktree that it was made in, for as long as that exists. */
 export async function inOwnCheckout(task: Task): Promise<Task> {
-  const { checkout } = task.record;
+  if (task.record.checkout === task.repository.root) return task;
+  const main = knownCheckouts(task.repository.stateDir);
+  const checkout = main?.formerRoots.includes(task.record.checkout) ? main.root : task.record.checkout;
   if (checkout === task.repository.root || !(await exists(checkout))) return task;
   const own = await openRepository(checkout).catch(() => undefined);
   return own?.commonDir === task.repository.commonDir ? { ...task, repository: own } : task;

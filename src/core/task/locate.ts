@@ -2,12 +2,14 @@ import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import * as z from 'zod';
 import { TaskyardError } from '../errors';
+import { knownCheckouts } from '../git/identity';
 import { openRepository } from '../git/repository';
 import { isWithin, stateHome } from '../home';
 import { tryJson } from '../json';
 import { containerName } from '../sandbox/devcontainer/container';
 import { listFolder } from '../store/files';
-import { readRecord, readRecordIfWhole } from '../store/records';
+import { readRecordIfWhole } from '../store/records';
+import { rebuildTask } from './rebuild';
 import { taskRecord } from './record';
 import { recordFile, taskFolder, type Task } from './task';
 
@@ -45,11 +47,26 @@ export async function taskFolderAttached(authority: string): Promise<string | un
 
 /** The task that is kept in `folder`, in the user's checkout. */
 export async function openTaskAt(folder: string): Promise<Task> {
-  const record = await readRecord(path.join(folder, 'task.json'), taskRecord);
+  const id = path.basename(folder);
+  const record = await readRecordIfWhole(path.join(folder, 'task.json'), taskRecord);
+  const checkouts = [record?.checkout, knownCheckouts(path.resolve(folder, '../..'))?.root];
+  for (const checkout of new Set(checkouts)) {
+    const repository = checkout && (await openRepository(checkout).catch(unlessNoCheckout));
+    if (!repository || taskFolder({ repository, id }) !== folder) continue;
+    const task = record ? { repository, id, record } : await rebuildTask(repository, id);
+    if (task) return task;
+  }
   if (!record) throw new TaskyardError('state', `The record of the task in ${folder} is gone.`);
-  const task = { repository: await openRepository(record.checkout), id: path.basename(folder), record };
-  if (taskFolder(task) === folder) return task;
-  throw new TaskyardError('state', `${record.checkout} is no longer the repository of ${record.name}.`);
+  const advice = 'If it was moved, run any taskyard command in its new place, or open that in the editor.';
+  throw new TaskyardError(
+    'state',
+    `${record.checkout} is no longer the repository of ${record.name}. ${advice}`,
+  );
+}
+
+function unlessNoCheckout(error: unknown): undefined {
+  if (error instanceof TaskyardError && error.category === 'usage') return undefined;
+  throw error;
 }
 
 /** Runs no git, so it is cheap. Undefined for a task that only git knows of. */

@@ -1,6 +1,9 @@
+import { existsSync } from 'node:fs';
+import { rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { appendEntry, busFile } from '../bus/bus';
 import { busTaskId, ORCHESTRATOR, stampPost, type Entry } from '../bus/entry';
+import { register } from '../git/identity';
 import type { Repository } from '../git/repository';
 import { withLock } from '../store/lock';
 import { readRecordIfWhole, writeRecord } from '../store/records';
@@ -42,6 +45,11 @@ export function recordFile(task: Omit<Task, 'record'>): string {
   return path.join(taskFolder(task), 'task.json');
 }
 
+/** An empty file, which a power cut cannot damage, for a task that may be someone else's. */
+export function fetchedMark(task: Omit<Task, 'record'>): string {
+  return path.join(taskFolder(task), 'fetched');
+}
+
 export function definitionFolder(task: Task): string {
   return path.join(taskFolder(task), 'definition');
 }
@@ -81,15 +89,18 @@ export async function reloadTask(task: Task): Promise<TaskRecord> {
 type Update = Partial<TaskRecord>;
 
 /** Changes the record under its lock. A function sees the record as it is now, whoever wrote it last. */
-export function updateTask(
+export async function updateTask(
   task: Task,
   update: Update | ((record: TaskRecord) => Update | Promise<Update>),
 ): Promise<void> {
+  if (!existsSync(recordFile(task))) register(task.repository);
   return withLock(recordFile(task), async () => {
     const stored = await readRecordIfWhole(recordFile(task), taskRecord);
     const record = (task.record = stored ?? task.record);
     const before = JSON.stringify(stored);
     const next = { ...record, ...(typeof update === 'function' ? await update(record) : update) };
+    if (next.isFetched !== existsSync(fetchedMark(task)))
+      await (next.isFetched ? writeFile(fetchedMark(task), '') : rm(fetchedMark(task)));
     // Until an agent has run, git holds all of a task but the follow-ups that wait.
     const canBeLost = next.runs.length === 0 && next.followUps.length === 0;
     if (JSON.stringify(next) !== before) await writeRecord(recordFile(task), next, { canBeLost });

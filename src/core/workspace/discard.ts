@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import { isAlive } from '../process/identity';
 import { removeContainer } from '../sandbox/devcontainer/container';
 import { exists } from '../store/files';
-import { stateFile, type Workspace } from './layout';
+import { backupStateFile, stateFile, type Workspace } from './layout';
 import { changeLedger, readLedger, type Entry, type Ledger } from './ledger';
 import { destroySnapshot } from './providers/zfs';
 import { trashFolder } from './trash';
@@ -46,7 +46,7 @@ async function isWanted(dir: string, { kind, checkout, madeAt, maker }: Entry): 
 
 async function release(dir: string, entry?: Entry): Promise<void> {
   // First, or after a crash the files that are gone would be collected as the task's work.
-  await rm(stateFile({ dir }), { force: true });
+  for (const file of [backupStateFile, stateFile]) await rm(file({ dir }), { force: true });
   await removeContainer({ dir });
   if (entry?.snapshot) await destroySnapshot(entry.snapshot);
   await trashFolder(dir);

@@ -1,11 +1,13 @@
-import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import * as z from 'zod';
+import { readLines } from '../store/lines';
 import { readRecordIfWhole, writeRecord } from '../store/records';
 
 /** The folders of one workspace. A sandboxed command can write to all but `dir` itself and `hostGit`. */
 export interface Workspace {
   dir: string;
+  /** Where the checkout was when the task was made. */
+  checkout: string;
   /** The copy of the working tree. It has the checkout's name, which a window on it shows. */
   files: string;
   /** `.git` as the host sees it. */
@@ -26,6 +28,7 @@ export function workspaceAt(dir: string, checkout: string): Workspace {
   const inside = (name: string) => path.join(dir, name);
   return {
     dir,
+    checkout,
     files,
     hostGit: path.join(files, '.git'),
     agentGit: inside('git'),
@@ -54,17 +57,24 @@ export function stateFile({ dir }: Pick<Workspace, 'dir'>): string {
   return path.join(dir, 'workspace.json');
 }
 
-export function readWorkspaceState(workspace: Workspace): Promise<WorkspaceState | undefined> {
-  return readRecordIfWhole(stateFile(workspace), workspaceState);
+/** Without its state, a workspace would pass for a half-made one and be made anew. So a power cut has to lose two files. */
+export function backupStateFile({ dir }: Pick<Workspace, 'dir'>): string {
+  return path.join(dir, 'workspace-backup.json');
 }
 
-export function writeWorkspaceState(workspace: Workspace, state: WorkspaceState): Promise<void> {
-  return writeRecord(stateFile(workspace), state);
+export async function readWorkspaceState(workspace: Workspace): Promise<WorkspaceState | undefined> {
+  const state = await readRecordIfWhole(stateFile(workspace), workspaceState);
+  return state ?? readRecordIfWhole(backupStateFile(workspace), workspaceState);
+}
+
+export async function writeWorkspaceState(workspace: Workspace, state: WorkspaceState): Promise<void> {
+  await writeRecord(backupStateFile(workspace), state, { canBeLost: true });
+  await writeRecord(stateFile(workspace), state);
 }
 
 /** The user's object stores, which the workspace reads in place of a copy. */
-export async function borrowedObjects({ dir }: Workspace): Promise<string[]> {
-  return (await readFile(path.join(dir, 'borrowed'), 'utf8')).split('\n').filter(Boolean);
+export function borrowedObjects({ dir }: Workspace): string[] {
+  return readLines(path.join(dir, 'borrowed')).filter(Boolean);
 }
 
 export function mountedObjects(borrowed: string[]): string[] {

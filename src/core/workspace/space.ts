@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { statfs } from 'node:fs/promises';
-import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkspaceSettings } from '../config/schema';
 import { TaskyardError } from '../errors';
@@ -8,6 +7,7 @@ import type { Repository } from '../git/repository';
 import { stateHome } from '../home';
 import { hold, letGo, liveHolders } from '../process/holders';
 import { identify } from '../process/identity';
+import { stateFolder } from '../state-folder';
 import { exists } from '../store/files';
 import { byteSize } from '../text';
 import { sweepWorkspaces } from './discard';
@@ -100,5 +100,5 @@ function tooLittle(needed: number, free: number): TaskyardError {
 
 /** A file for each copy that is being made, whose name starts with the bytes that it will write. */
 function fillingFolder(): string {
-  return path.join(stateHome(), 'filling');
+  return stateFolder('filling');
 }

@@ -3,8 +3,8 @@ import { chmod, lstat, mkdir, rename } from 'node:fs/promises';
 import path from 'node:path';
 import { hasCode } from '../errors';
 import { fsPath } from '../file-names';
-import { stateHome } from '../home';
 import { runInBackground, runProgram } from '../process/program';
+import { stateFolder } from '../state-folder';
 import { exists, listFolder, removeFolder } from '../store/files';
 import { isFolder } from './copy';
 
@@ -65,5 +65,5 @@ export async function move(file: string, target: string): Promise<void> {
 }
 
 function trash(): string {
-  return path.join(stateHome(), 'trash');
+  return stateFolder('trash');
 }

@@ -1,4 +1,3 @@
-import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
 import { describeGrant, readAllowed } from '../../config/approval';
 import { loadConfig, type Config } from '../../config/config';
@@ -19,6 +18,7 @@ import {
 } from '../../launcher/launcher';
 import { findStrays } from '../../sandbox/devcontainer/container';
 import { examineDefinition } from '../../sandbox/devcontainer/frozen';
+import { makeStateHome } from '../../state-folder';
 import { startingPoint } from '../../task/start';
 import { counted } from '../../text';
 import { describeChecks, listChecks } from '../check-list';
@@ -56,7 +56,7 @@ export async function diagnose(folder: string, { hasHosts = true } = {}): Promis
   }
 
   await examine('git', 'problem', () => gitVersion(folder), String);
-  await examine('state', 'problem', () => mkdir(stateHome(), { recursive: true }), stateHome);
+  await examine('state', 'problem', () => Promise.resolve().then(makeStateHome), stateHome);
   const repository = await examine(
     'repository',
     'warning',

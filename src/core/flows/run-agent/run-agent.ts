@@ -110,7 +110,7 @@ async function prepareSite(
   // Taskyard starts programs for each later run too, and must not find one that an agent wrote.
   process.env.PATH = await pathOutside([root, runsDir]);
   await chooseSandbox(sandbox, false);
-  await mkdir(runsDir, { recursive: true });
+  await mkdir(runsDir, { recursive: true, mode: 0o700 });
   const outer = await outerCheckout(root);
   const mounts = await inPlaceMounts([root, runsDir], await realpath(call.script), outer);
   const repository = await placeOf(root, runsDir);

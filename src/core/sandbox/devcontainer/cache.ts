@@ -3,10 +3,10 @@ import path from 'node:path';
 import { execa } from 'execa';
 import type { LinuxBuild } from '../../agent/agent';
 import { TaskyardError } from '../../errors';
-import { stateHome } from '../../home';
 import type { Launcher } from '../../launcher/launcher';
 import { npmVariables } from '../../ecosystem/javascript/settings';
 import { openGateway, proxyVariables, type Gateway } from '../../network/gateway';
+import { stateFolder } from '../../state-folder';
 import { exists, readSlice, withScratch } from '../../store/files';
 import { withLock } from '../../store/lock';
 import { digest } from '../../text';
@@ -61,7 +61,7 @@ async function cached({ container, request }: Target, name: string, source: Sour
     await request.onStep(`Putting ${name} into the containers' cache`);
     await source.install(`/tools/${folder}`);
   };
-  await withLock(path.join(stateHome(), 'containers/tools'), fill, request.signal);
+  await withLock(path.join(stateFolder('containers'), 'tools'), fill, request.signal);
   return path.posix.join(TOOLS.target, folder, source.program);
 }
 

@@ -3,11 +3,11 @@ import path from 'node:path';
 import { execa } from 'execa';
 import * as z from 'zod';
 import { TaskyardError, type Category } from '../../errors';
-import { stateHome } from '../../home';
 import { tryJson } from '../../json';
 import { endFamily, FAMILY_VARIABLE, newFamily } from '../../process/family';
 import { ownCommand, passedVariables } from '../../process/host';
 import { redact, secretsIn } from '../../secrets';
+import { stateFolder } from '../../state-folder';
 import { clip, lastLines, oneLine, plainText } from '../../text';
 import type { SandboxRequest } from '../sandbox';
 import { engineEnvironment } from './engine';
@@ -42,7 +42,7 @@ export async function runCli(
     '--docker-path',
     frozen.engine,
     '--user-data-folder',
-    path.join(stateHome(), 'containers/cli'),
+    path.join(stateFolder('containers'), 'cli'),
   ];
   const { argv } = ownCommand([command, ...common, ...rest], 'devcontainer/devcontainer.js');
   const variables = passedVariables(frozen.variables);

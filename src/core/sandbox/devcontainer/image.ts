@@ -4,8 +4,8 @@ import * as z from 'zod';
 import { askApproval } from '../../config/approval';
 import { variableRequest } from '../../config/requests';
 import { TaskyardError } from '../../errors';
-import { stateHome } from '../../home';
 import { passedVariables } from '../../process/host';
+import { stateFolder } from '../../state-folder';
 import { withLock } from '../../store/lock';
 import { readRecordIfWhole, writeRecord } from '../../store/records';
 import { digest } from '../../text';
@@ -91,7 +91,7 @@ async function obtain(
     });
     return tag;
   };
-  return withLock(path.join(stateHome(), 'containers', tag.replace(':', '-')), buildOnce, request.signal);
+  return withLock(path.join(stateFolder('containers'), tag.replace(':', '-')), buildOnce, request.signal);
 }
 
 async function pin(frozen: Frozen, image: string): Promise<string> {

@@ -1,10 +1,11 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { TaskyardError } from '../../errors';
-import { isWithin, stateHome } from '../../home';
+import { isWithin } from '../../home';
 import { liveHolders } from '../../process/holders';
+import { stateFolder } from '../../state-folder';
 import { digest } from '../../text';
-import { readWorkspaceState, writeWorkspaceState } from '../../workspace/layout';
+import { borrowedObjects, readWorkspaceState, writeWorkspaceState } from '../../workspace/layout';
 import { environmentMounts } from '../mounts';
 import type { SandboxRequest } from '../sandbox';
 import { SETTINGS } from '../settings';
@@ -43,9 +44,10 @@ export async function startContainer(request: SandboxRequest, frozen: Frozen): P
   const agent = launcher
     ? { login: launcher.stateDir, environment: environmentMounts(launcher) }
     : { login: known?.login, environment: known?.environment ?? [] };
-  const key = digest(JSON.stringify([frozen.key, images, boundary.paths, agent, SETTINGS]), 16);
+  const objects = borrowedObjects(workspace);
+  const key = digest(JSON.stringify([frozen.key, images, boundary.paths, agent, SETTINGS, objects]), 16);
   // The CLI names the image with the user's uid after this folder, so it has to be the same for every task.
-  const folder = path.join(stateHome(), 'containers', digest(JSON.stringify(images.images[frozen.main]), 16));
+  const folder = path.join(stateFolder('containers'), digest(JSON.stringify(images.images[frozen.main]), 16));
   const config = path.join(workspace.dir, 'definition/devcontainer.json');
   const labels = labelsOf(workspace).map((label) => `--id-label=${label}`);
   const cliArgs = [

@@ -1,7 +1,7 @@
-import { mkdir } from 'node:fs/promises';
 import { PROVIDER_NAMES, type ProviderName, type WorkspaceSettings } from '../../config/schema';
 import { TaskyardError } from '../../errors';
 import { gitList } from '../../git/git';
+import { register } from '../../git/identity';
 import type { Repository } from '../../git/repository';
 import { isWithin } from '../../home';
 import { btrfs } from './btrfs';
@@ -25,7 +25,7 @@ export async function orderFor(
       `Taskyard's state would be inside ${repository.root}. Set TASKYARD_HOME to a folder outside it.`,
     );
   }
-  await mkdir(repository.stateDir, { recursive: true });
+  register(repository);
   const [leftOut, ...objections] = await Promise.all([
     matching(repository, settings.leaveOut),
     ...PROVIDER_NAMES.map((name) => PROVIDERS[name].probe(repository)),

@@ -1,0 +1,33 @@
+import { readdirSync } from 'node:fs';
+import path from 'node:path';
+import { hasCode } from '../errors';
+import { readLines, replaceLines } from '../store/lines';
+
+// A workspace reads the repository's objects by their path, which is the first line of two of its files.
+
+/** Points each workspace of a repository that has moved at its objects. */
+export function relinkWorkspaces(stateDir: string, commonDir: string): void {
+  for (const task of foldersIn(path.join(stateDir, 'tasks')))
+    for (const dir of foldersIn(task)) relinkWorkspace(dir, commonDir);
+}
+
+export function relinkWorkspace(dir: string, commonDir: string): void {
+  const objects = path.join(commonDir, 'objects');
+  const [known, ...others] = readLines(path.join(dir, 'borrowed'));
+  if (known === undefined || known === objects) return;
+  for (const files of foldersIn(path.join(dir, 'files'))) {
+    const alternates = path.join(files, '.git/objects/info/alternates');
+    if (readLines(alternates).length > 0) replaceLines(alternates, [objects, ...others]);
+  }
+  replaceLines(path.join(dir, 'borrowed'), [objects, ...others]);
+}
+
+function foldersIn(folder: string): string[] {
+  try {
+    const entries = readdirSync(folder, { withFileTypes: true });
+    return entries.filter((it) => it.isDirectory()).map(({ name }) => path.join(folder, name));
+  } catch (error) {
+    if (hasCode(error, 'ENOENT')) return [];
+    throw error;
+  }
+}

@@ -1,0 +1,130 @@
+import { closeSync, existsSync, openSync, readlinkSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { TaskyardError } from '../errors';
+import { followFolder } from './git';
+import { knownCheckouts } from './identity';
+import { openRepository, type Repository } from './repository';
+
+// Keeps the paths of a `Repository` true while its folder is renamed or moved.
+
+const POLL_MS = 250;
+const HANDLES = '/proc/self/fd';
+
+/** How a process waits for a repository that it cannot find, until a command in the new place tells where that is. */
+export interface Patience {
+  timeoutMs: number;
+  signal: AbortSignal;
+  onWait(message: string): Promise<void>;
+}
+
+const followers = new Map<string, Follower>();
+
+/** From now on, the paths of the repository that this gives change with its place, and git runs there. */
+export function follow(repository: Repository): Repository {
+  const known = followers.get(repository.stateDir + repository.gitDir);
+  if (known?.repository.root === repository.root) return known.repository;
+  followers.set(repository.stateDir + repository.gitDir, new Follower(repository));
+  return repository;
+}
+
+/** For a supervisor, which also reads the checkout's files with no git command before that. */
+export function followClosely(repository: Repository, patience: Patience): void {
+  const follower = followerOf(repository);
+  if (!follower) return;
+  follower.patience = patience;
+  setInterval(() => void follower.search().catch(() => undefined), POLL_MS).unref();
+}
+
+/** Brings the paths of a followed repository up to date. */
+export async function locate(repository: Repository): Promise<void> {
+  await followerOf(repository)?.locate();
+}
+
+/** Does `action` again if it threw or `hasFailed`, and the repository was moved meanwhile. */
+export async function repeatIfMoved<T>(
+  repository: Repository,
+  action: () => Promise<T>,
+  hasFailed: (result: T) => boolean = () => false,
+): Promise<T> {
+  for (;;) {
+    await locate(repository);
+    const { root } = repository;
+    const hasMoved = () => locate(repository).then(() => repository.root !== root);
+    try {
+      const result = await action();
+      if (!hasFailed(result) || !(await hasMoved())) return result;
+    } catch (error) {
+      if (!(await hasMoved())) throw error;
+    }
+  }
+}
+
+function followerOf(repository: Repository): Follower | undefined {
+  return [...followers.values()].find((it) => it.repository === repository);
+}
+
+class Follower {
+  patience?: Patience;
+  private inodes?: string;
+  /** On Linux, the open checkout and git folder. /proc tells the names that they have now. */
+  private handles: number[] = [];
+  private waiting?: Promise<void>;
+
+  constructor(readonly repository: Repository) {
+    this.attach();
+  }
+
+  async locate(): Promise<void> {
+    if (!(await this.search()))
+      await (this.waiting ??= this.wait().finally(() => (this.waiting = undefined)));
+  }
+
+  private attach(): void {
+    const { root, commonDir } = this.repository;
+    this.inodes = inodesOf(this.repository);
+    for (const handle of this.handles.splice(0)) closeSync(handle);
+    if (existsSync(HANDLES)) this.handles = [root, commonDir].map((folder) => openSync(folder, 'r'));
+    followFolder(root, () => this.locate().then(() => this.repository.root));
+  }
+
+  async search(): Promise<boolean> {
+    if (this.inodes && inodesOf(this.repository) === this.inodes) return true;
+    const [root, commonDir] = this.handles.map((handle) => readlinkSync(`${HANDLES}/${handle}`));
+    const { stateDir } = this.repository;
+    const candidates = [root, commonDir && path.dirname(commonDir), knownCheckouts(stateDir)?.root];
+    for (const folder of new Set(candidates)) {
+      if (!folder || !existsSync(path.join(folder, '.git'))) continue;
+      const found = await openRepository(folder).catch(() => undefined);
+      if (found?.stateDir !== stateDir) continue;
+      Object.assign(this.repository, { root: found.root, gitDir: found.gitDir, commonDir: found.commonDir });
+      this.attach();
+      return true;
+    }
+    return false;
+  }
+
+  private async wait(): Promise<void> {
+    const { root, stateDir } = this.repository;
+    const cause = `The repository is no longer at ${root}.`;
+    const { patience } = this;
+    await patience?.onWait(`${cause} Waiting for any taskyard command in its new place`);
+    const end = Date.now() + (patience?.timeoutMs ?? 0);
+    while (Date.now() < end && !patience?.signal.aborted && existsSync(stateDir)) {
+      await sleep(POLL_MS);
+      if (await this.search()) return;
+    }
+    this.patience = undefined;
+    throw new TaskyardError(
+      'interrupted',
+      `${cause} All work is kept. Go to its new place, and start again there.`,
+    );
+  }
+}
+
+/** HEAD goes early when a repository is deleted, or moved to another file system. */
+function inodesOf({ root, gitDir }: Repository): string | undefined {
+  if (!existsSync(path.join(gitDir, 'HEAD'))) return undefined;
+  const stats = [root, gitDir].map((folder) => statSync(folder, { bigint: true, throwIfNoEntry: false }));
+  return stats.map((stat) => `${stat?.dev}-${stat?.ino}`).join();
+}

@@ -1,0 +1,58 @@
+import { chmodSync, mkdirSync, readdirSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { hasCode } from './errors';
+import { stateHome } from './home';
+
+// The state folder holds copies of checkouts, prompts and keys, so no other user may enter it.
+
+const FOLDERS = [
+  ...(['buses', 'containers', 'copies', 'drafts', 'environments', 'filling', 'in-place'] as const),
+  ...(['keys', 'logins', 'queue', 'repositories', 'resources', 'setups', 'trash'] as const),
+];
+const OWN_FILE = /^(workspaces\.json|authority\.json|reserve$)/;
+const STICKY = 0o1000;
+
+/** The path of one of the state folder's own folders, for a caller that may write there. */
+export function stateFolder(name: (typeof FOLDERS)[number]): string {
+  const folder = path.join(stateHome(), name);
+  try {
+    makeStateHome();
+    if (isOpenToOthers(stateHome())) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  } catch {
+    // A caller that only reads gets by without it, and one that writes meets the same error.
+  }
+  return folder;
+}
+
+export function makeStateHome(): void {
+  mkdirSync(stateHome(), { recursive: true, mode: 0o700 });
+  protectStateHome();
+}
+
+/** Creates nothing. Where TASKYARD_HOME also serves other things, it keeps its mode, and Taskyard's folders are closed. */
+export function protectStateHome(): void {
+  const home = stateHome();
+  if (!isOpenToOthers(home)) return;
+  const isOwn = (name: string) => FOLDERS.some((it) => it === name) || OWN_FILE.test(name);
+  const isShared = (statSync(home).mode & STICKY) !== 0 || !readdirSync(home).every(isOwn);
+  if (!isShared) makePrivate(home);
+  if (isOpenToOthers(home)) for (const name of FOLDERS) makePrivate(path.join(home, name));
+}
+
+/** Leaves it as it is where it is missing, is another user's, or lies on a file system without modes. */
+export function makePrivate(folder: string): void {
+  try {
+    if (isOpenToOthers(folder) && statSync(folder).uid === process.getuid?.()) chmodSync(folder, 0o700);
+  } catch (error) {
+    if (!hasCode(error, 'EPERM', 'EROFS', 'ENOTSUP', 'ENOSPC')) throw error;
+  }
+}
+
+function isOpenToOthers(folder: string): boolean {
+  try {
+    const stat = statSync(folder, { throwIfNoEntry: false });
+    return process.platform !== 'win32' && stat?.isDirectory() === true && (stat.mode & 0o077) !== 0;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,32 @@
+import { randomUUID } from 'node:crypto';
+import { lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { hasCode } from '../errors';
+
+// Small files of lines, for code that must load no library.
+
+const MAX_BYTES = 1024 * 1024;
+
+/** None where it is missing, or is a link, a pipe or anything else that Taskyard did not write. */
+export function readLines(file: string): string[] {
+  try {
+    const stat = lstatSync(file, { throwIfNoEntry: false });
+    if (!stat?.isFile() || stat.size > MAX_BYTES) return [];
+    return readFileSync(file, 'utf8')
+      .replace(/\r?\n$/, '')
+      .split(/\r?\n/);
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES')) return [];
+    throw error;
+  }
+}
+
+/** Whole or not at all, also in a power cut. A link is replaced, not followed. */
+export function replaceLines(file: string, lines: string[]): void {
+  const draft = `${file}.${randomUUID()}`;
+  try {
+    writeFileSync(draft, `${lines.join('\n')}\n`, { flag: 'wx', flush: true });
+    renameSync(draft, file);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}

@@ -1,0 +1,151 @@
+import path from 'node:path';
+import { readCommits, trailerOf, trailersOf } from '../git/commits';
+import { readDiffstat } from '../git/diffstat';
+import { isAncestor, resolveRef, type Repository } from '../git/repository';
+import { readRun, type RunRecord, type RunRef } from '../run/folder';
+import { listRunFolders } from '../run/survey';
+import { exists, listFolder } from '../store/files';
+import { inBatches } from '../store/kept';
+import { findFlags } from '../verdict/flags';
+import { readLedger } from '../workspace/ledger';
+import { taskAt } from './branches';
+import { localTaskKey, TRAILERS } from './format';
+import { changeOf, commitBeneath, readHistory, readRequests, type History } from './history';
+import { INTERRUPTED } from './owner';
+import { settledState, type TaskRecord } from './record';
+import {
+  branchRef,
+  fetchedMark,
+  idPrefix,
+  taskFolder,
+  tasksFolder,
+  workRef,
+  workspaceOf,
+  type Task,
+} from './task';
+
+// A power cut can lose a task's record. Its ref, the rest of its folder and its runs tell what that said.
+
+const NOTE =
+  'Its record was lost, and was rebuilt from git. Your config now decides its checks and its sandbox, and it is pushed only when you ask.';
+
+type Run = RunRef & RunRecord;
+
+/** Undefined if git has no work of a task with that id. Writes nothing; the task's next change stores the record. */
+export async function rebuildTask(repository: Repository, id: string): Promise<Task | undefined> {
+  const tip = /^[\w-]+$/.test(id) && (await resolveRef(repository, workRef({ id })));
+  const task = tip ? await taskAt(repository, tip) : undefined;
+  if (!tip || task?.id !== id) return undefined;
+  const { record } = task;
+  record.checkout = (await checkoutOfWorkspace(task)) ?? record.checkout;
+  const [history, branch, all] = await Promise.all([readHistory(task, tip), ownBranch(task), runsOf(task)]);
+  const runs = all.filter(({ parent }) => !parent);
+  const change = await changeOf(task, history);
+  const report = runs.findLast((run) => run.report)?.report;
+  const checks = report?.after.map(({ command }) => command) ?? [];
+  const refOf = ({ id, dir }: Run) => ({ id, dir });
+  const known: TaskRecord = {
+    ...record,
+    choices: { ...record.choices, launcher: runs[0]?.launcher, pushTo: false },
+    isFetched: await exists(fetchedMark(task)),
+    runs: runs.map(refOf),
+    children: all.flatMap((run) => (run.parent ? { ...refOf(run), parent: run.parent } : [])),
+    notes: [NOTE],
+    startedAt: runs.at(-1)?.startedAt,
+    endedAt: runs.at(-1)?.endedAt,
+    // Where the two differ, a person may have moved the branch.
+    published: branch === tip || !branch ? tip : undefined,
+    tree: history.tip.tree,
+    diffstat: await readDiffstat(repository, change),
+    flags: await findFlags(repository, change, checks),
+    // What a team had approved is not known any more.
+    report: (await exists(path.join(taskFolder(task), 'team.json'))) ? undefined : report,
+    landed: await findLanding(task, history),
+    removed: !branch && !(await exists(workspaceOf(task).files)),
+  };
+  const requests = (await readRequests(task, tip)).length;
+  const last = runs.findLast(({ reason }) => reason !== 'question');
+  return { ...task, record: { ...known, ...stateOf(known, last, requests, change.from !== change.to) } };
+}
+
+function stateOf(
+  record: TaskRecord,
+  last: Run | undefined,
+  requests: number,
+  hasWork: boolean,
+): Pick<TaskRecord, 'state' | 'problem'> {
+  if (record.landed) return { state: 'landed' };
+  if (last && !last.endedAt) return { state: 'interrupted', problem: INTERRUPTED };
+  if (last ? last.requests < requests : !hasWork) return { state: 'created' };
+  const problem = last?.problem;
+  if (!problem) return { state: settledState(record, record.tree) };
+  const { category } = problem;
+  return { state: category === 'stopped' || category === 'interrupted' ? category : 'failed', problem };
+}
+
+/** The workspace has the name, and the ledger the path, that the checkout had when the task was made. */
+async function checkoutOfWorkspace(task: Task): Promise<string | undefined> {
+  const { dir } = workspaceOf(task);
+  const [name] = await listFolder(path.join(dir, 'files'));
+  if (!name) return undefined;
+  const noted = (await readLedger())[dir]?.checkout ?? task.repository.root;
+  return path.join(path.dirname(noted), name);
+}
+
+/** A later task may have taken the name. */
+async function ownBranch(task: Task): Promise<string | undefined> {
+  const branch = await resolveRef(task.repository, branchRef(task));
+  return branch && (await taskAt(task.repository, branch))?.id === task.id ? branch : undefined;
+}
+
+/** Runs name their task, so those of an earlier or a later task of that name are told apart by time. */
+async function runsOf(task: Task): Promise<Run[]> {
+  const { repository, record } = task;
+  const end = await startOfSuccessor(task);
+  const runs = await inBatches(await listRunFolders(repository.runsDir), async (ref): Promise<Run[]> => {
+    const run = await readRun(ref).catch(() => undefined);
+    const isOwn = run?.task === record.name && run.startedAt >= record.createdAt;
+    return isOwn && (!end || run.startedAt < end) ? [{ ...run, ...ref }] : [];
+  });
+  return runs.flat().sort((a, b) => Date.parse(a.startedAt) - Date.parse(b.startedAt));
+}
+
+async function startOfSuccessor({ repository, id, record }: Task): Promise<string | undefined> {
+  const others = (await listFolder(tasksFolder(repository))).filter(
+    (it) => it !== id && it.startsWith(idPrefix(record.name)),
+  );
+  const times: string[] = [];
+  for (const other of others) {
+    const tip = await resolveRef(repository, workRef({ id: other }));
+    const createdAt = tip && (await taskAt(repository, tip))?.record.createdAt;
+    if (createdAt && createdAt > record.createdAt) times.push(createdAt);
+  }
+  return times.sort()[0];
+}
+
+/** The commit with the task's verdict, if the branch that it was landed on still holds it. */
+async function findLanding(task: Task, history: History): Promise<TaskRecord['landed']> {
+  const { repository, id, record } = task;
+  const since = ['--not', commitBeneath(history), '--'];
+  const judged = await readCommits(repository, [
+    '--basic-regexp',
+    `--grep=^${TRAILERS.verdict}: `,
+    '--branches',
+    ...since,
+  ]);
+  for (const { id: commit, message } of judged) {
+    if (!trailersOf(message, TRAILERS.task).some((it) => it === record.file || it === localTaskKey(id)))
+      continue;
+    const [first] = await readCommits(repository, [
+      '-1',
+      '--basic-regexp',
+      `--grep=^${TRAILERS.landed}: `,
+      commit,
+      ...since,
+    ]);
+    const branch = first && trailerOf(first.message, TRAILERS.landed);
+    const tip = branch && (await resolveRef(repository, `refs/heads/${branch}`));
+    if (branch && tip && (await isAncestor(repository, commit, tip))) return { branch, commit };
+  }
+  return undefined;
+}
