@@ -2,6 +2,7 @@ import path from 'node:path';
 import { allowedHosts, approvedRequests } from '../config/approval';
 import { userSettings } from '../ecosystem/settings';
 import { asTaskyardError, TaskyardError } from '../errors';
+import { repeatIfMoved } from '../git/follow';
 import { treeOf } from '../git/repository';
 import { keepBuild } from '../host/copy';
 import { passedVariables } from '../process/host';
@@ -33,7 +34,13 @@ interface Measurement {
  * Runs the task's checks on exactly one commit, in a workspace made for that. So what they write never
  * becomes the task's work, and what a person edits meanwhile never changes their result.
  */
-export async function measure(
+export function measure(task: Task, measurement: Measurement): Promise<CheckResult[]> {
+  // A move of the repository can take the files from under the copy, or git's objects from under a check.
+  const hasFailed = (results: CheckResult[]) => results.some(({ ok }) => !ok);
+  return repeatIfMoved(task.repository, () => measureOnce(task, measurement), hasFailed);
+}
+
+async function measureOnce(
   task: Task,
   { commit, purpose, logFolder, maxSeconds = Infinity, signal }: Measurement,
 ): Promise<CheckResult[]> {

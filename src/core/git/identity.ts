@@ -13,7 +13,7 @@ import { relinkWorkspaces } from './borrowed';
 
 const ID_FILE = 'taskyard-id';
 /** What is there once a repository has state that must follow it. */
-const LASTING = ['tasks', 'runs', 'approvals.json'];
+const LASTING = ['tasks', 'runs', 'approvals.json', 'conversations'];
 
 export interface GitFolders {
   root: string;
