@@ -7,6 +7,7 @@ import { describeLeftOut, landTasks, requireOneTask, type LandOptions } from '..
 import { openMessageDraft, readMessageDraft } from '../core/flows/landing/message-draft';
 import { landingAdvice } from '../core/flows/landing/notice';
 import { LandRefused } from '../core/flows/landing/refusal';
+import { purgeTask } from '../core/flows/purge';
 import { removeTask, restoreTask } from '../core/flows/remove';
 import { applyTask } from '../core/flows/review';
 import { showTask } from '../core/flows/status';
@@ -93,7 +94,9 @@ export function addLandingCommands(program: Command, output: Output): void {
     .description("delete a task's branch and workspace; its work stays restorable")
     .argument('<name>')
     .option('--force', 'stop it if it runs, and go on where its work cannot be collected')
-    .action(async (name: string, options: { force?: boolean }) => {
+    .option('--purge', 'also delete its commits, runs and messages, for good; takes a removed task too')
+    .action(async (name: string, options: { force?: boolean; purge?: boolean }) => {
+      if (options.purge) return purge(output, await namedTask(name, 'allow'), options);
       const task = await namedTask(name);
       const { notes } = task.record;
       await removeTask(task, options);
@@ -111,6 +114,16 @@ export function addLandingCommands(program: Command, output: Output): void {
       await showingProgress(output, task, () => restoreTask(task));
       await answerWithTask(output, task);
     });
+}
+
+async function purge(output: Output, task: Task, options: { force?: boolean }): Promise<void> {
+  const view = await showTask(task);
+  await purgeTask(task, options);
+  const result = {
+    ...taskJson({ ...view, removed: true, workspace: undefined, runs: [], children: [] }),
+    purged: true,
+  };
+  output.answer(result, `Purged ${view.name}. It cannot be restored.`);
 }
 
 async function landAll(output: Output, tasks: Task[], options: Options): Promise<void> {

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { SAMPLE, script, SOLVE, useWorlds } from '../support/world';
 
@@ -80,6 +81,46 @@ describe('the snapshot of uncommitted work', () => {
     world.write(world.recordFile(task), JSON.stringify({ ...record, branchTip: undefined }));
     assert.equal((await world.ok('check', 't')).state, 'ready');
     assert.doesNotMatch(onBranches(world), /private/);
+  });
+
+  it('does not outlive the landing, and a purge deletes the rest', async () => {
+    const world = dirtyWorld();
+    world.write('mine.txt', 'dropped-stash\n');
+    world.git('stash', 'push', '--include-untracked', 'mine.txt');
+    const stash = world.git('rev-parse', 'stash');
+    world.git('stash', 'drop');
+    const aside = 'echo tried-aside > aside.txt; git add aside.txt; git stash -q';
+    await world.ready('t', `${aside}; ${SOLVE}`);
+    world.commit({ 'upstream.txt': 'upstream\n' });
+    await world.ok('land', 't');
+    assert.doesNotMatch(reachable(world, '--all'), /private/);
+    const [kept] = world.git('for-each-ref', '--format=%(refname)', 'refs/taskyard/kept').split('\n');
+    assert.equal(world.git('stash', 'show', '--name-only', kept), 'aside.txt');
+    assert.equal((await world.ok('show', 't')).verdict, 'pass_was_already_failing');
+
+    const job = `echo "FACT: top-secret" >> "$MESSAGE_BUS"; echo top-secret | tee doomed.txt`;
+    const doomed = await world.ok('new', 'doomed', '--prompt', script(job, 'Do top-secret things'), '--wait');
+    await world.ok('bus', 'post', '--type', 'FACT', '--body', 'A later message');
+    await world.ok('remove', 'doomed');
+    world.git('gc', '--quiet', '--no-prune');
+    assert.equal((await world.ok('remove', '--purge', 'doomed')).purged, true);
+    assert.doesNotMatch(stored(world), /top-secret/);
+    assert.deepEqual(spawnSync('grep', ['-rl', 'top-secret', world.state], { encoding: 'utf8' }).stdout, '');
+    assert.equal(world.has(doomed.runs[0].dir), false);
+    await world.refused(2, 'usage', 'restore', 'doomed');
+    const { entries } = await world.ok('bus', 'read');
+    assert.deepEqual(
+      entries.slice(-1).map(({ body }) => body),
+      ['A later message'],
+    );
+    assert.ok(entries.some(({ body }) => body.startsWith('Landed on main')));
+
+    await world.ok('remove', '--purge', 't');
+    assert.doesNotMatch(stored(world), /private-|\ntried-aside\n/);
+    assert.equal(world.git('for-each-ref', 'refs/taskyard'), '');
+    assert.equal(world.git('show', `${stash}^3:mine.txt`), 'dropped-stash');
+    world.git('fsck', '--full');
+    world.git('gc', '--quiet');
   });
 
   it('takes no credentials and no large file, also with --clean', async () => {

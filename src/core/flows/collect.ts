@@ -207,7 +207,13 @@ async function describe(task: Task, history: History, nested: string[]): Promise
   const { tree } = history.tip;
   await updateTask(task, (now) => {
     const isSettled = now.state === 'ready' || now.state === 'unverified';
-    return { tree, flags, diffstat, state: isSettled ? settledState(now, tree) : now.state };
+    // The verdict of a task that has landed stays, also once its commits are moved off their snapshot.
+    return {
+      tree: now.landed ? now.tree : tree,
+      flags,
+      diffstat,
+      state: isSettled ? settledState(now, tree) : now.state,
+    };
   });
   const submodules = (await changedFiles(repository, change.from, change.to)).filter(
     ({ mode }) => mode === SUBMODULE_MODE,

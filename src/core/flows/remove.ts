@@ -17,6 +17,7 @@ import { collect } from './collect';
 import { abandonCloudJob } from './elsewhere/cloud';
 import { abandonSpell, refuseOpenSpell } from './elsewhere/spell';
 import { refuseUncollected } from './landing/fitness';
+import { releaseSnapshot } from './landing/release-snapshot';
 import { stopTask } from './stop';
 import { collectPart, partPlaces, partsWithWorkspace } from './team/parts';
 import { withWorkspace } from './work';
@@ -50,6 +51,7 @@ export async function removeTask(task: Task, { force = false, isQuiet = false } 
       const collectingPart = collectPart(task, part);
       await (force ? collectingPart.catch(() => keepFiles(task, part.workspace)) : collectingPart);
     }
+    if (task.record.landed) await releaseSnapshot(task);
     const published = lastCounterparts(task.record)?.branch;
     // A branch that was not collected may hold a person's commits, so it stays.
     if (published && (await resolveRef(repository, branchRef(task))) === published) {

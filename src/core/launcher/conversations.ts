@@ -1,4 +1,4 @@
-import { copyFile, mkdir, readdir, writeFile } from 'node:fs/promises';
+import { copyFile, mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { AGENTS } from '../agent/agents';
 import { MANIFEST } from '../environment/links';
@@ -61,22 +61,38 @@ export async function makeMountPoints(stateDir: string, covers: Cover[]): Promis
 
 /** Copies a conversation that was held with no sandbox, or by an earlier version, to where a sandbox resumes it. */
 export async function importConversation(login: Login, repository: Repository, id: string): Promise<void> {
-  // The id is an agent's word, and a short one would match the files of other conversations.
-  if (!UUID.test(id)) return;
-  const { private: names = [], sessionFile } = login.agent.conversations ?? {};
-  const isPart = (file: string) =>
-    file.replaceAll('-', '').includes(id.replaceAll('-', '')) || sessionFile?.(id).test(file);
-  for (const name of names.filter((it) => it.endsWith('/') && !obstacleTo(login.stateDir, it))) {
-    const [from, to] = [
-      path.join(login.stateDir, name),
-      path.join(storeOf(login, repository), encodeURIComponent(name)),
-    ];
-    for (const file of (await filesBelow(from)).filter(isPart)) {
-      if (entryAt(path.join(to, file)) || obstacleTo(to, file)) continue;
-      await mkdir(to, { recursive: true, mode: 0o700 });
-      await replace(to, file, (copy) => copyFile(path.join(from, file), copy));
+  for (const { shared, own } of conversationFolders(login, repository)) {
+    for (const file of await conversationFiles(login, shared, id)) {
+      if (entryAt(path.join(own, file)) || obstacleTo(own, file)) continue;
+      await mkdir(own, { recursive: true, mode: 0o700 });
+      await replace(own, file, (copy) => copyFile(path.join(shared, file), copy));
     }
   }
+}
+
+/** Deletes the files that are the conversation's alone. An agent's database of all its conversations stays. */
+export async function deleteConversation(login: Login, repository: Repository, id: string): Promise<void> {
+  for (const folder of conversationFolders(login, repository).flatMap(({ shared, own }) => [shared, own]))
+    for (const file of await conversationFiles(login, folder, id))
+      await withinParent(folder, file, (target) => rm(target, { force: true }));
+}
+
+function conversationFolders(login: Login, repository: Repository) {
+  return (login.agent.conversations?.private ?? [])
+    .filter((name) => name.endsWith('/') && !obstacleTo(login.stateDir, name))
+    .map((name) => ({
+      shared: path.join(login.stateDir, name),
+      own: path.join(storeOf(login, repository), encodeURIComponent(name)),
+    }));
+}
+
+async function conversationFiles({ agent }: Login, folder: string, id: string): Promise<string[]> {
+  // The id is an agent's word, and a short one would match the files of other conversations.
+  if (!UUID.test(id)) return [];
+  const isPart = (file: string) =>
+    file.replaceAll('-', '').includes(id.replaceAll('-', '')) ||
+    agent.conversations?.sessionFile?.(id).test(file);
+  return (await filesBelow(folder)).filter(isPart);
 }
 
 function storeOf({ stateDir }: Login, repository: Repository): string {

@@ -27,12 +27,13 @@ export function lastCounterparts({ published, branchTip }: TaskRecord): Counterp
   return published ? { work: published, branch: branchTip ?? published } : undefined;
 }
 
-/** The same for a task whose work is at `tip`. A record that was rebuilt from the branch knows only that. */
+/** The same for a task whose work is at `tip`. A record that was rebuilt from git does not know them. */
 export async function knownCounterparts(task: Task, tip: string): Promise<Counterparts | undefined> {
   const known = lastCounterparts(task.record);
-  if (!known || known.work !== known.branch || known.work === tip) return known;
+  if (known && (known.work !== known.branch || known.work === tip)) return known;
   const history = await readHistory(task, tip);
-  if (!history.snapshot || (await isAncestor(task.repository, history.snapshot.id, known.work))) return known;
+  const { snapshot } = history;
+  if (!snapshot || (known && (await isAncestor(task.repository, snapshot.id, known.work)))) return known;
   return { work: tip, branch: await withoutSnapshot(task.repository, history) };
 }
 
@@ -112,13 +113,13 @@ async function withOmitted({ repository, record }: Task, snapshot: Commit, known
 interface Copying {
   from: string;
   to: string;
-  /** The start commit. A merged commit that descends from it is the task's own, and no parent of a copy. */
+  /** The start commit. A merged commit that descends from it and is not copied would bring the snapshot along. */
   start: string;
   /** A file that conflicts stays as `to` has it, is kept as the commit has it, or gets markers. */
   conflicts: 'omit' | 'keep' | 'mark';
 }
 
-/** Copies a line of commits that stands on `from` onto `to`. Each tree changes as the step from one to the other. */
+/** Copies commits that stand on `from`, parents first, onto `to`. Each tree changes as the step from one to the other. */
 export async function copyCommits(given: Repository, commits: Commit[], copying: Copying): Promise<string> {
   if (commits.length === 0) return copying.to;
   const [repository, base, floor] = await Promise.all([
@@ -126,6 +127,7 @@ export async function copyCommits(given: Repository, commits: Commit[], copying:
     treeOf(given, copying.from),
     treeOf(given, copying.to),
   ]);
+  const copies = new Map([[copying.from, copying.to]]);
   let tip = copying.to;
   for (const commit of commits) {
     const merged = await mergeTrees(repository, base, floor, commit.tree);
@@ -135,9 +137,10 @@ export async function copyCommits(given: Repository, commits: Commit[], copying:
       withoutTrailer(commit.message, TRAILERS.omitted),
       conflictTrailers(copying, merged.conflicts),
     );
-    const parents = [tip, ...(await foreignParents(repository, commit, copying.start))];
+    const parents = await copiedParents(repository, commit, copies, copying.start);
     const { author } = commit;
     tip = await writeCommit(repository, { tree, message, author, committedAt: author.date }, parents);
+    copies.set(commit.id, tip);
   }
   return tip;
 }
@@ -156,9 +159,16 @@ async function withFilesOf(repository: Repository, tree: string, other: string, 
   return editTree(repository, tree, entries);
 }
 
-async function foreignParents(repository: Repository, { parents }: Commit, start: string): Promise<string[]> {
-  const foreign: string[] = [];
-  for (const parent of parents.slice(1))
-    if (!(await isAncestor(repository, start, parent))) foreign.push(parent);
-  return foreign;
+async function copiedParents(
+  repository: Repository,
+  commit: Commit,
+  copies: Map<string, string>,
+  start: string,
+) {
+  const parents: string[] = [];
+  for (const parent of commit.parents) {
+    const copy = copies.get(parent);
+    if (copy ?? !(await isAncestor(repository, start, parent))) parents.push(copy ?? parent);
+  }
+  return parents;
 }

@@ -2,6 +2,7 @@ import { cp } from 'node:fs/promises';
 import path from 'node:path';
 import { credentialFilesAmong } from '../credentials/files';
 import { commitsBetween, withTrailers, writeCommit } from '../git/commits';
+import { whileWritingObjects } from '../git/prune';
 import { createRefs, currentBranch, publicRemoteUrl, treeOf, type Repository } from '../git/repository';
 import { changedFiles, editIndex, indexOf, readBlob, writeBlob, type TreeEntry } from '../git/trees';
 import { captureWorkingTree, oversizedFiles, type WorkingTree } from '../git/working-tree';
@@ -87,7 +88,7 @@ function withGround<T>(
   request: NewTask,
   action: (ground: Ground) => Promise<T>,
 ): Promise<T> {
-  return withScratch(async (scratch) => {
+  const write = async (scratch: string) => {
     const head = request.from?.commit ?? (await startingPoint(repository));
     const [captured, headTree, base, remote, blob] = await Promise.all([
       request.clean || request.from ? undefined : captureWorkingTree(repository, scratch),
@@ -102,7 +103,8 @@ function withGround<T>(
       : await takeNothing(repository, headTree, scratch);
     const ground = { ...files, head, headTree, carried, base, remote, blob, title: titleOf(request.prompt) };
     return withLock(path.join(repository.stateDir, 'names'), () => action(ground));
-  });
+  };
+  return whileWritingObjects(repository, () => withScratch(write));
 }
 
 type Files = Pick<Ground, 'seen' | 'index' | 'isCaptured' | 'uncommitted'>;

@@ -1,0 +1,71 @@
+import { asTaskyardError } from '../../errors';
+import { readCommits, writeCommits, type Commit } from '../../git/commits';
+import { git } from '../../git/git';
+import { moveRef } from '../../git/repository';
+import { copyCommits } from '../../task/branch';
+import { commitBeneath, readHistory } from '../../task/history';
+import { deleteRefs, kindOf, refsOf } from '../../task/refs';
+import { addNote, updateTask, type Task } from '../../task/task';
+import { uncommittedOf } from '../../task/uncommitted';
+import type { Report } from '../../verdict/verdict';
+import { collect } from '../collect';
+import { replayTask } from './candidate';
+
+// The user's uncommitted work stays in git only while a task needs it.
+
+interface Landed {
+  /** Where the branch was before the task landed on it. */
+  onto?: string;
+  report?: Report;
+}
+
+/** Leaves no ref of a landed task that leads to its snapshot. The landing stands even if that fails. */
+export async function releaseSnapshot(task: Task, landed: Landed = {}): Promise<void> {
+  try {
+    const { snapshot, tip } = await readHistory(task);
+    const moved = snapshot && (await moveOffSnapshot(task, tip.id, landed));
+    if (moved) await releaseRefs(task, snapshot);
+  } catch (error) {
+    const advice = `To delete it, run "taskyard remove --purge ${task.record.name}".`;
+    await addNote(
+      task,
+      `Its snapshot of your uncommitted work is still in git. ${advice} ${asTaskyardError(error).message}`,
+    );
+  }
+}
+
+/** False for a task that builds on its snapshot, which has then landed with it. */
+async function moveOffSnapshot(task: Task, tip: string, { onto, report }: Landed): Promise<boolean> {
+  const history = await readHistory(task, tip);
+  for (const base of new Set([onto ?? commitBeneath(history), commitBeneath(history)])) {
+    const { changes, tree, conflicts } = await replayTask(task, history, base, false);
+    if (conflicts.length > 0 || changes.length === 0) continue;
+    const commit = await writeCommits(task.repository, base, changes);
+    const rewrite = (now: string) => Promise.resolve(now === tip ? commit : now);
+    if ((await collect(task, { rewrite })).snapshot) return false;
+    // So that the task is ready again if the user undoes the landing.
+    if (report?.tree === tree && report.after.length > 0) await updateTask(task, { report, tree });
+    await updateTask(task, ({ uncommitted }) => ({
+      uncommitted: uncommittedOf([], uncommitted?.leftOut ?? []),
+    }));
+    return true;
+  }
+  return false;
+}
+
+/** What the agent left on other branches stays, as copies. The trees that a review showed hold the snapshot's files. */
+async function releaseRefs(task: Task, snapshot: Commit): Promise<void> {
+  const { repository } = task;
+  const holding = await refsOf(task, ['--contains', snapshot.id]);
+  for (const { name, commit } of holding.filter((it) => kindOf(it) === 'kept'))
+    await moveRef(repository, name, await copyOffSnapshot(task, snapshot, commit), commit);
+  const reviews = (await refsOf(task)).filter((it) => kindOf(it) === 'reviews');
+  await deleteRefs(task, [...holding.filter((it) => kindOf(it) !== 'kept'), ...reviews]);
+  const rest = (await refsOf(task)).map(({ name }) => name);
+  await git(repository.root, ['reflog', 'expire', '--expire=all', ...rest]);
+}
+
+async function copyOffSnapshot({ repository }: Task, { id, parents }: Commit, tip: string): Promise<string> {
+  const commits = await readCommits(repository, ['--ancestry-path', '--topo-order', `${id}..${tip}`, '--']);
+  return copyCommits(repository, commits, { from: id, to: parents[0] ?? id, start: id, conflicts: 'keep' });
+}

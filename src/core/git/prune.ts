@@ -1,0 +1,72 @@
+import { rm, stat } from 'node:fs/promises';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { unlessMissing } from '../errors';
+import { hold, letGo, liveHolders } from '../process/holders';
+import { readCommits, type Commit } from './commits';
+import { git } from './git';
+import type { Repository } from './repository';
+
+// `git prune` would also delete what the user may still want back, such as a dropped stash. This picks among its list.
+
+/** For `action`, which writes objects that no ref leads to yet. */
+export async function whileWritingObjects<T>(repository: Repository, action: () => Promise<T>): Promise<T> {
+  const ticket = await hold(writersFolder(repository));
+  try {
+    return await action();
+  } finally {
+    await letGo(writersFolder(repository), ticket);
+  }
+}
+
+/** Deletes the unreachable objects that `tips` lead to, or that the unreachable commits which are `picked` do. */
+export async function pruneCommits(
+  repository: Repository,
+  tips: string[],
+  picked: (commit: Commit) => boolean,
+) {
+  const { root, commonDir } = repository;
+  const cutoff = await cutoffTime(repository);
+  // Takes the unreachable objects out of the packs.
+  await git(root, ['repack', '-A', '-d', '-l', '-q']);
+  const listed = await git(root, ['prune', '--dry-run', `--expire=@${cutoff / 1000 - 1} +0000`]);
+  const rows = listed.split('\n').map((line) => line.split(' '));
+  const unreachable = new Set(rows.map(([id]) => id));
+  const commits = await commitsOf(
+    repository,
+    rows.flatMap(([id = '', type]) => (type === 'commit' ? id : [])),
+  );
+  const roots = [...tips, ...commits.filter(picked).map(({ id }) => id)];
+  for (const id of (await objectsOf(repository, roots)).filter((it) => unreachable.has(it))) {
+    const file = path.join(commonDir, 'objects', id.slice(0, 2), id.slice(2));
+    // git touches an object that it is asked to write again.
+    if (((await unlessMissing(stat(file)))?.mtimeMs ?? Infinity) < cutoff) await rm(file, { force: true });
+  }
+}
+
+/** A whole second, before which no command that is still running wrote an object. */
+async function cutoffTime(repository: Repository): Promise<number> {
+  const cutoff = Math.ceil(Date.now() / 1000) * 1000;
+  await sleep(cutoff - Date.now() + 20);
+  const writers = await liveHolders(writersFolder(repository));
+  while ((await liveHolders(writersFolder(repository))).some((it) => writers.includes(it))) await sleep(50);
+  return cutoff;
+}
+
+function commitsOf(repository: Repository, ids: string[]): Promise<Commit[]> {
+  if (ids.length === 0) return Promise.resolve([]);
+  return readCommits(repository, ['--no-walk', '--stdin'], `${ids.join('\n')}\n`);
+}
+
+/** It can list reachable ones too, as git compares trees only at the edge of the range. */
+async function objectsOf({ root }: Repository, commits: string[]): Promise<string[]> {
+  if (commits.length === 0) return [];
+  const list = ['rev-list', '--objects', '--no-object-names', '--ignore-missing', '--missing=allow-any'];
+  return (
+    await git(root, [...list, '--stdin', '--not', '--all'], { input: `${commits.join('\n')}\n` })
+  ).split('\n');
+}
+
+function writersFolder({ stateDir }: Repository): string {
+  return path.join(stateDir, 'writing');
+}

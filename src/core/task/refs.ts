@@ -1,0 +1,25 @@
+import { git } from '../git/git';
+import { workRef, type Task } from './task';
+
+export interface Ref {
+  name: string;
+  commit: string;
+}
+
+/** All that keep objects for the task: `refs/taskyard/<id>`, and `refs/taskyard/<kind>/<id>` with any below it. */
+export async function refsOf(task: Task, filter: string[] = []): Promise<Ref[]> {
+  const patterns = [workRef(task), `refs/taskyard/*/${task.id}`, `refs/taskyard/*/${task.id}/**`];
+  const args = ['for-each-ref', '--format=%(refname) %(objectname)', ...filter, ...patterns];
+  const lines = (await git(task.repository.root, args)).split('\n').filter(Boolean);
+  return lines.map((line) => line.split(' ')).map(([name = '', commit = '']) => ({ name, commit }));
+}
+
+export function kindOf({ name }: Ref): string | undefined {
+  return /^refs\/taskyard\/([^/]+)\//.exec(name)?.[1];
+}
+
+/** With their reflogs. */
+export async function deleteRefs({ repository }: Task, refs: Ref[]): Promise<void> {
+  const input = refs.map(({ name, commit }) => `delete ${name} ${commit}\n`).join('');
+  if (input) await git(repository.root, ['update-ref', '--stdin'], { input });
+}
