@@ -3,6 +3,7 @@ import { writeCommit } from '../git/commits';
 import { editTree } from '../git/trees';
 import { readTail } from '../store/files';
 import { changeOf, type History } from '../task/history';
+import { keepObjects, withObjectsInUse } from '../task/in-use';
 import { beginStep, newLogFolder, post, updateTask, type Task } from '../task/task';
 import { clip, oneLine } from '../text';
 import { judgeProof, obstacleToProof } from '../verdict/proof';
@@ -63,7 +64,10 @@ async function runWithoutChange(
   const maxSeconds = Math.max(PATIENCE.leastSeconds, Math.ceil(longest * PATIENCE.times));
   // Beside the checkout's ignored files, as for the baseline. The workspace's hold what was built from the change.
   const logFolder = newLogFolder(task, 'proof');
-  const checks = await measure(task, { commit, purpose: 'check', logFolder, maxSeconds, signal });
+  const checks = await withObjectsInUse([task], 'proof', async () => {
+    await keepObjects(task, 'proof', [commit]);
+    return measure(task, { commit, purpose: 'check', logFolder, maxSeconds, signal });
+  });
   const evidence = await Promise.all(
     checks.map(async (result) => ({
       result,

@@ -125,7 +125,6 @@ export async function followUp(
   const taken: Taken = {};
   const queue = async () => {
     await updateTask(task, async (record) => {
-      refuseLanded(task);
       taken.isQueued = (await liveOwner(record))?.role === 'supervisor';
       if (taken.isQueued) refuseChoices(record.name, choices);
       return taken.isQueued ? addRequest(task, request, taken) : {};

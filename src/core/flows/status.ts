@@ -7,6 +7,7 @@ import { inBatches } from '../store/kept';
 import { readBranches } from '../task/branches';
 import { contendersAmong } from '../task/contenders';
 import { findTasks, type KeptRecords } from '../task/find';
+import { withCurrentLanding } from '../task/landed';
 import { isActive } from '../task/record';
 import { reloadTask, type Task } from '../task/task';
 import { viewTask, type TaskView } from '../task/view';
@@ -31,7 +32,9 @@ export async function listTasks(repository: Repository, kept?: KeptRecords) {
 
 export async function showTask(task: Task): Promise<TaskView> {
   await reloadTask(task);
-  return viewTask(task, await readBranches(task.repository));
+  const branches = await readBranches(task.repository);
+  task.record = await withCurrentLanding(task, branches);
+  return viewTask(task, branches);
 }
 
 export async function isAtWork(task: Task): Promise<boolean> {

@@ -113,10 +113,10 @@ const TIMEOUT_MS = 15 * 60_000;
 export async function talk(
   { root }: Pick<Repository, 'root'>,
   args: string[],
-  { signal, env }: GitOptions & { signal: AbortSignal },
+  { signal, ...options }: GitOptions & { signal: AbortSignal },
 ): Promise<string> {
   const { exitCode, stdout, stderr } = await withDeadline(TIMEOUT_MS, signal, (limit) =>
-    runGit(root, args, { signal: limit, env }).catch((error: unknown) => {
+    runGit(root, args, { ...options, signal: limit }).catch((error: unknown) => {
       signal.throwIfAborted();
       throw limit.aborted ? new TaskyardError('git', `git ${args[0]} got no answer in 15 minutes.`) : error;
     }),

@@ -8,6 +8,7 @@ import { identify, isAlive } from '../process/identity';
 import { recordInterruption } from '../run/folder';
 import { settleGuests } from '../run/scratch';
 import { exists } from '../store/files';
+import { withCurrentLanding } from './landed';
 import { isActive, type OpenSpell, type TaskRecord } from './record';
 import { taskFolder, updateTask, workspaceOf, type Task } from './task';
 
@@ -91,7 +92,8 @@ async function tryClaim(task: Task): Promise<TaskRecord['owner']> {
     await rm(stopFile(task), { force: true });
     const owner = { ...(await identify(process.pid)), role: 'command' as const };
     // A host's runs did not end with the process that followed them.
-    if (!isActive(record.state) || record.spell) return { owner, step: undefined };
+    if (!isActive(record.state) || record.spell)
+      return { ...(await withCurrentLanding(task)), owner, step: undefined };
     await settleGuests(workspaceOf(task));
     // A team's agents run side by side.
     const open = record.runs.slice(record.team ? 0 : -1);

@@ -9,6 +9,7 @@ import { UNTOLD_WAIT_SECONDS } from '../../forge/retry';
 import { ciOf } from '../../forge/watch';
 import { isAncestor } from '../../git/repository';
 import { withLock } from '../../store/lock';
+import { withCurrentLanding } from '../../task/landed';
 import type { Choices } from '../../task/record';
 import { reloadTask, taskFolder, updateTask, type Task } from '../../task/task';
 import { digest } from '../../text';
@@ -67,6 +68,7 @@ export function followUpFromPull(task: Task, choices: Choices = {}, signal?: Abo
   // In turn, or two windows would each send them.
   return withLock(path.join(taskFolder(task), 'feedback'), async () => {
     await reloadTask(task);
+    task.record = await withCurrentLanding(task);
     refuseLanded(task);
     const name = `The pull request ${pullName(requirePull(task))}`;
     const { state, commit, failed, remarks: all } = await lookAtPull(task, signal);

@@ -6,6 +6,7 @@ import { treeOf } from '../../git/repository';
 import { changedFiles, editTree, type TreeEntry } from '../../git/trees';
 import { execute, tailReader } from '../../sandbox/execute';
 import { listFolder, removeFolder } from '../../store/files';
+import { keepObjects } from '../../task/in-use';
 import { beginStep, newLogFolder, updateTask, workspaceOf, type Task } from '../../task/task';
 import { plainText } from '../../text';
 import { runCheck } from '../../verdict/checks';
@@ -84,6 +85,7 @@ export async function runHooks(request: Request): Promise<Draft[]> {
   const commit = await writeCommit(repository, { tree: trees.at(-1) ?? '', message: 'For the hooks' }, [
     onto,
   ]);
+  await keepObjects(task, 'publishing', [commit, ...trees, await editTree(repository, onto, pinned)]);
   const workspace = workspaceOf(task, 'check');
   const logFolder = newLogFolder(task, 'hooks');
   try {
@@ -122,6 +124,11 @@ async function acceptFiles(session: Session): Promise<Draft[]> {
       tree = await editTree(task.repository, tree, [...entries, ...own]);
       accepted.push({ ...member, tree });
     }
+    await keepObjects(
+      task,
+      'publishing',
+      accepted.map((it) => it.tree),
+    );
     group = [];
   }
   return accepted;
@@ -180,14 +187,17 @@ async function readMessage({ sandbox, signal }: Session): Promise<string> {
 
 type Staging = Awaited<ReturnType<typeof stage>>;
 
-async function stage({ task: { repository }, onto, pinned }: Session, from: string, to: string) {
+async function stage({ task, onto, pinned }: Session, from: string, to: string) {
+  const { repository } = task;
   const commit = async (tree: string, parent: string) => {
     const entries = [...pinned, ...(await hookManifest(repository, tree))];
     const change = { tree: await editTree(repository, tree, entries), message: 'For the hooks' };
     return writeCommit(repository, change, [parent]);
   };
   const PARENT = await commit(from, onto);
-  return { PARENT, STAGED: await commit(to, PARENT) };
+  const STAGED = await commit(to, PARENT);
+  await keepObjects(task, 'publishing', [STAGED]);
+  return { PARENT, STAGED };
 }
 
 async function runHook(session: Session, name: HookName, { author }: Draft, staging: Staging) {

@@ -1,7 +1,9 @@
 import { asTaskyardError, TaskyardError } from '../../errors';
-import { currentBranch, isAncestor, resolveRef } from '../../git/repository';
+import { currentBranch, isAncestor, moveRef, resolveRef } from '../../git/repository';
 import { readRecordIfWhole } from '../../store/records';
 import type { History } from '../../task/history';
+import { withObjectsInUse } from '../../task/in-use';
+import { landedRef } from '../../task/landed';
 import { whileOwningAll } from '../../task/owner';
 import { taskRecord } from '../../task/record';
 import { post, recordFile, updateTask, type Task } from '../../task/task';
@@ -77,7 +79,7 @@ export function describeLeftOut(outcomes: Outcomes): string {
 
 function landOn(branch: string, tasks: Task[], options: LandOptions, outcomes: Outcomes): Promise<void> {
   const onBusy = (task: Task, error: unknown) => outcomes.set(task, asTaskyardError(error));
-  return whileOwningAll(tasks, onBusy, async (owned, signal) => {
+  const land = async (owned: Task[], signal: AbortSignal) => {
     const entrants: Entrant[] = [];
     for (const task of owned) {
       signal.throwIfAborted();
@@ -93,7 +95,10 @@ function landOn(branch: string, tasks: Task[], options: LandOptions, outcomes: O
       outcomes.set(task, await noted(task, outcome));
       if (rules.hasTaskFile && task.record.landed) await noteTaskTextLanded(repository);
     }
-  });
+  };
+  return whileOwningAll(tasks, onBusy, (owned, signal) =>
+    withObjectsInUse(owned, 'publishing', () => land(owned, signal)),
+  );
 }
 
 async function entrantOf(task: Task, options: LandOptions): Promise<Entrant | Landing> {
@@ -131,10 +136,12 @@ async function answeredTo({ repository, record }: Task): Promise<Task[]> {
 async function noted(task: Task, outcome: Outcome): Promise<Outcome> {
   if (outcome instanceof TaskyardError) return outcome;
   const { branch, commit } = outcome;
+  await moveRef(task.repository, landedRef(task), commit);
   await updateTask(task, {
     state: 'landed',
     problem: undefined,
     landing: undefined,
+    undone: undefined,
     landed: { branch, commit },
   });
   await discardMessageDraft(task);

@@ -4,6 +4,7 @@ import { writeCommits } from '../../git/commits';
 import { treeOf, type Repository } from '../../git/repository';
 import { changedFiles, editTree } from '../../git/trees';
 import type { History } from '../../task/history';
+import { keepObjects } from '../../task/in-use';
 import type { Task } from '../../task/task';
 import { carriedAmong, mergeSnapshot, replayTask, type Candidate } from './candidate';
 import { requireSnapshotConsent, type FitOptions } from './fitness';
@@ -24,7 +25,7 @@ export interface Layer extends Prepared {
   candidate: Candidate;
 }
 
-/** A branch as it would stand with some tasks on it. No ref holds its commits. */
+/** A branch as it would stand with some tasks on it. */
 export interface Stack {
   commit: string;
   tree: string;
@@ -75,12 +76,14 @@ async function replayOn(site: Site, stack: Stack, entrant: Entrant): Promise<Sta
     return { kind: 'conflict', candidate: { ...candidate, conflicts } };
   }
   const floor = await withCarried(site, task, edits.tree);
+  await keepObjects(task, 'publishing', [floor, candidate.floor, ...candidate.changes.map((it) => it.tree)]);
   if (site.checkout) await rehearseAdvance(site.checkout, { from: floor, to: candidate.tree });
   try {
     const prepared = await prepareCommits(task, history, candidate, { ...site, landsOn: site.branch });
     const tree = prepared.commits.at(-1)?.tree;
     if (!tree) throw alreadyHeld(site, task);
     const commit = await writeCommits(task.repository, stack.commit, prepared.commits);
+    await keepObjects(task, 'publishing', [commit]);
     return { commit, tree, floor, layers: [...stack.layers, { ...prepared, entrant, candidate }] };
   } catch (error) {
     if (error instanceof HookFailure) return { kind: 'hook', candidate, failure: error };

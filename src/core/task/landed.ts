@@ -1,0 +1,181 @@
+import path from 'node:path';
+import * as z from 'zod';
+import { logCommits, unreachableAmong } from '../git/log';
+import type { Repository } from '../git/repository';
+import { listFolder } from '../store/files';
+import { readRecordIfWhole, writeRecord } from '../store/records';
+import { digest } from '../text';
+import { readBranches, TRUNK, type Branch } from './branches';
+import { settledState, type TaskRecord } from './record';
+import { findRewritten } from './rewritten';
+import { idPrefix, tasksFolder, type Task } from './task';
+
+// A record says where a task was landed. Whether it still is there follows from git.
+
+const answer = z.object({
+  /** The landing that was looked for. */
+  commit: z.string(),
+  /** What the user rewrote it to. */
+  rewritten: z
+    .string()
+    .regex(/^[0-9a-f]+$/)
+    .optional(),
+  /** Whether the branches hold it, by a digest of their tips. */
+  isHeld: z.record(z.string(), z.boolean()),
+});
+const cache = z.object({ tasks: z.record(z.string(), answer) });
+
+interface Question {
+  task: Task;
+  landing: NonNullable<TaskRecord['landed']>;
+  known: z.infer<typeof answer>;
+  /** Those of `known.isHeld` that still matter. */
+  isHeld: Record<string, boolean>;
+}
+
+/** Keeps the landing's last commit from `git gc`, so that a rewritten one can be compared with it. */
+export function landedRef({ id }: Pick<Task, 'id'>): string {
+  return `refs/taskyard/landed/${id}`;
+}
+
+/** The record of `task`, corrected by whether its landing stands now. */
+export async function withCurrentLanding(task: Task, branches?: Map<string, Branch>): Promise<TaskRecord> {
+  if (!landingOf(task.record)) return task.record;
+  const { repository } = task;
+  const [current = task] = await withCurrentLandings(
+    repository,
+    [task],
+    branches ?? (await readBranches(repository)),
+  );
+  return current.record;
+}
+
+/** The same for any number of tasks. While no branch moves, this starts no process. */
+export async function withCurrentLandings(
+  repository: Repository,
+  tasks: Task[],
+  branches: Map<string, Branch>,
+): Promise<Task[]> {
+  if (!tasks.some(({ record }) => landingOf(record))) return tasks;
+  const file = path.join(repository.stateDir, 'landings.json');
+  const known = (await readRecordIfWhole(file, cache))?.tasks ?? {};
+  const questions = tasks.flatMap((task): Question[] => {
+    const [landing, earlier] = [landingOf(task.record), known[task.id]];
+    if (!landing) return [];
+    const { commit } = landing;
+    return [
+      {
+        task,
+        landing,
+        known: earlier?.commit === commit ? { ...earlier } : { commit, isHeld: {} },
+        isHeld: {},
+      },
+    ];
+  });
+  const undone = new Set((await findUndone(repository, questions, branches)).map(({ task }) => task));
+  const now = {
+    ...known,
+    ...Object.fromEntries(questions.map((it) => [it.task.id, { ...it.known, isHeld: it.isHeld }])),
+  };
+  // A full disk must not keep the tasks from being listed.
+  if (JSON.stringify(now) !== JSON.stringify(known))
+    await writeRecord(file, { tasks: now }, { canBeLost: true }).catch(() => undefined);
+  return tasks.map((task) => ({ ...task, record: corrected(task.record, undone.has(task)) }));
+}
+
+/** An undone landing can come back, as by `git pull`, until the task's work changes. */
+function landingOf({ landed, undone, tree, state, removed }: TaskRecord): TaskRecord['landed'] {
+  if (removed) return undefined;
+  const isSettled = state === 'ready' || state === 'unverified';
+  return (
+    landed ??
+    (undone && undone.tree === tree && isSettled
+      ? { branch: undone.branch, commit: undone.commit }
+      : undefined)
+  );
+}
+
+function corrected(record: TaskRecord, isUndone: boolean): TaskRecord {
+  const [landed, { tree }] = [landingOf(record), record];
+  if (!landed) return record;
+  return isUndone
+    ? { ...record, state: settledState(record, tree), landed: undefined, undone: { ...landed, tree } }
+    : { ...record, state: 'landed', landed, undone: undefined };
+}
+
+/**
+ * A landing stands if its branch holds it, or a main branch that it was merged into. Where its branch is gone, any other
+ * counts. While that exists they do not: a backup, or the remote's copy, does not make a reset any less of an undo.
+ */
+async function findUndone(repository: Repository, questions: Question[], branches: Map<string, Branch>) {
+  const ownRef = ({ landing }: Question) => `refs/heads/${landing.branch}`;
+  const missing: Question[] = [];
+  for (const ref of new Set(questions.map(ownRef))) {
+    const [group, tip] = [questions.filter((it) => ownRef(it) === ref), branches.get(ref)?.commit];
+    missing.push(...(tip ? await notHeldBy(repository, [tip], group) : group));
+  }
+  const gone = missing.filter((it) => !branches.has(ownRef(it)));
+  const onTrunk = missing.filter((it) => branches.has(ownRef(it)) && TRUNK.test(ownRef(it)));
+  const onOther = missing.filter((it) => branches.has(ownRef(it)) && !TRUNK.test(ownRef(it)));
+  const tipsOf = (isWanted: (ref: string) => boolean) =>
+    [...branches].flatMap(([ref, { commit }]) => (isWanted(ref) ? commit : []));
+  return [
+    ...onTrunk,
+    ...(await notHeldBy(
+      repository,
+      tipsOf((ref) => TRUNK.test(ref)),
+      onOther,
+    )),
+    ...(gone.length > 0 ? await notHeldBy(repository, tipsOf(await ofTheUser(repository, gone)), gone) : []),
+  ];
+}
+
+/** Leaves out the branches of tasks, which hold what had landed when they began, and a task's own push for review. */
+async function ofTheUser(repository: Repository, questions: Question[]): Promise<(ref: string) => boolean> {
+  const ids = await listFolder(tasksFolder(repository));
+  const prefixes = new Set(ids.map((id) => id.slice(0, -6)));
+  const pushed = new Set(
+    questions.map(
+      ({ task, landing }) => task.record.pushed?.branch !== landing.branch && task.record.pushed?.branch,
+    ),
+  );
+  return (ref) => {
+    const name = ref.replace(/^refs\/(heads|remotes\/[^/]+)\//, '');
+    return TRUNK.test(ref) || !(prefixes.has(idPrefix(name)) || pushed.has(name));
+  };
+}
+
+async function notHeldBy(repository: Repository, tips: string[], questions: Question[]): Promise<Question[]> {
+  const key = digest(tips.join(), 16);
+  const isKnown = ({ known, landing }: Question) =>
+    known.isHeld[key] ?? (tips.includes(landing.commit) || undefined);
+  const held = await heldBy(
+    repository,
+    tips,
+    questions.filter((it) => isKnown(it) === undefined),
+  );
+  for (const it of questions) it.isHeld[key] = isKnown(it) ?? held.has(it);
+  return questions.filter(({ isHeld }) => !isHeld[key]);
+}
+
+/** A landing whose commit no longer exists cannot be looked for, and stands. */
+async function heldBy(repository: Repository, tips: string[], questions: Question[]): Promise<Set<Question>> {
+  if (questions.length === 0) return new Set();
+  const idsOf = (some: Question[]) =>
+    some.flatMap(({ landing, known }) => [landing.commit, ...(known.rewritten ? [known.rewritten] : [])]);
+  const unreachable = await unreachableAmong(repository, idsOf(questions), tips);
+  const lost = questions.filter(({ landing }) => unreachable.has(landing.commit));
+  if (lost.length === 0) return new Set(questions);
+  const commits = new Map((await logCommits(repository, idsOf(lost))).map((it) => [it.id, it]));
+  const open = lost.filter(
+    ({ known: { rewritten = '' } }) => !commits.has(rewritten) || unreachable.has(rewritten),
+  );
+  const sought = open.flatMap(({ task, landing }) => {
+    const commit = commits.get(landing.commit);
+    return commit ? { task, commit } : [];
+  });
+  const found = await findRewritten(repository, sought, tips);
+  for (const { task, known } of open) known.rewritten = found.get(task.id) ?? known.rewritten;
+  const undone = new Set(open.filter(({ task }) => !found.has(task.id)));
+  return new Set(questions.filter((it) => !undone.has(it)));
+}
