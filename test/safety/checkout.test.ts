@@ -169,13 +169,13 @@ describe('an operation in progress', () => {
     const pausedRebase = (branch) =>
       world.git('-c', 'sequence.editor=echo break >>', 'rebase', '-qi', 'HEAD', branch);
     pausedRebase('main');
-    const { error } = await world.refused(3, 'git', 'land', 'fix');
+    const { error } = await world.refused(1, 'git', 'land', 'fix');
     assert.match(error.message, /A rebase is in progress on main/);
     world.git('rebase', '--abort');
 
     const tip = world.git('rev-parse', 'fix');
     pausedRebase('fix');
-    await world.refused(3, 'git', 'remove', 'fix');
+    await world.refused(1, 'git', 'remove', 'fix');
     world.write(`${(await world.ok('show', 'fix')).workspace}/more.txt`, 'more\n');
     await world.ok('land', 'fix', '--no-verify');
     assert.deepEqual([world.git('rev-parse', 'fix'), world.git('show', 'main:more.txt')], [tip, 'more']);

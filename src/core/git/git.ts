@@ -23,6 +23,8 @@ const CONFIG = {
   'core.hooksPath': '/dev/null',
   'core.fsmonitor': 'false',
   'core.splitIndex': 'false',
+  // git 2.39 corrupts an index with an intent-to-add entry when it makes that sparse again after an edit.
+  'index.sparse': 'false',
   'core.longPaths': 'true',
   'core.quotePath': 'false',
   'gc.auto': '0',

@@ -45,8 +45,9 @@ export class UserFiles {
       else if (this.entries.get(file)?.['skip-worktree']) this.absent.add(file);
       else deleted.push(file);
     }
+    const merged = present.filter((file) => !this.entries.get(file)?.unmerged);
     // In a sparse checkout git lists a file that is on disk as unmarked, though the index may still have the bit.
-    for (const mark of MARKS) await setMark(this.checkout, this.index, `no-${mark}`, present);
+    for (const mark of MARKS) await setMark(this.checkout, this.index, `no-${mark}`, merged);
     await this.remove(deleted);
     await this.update([], present);
     return fresh.length > 0;

@@ -35,7 +35,11 @@ export async function captureWorkingTree(
   await feedGit(root, ['update-index', '-z', '--no-skip-worktree', '--stdin'], skipped, options);
 
   const leftOut = [...(await addEdits(root, options)), ...(await addUntracked(root, tagged, options))];
-  return { tree: await git(root, ['write-tree'], options), index, leftOut };
+  // A workspace gets this index, and is to have what a sparse checkout lacks. A partial clone lacks its content too.
+  const absent = tagged(/^s/i).filter((file) => !statOf(root, file));
+  await feedGit(root, ['update-index', '-z', '--no-skip-worktree', '--stdin'], absent, options);
+  const tree = await git(root, ['write-tree', ...(absent.length > 0 ? ['--missing-ok'] : [])], options);
+  return { tree, index, leftOut };
 }
 
 /** The untracked files that are too large for a snapshot, for a task that takes none. */

@@ -9,6 +9,7 @@ import { bulleted } from '../text';
 import { groupCalled } from './attempts';
 import { readBranches, tasksInBranches, type Branch } from './branches';
 import { rebuildTask } from './rebuild';
+import { withCurrentLandings } from './landed';
 import { taskRecord, type TaskRecord } from './record';
 import { idPrefix, recordFile, tasksFolder, type Task } from './task';
 
@@ -67,7 +68,11 @@ export async function findTasks(
     tasks.push(task);
   }
   tasks.sort(byAge);
-  return { tasks, branches, problems: [...unreadable.values()] };
+  return {
+    tasks: await withCurrentLandings(repository, tasks, branches),
+    branches,
+    problems: [...unreadable.values()],
+  };
 }
 
 /** The `count` tasks that changed last, oldest first, without git. None if there are no more than those. */

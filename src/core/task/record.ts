@@ -204,6 +204,8 @@ export const taskRecord = z.object({
   report: report.optional(),
   flags: z.array(flag).default([]),
   landed: z.object({ branch: z.string(), commit: z.string() }).optional(),
+  /** A landing that the user has taken back. `tree` is the work that it stood for. */
+  undone: z.object({ branch: z.string(), commit: z.string(), tree: z.string().optional() }).optional(),
   /** Written just before the branch moves: `commit` there stands for `tip` here, if it did move. */
   landing: z.object({ branch: z.string(), commit: z.string(), tip: z.string(), report }).optional(),
   /** The ids of tasks whose checks it broke in a landing. It has to pass those too. */
