@@ -243,7 +243,14 @@ describe('run-agent.sh', () => {
     const script = world.write('../kit/run-agent.sh', '');
     const runsDir = world.path('runs');
     const inPlace = {
-      mounts: await inPlaceMounts([world.repo, runsDir], script),
+      mounts: [
+        ...(await inPlaceMounts(
+          [world.repo, runsDir],
+          script,
+          ['.git/hooks', '.git/config'].map((it) => world.path(it)),
+        )),
+        { source: `${world.dir}/copy`, target: world.path('.env') },
+      ],
       cwd: world.path('test'),
       env: {},
     };
@@ -269,6 +276,7 @@ describe('run-agent.sh', () => {
       assert.ok(rules('allow file-write*').includes(`"${file}"`), file);
     for (const file of [world.path('.git/hooks'), world.path('.git/config'), script])
       assert.ok(rules('deny file-write*').includes(`"${file}"`), file);
+    assert.ok(rules('deny file-read*').includes(`"${world.path('.env')}"`));
   });
 
   it('follows no link that stands in for its run folder, or for a file in it', async () => {

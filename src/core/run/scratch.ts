@@ -2,11 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { cp, mkdir, mkdtemp } from 'node:fs/promises';
 import path from 'node:path';
 import { removeContainer } from '../sandbox/devcontainer/container';
+import { settleGitGuards } from '../sandbox/git-controls/guard';
 import { stateFolder } from '../state-folder';
 import { listFolder, removeFolder } from '../store/files';
 import { readRecordIfWhole, writeRecord } from '../store/records';
 import { workspaceAt, type Workspace } from '../workspace/layout';
 import { recordInterruption, runRef, type RunRef } from './folder';
+import { appendEvents } from './transcript';
 
 // A run that works in place, or on the files of another run, has no workspace. Its home folder and its channel last
 // only as long as it does.
@@ -57,6 +59,8 @@ export function noteRun({ dir }: Workspace, run: RunRef): Promise<void> {
 export async function settleScratch(dir: string): Promise<void> {
   if (path.dirname(dir) !== stateFolder(PARENT) && !isAmongGuests(dir)) return;
   const run = await readRecordIfWhole(path.join(dir, 'run.json'), runRef);
+  if (!isAmongGuests(dir))
+    await settleGitGuards((text) => run && appendEvents(run, [{ type: 'notice', text }]).catch(() => {}));
   await removeGuest({ dir });
   if (run) await recordInterruption(run);
 }

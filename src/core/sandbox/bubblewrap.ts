@@ -3,6 +3,7 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { join } from 'shlex';
 import { isWithin, SYSTEM_FOLDERS } from '../home';
+import { conversationCovers } from '../launcher/conversations';
 import type { Gateway } from '../network/gateway';
 import { endFamily } from '../process/family';
 import { findProgram } from '../process/host';
@@ -10,7 +11,7 @@ import { runProgram } from '../process/program';
 import { entryAt, exists } from '../store/files';
 import type { Workspace } from '../workspace/layout';
 import { cacheOverlays } from './caches';
-import { environmentMounts, listedMounts, LOGIN, placedMounts, workspaceMounts } from './mounts';
+import { environmentMounts, listedMounts, LOGIN, loginMounts, placedMounts, workspaceMounts } from './mounts';
 import {
   roleEnvironment,
   type Command,
@@ -140,12 +141,15 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
               : it,
           ),
           ...own,
-          ...(agent ? [{ source: agent.stateDir, target: LOGIN, writable: true }] : []),
+          ...(agent
+            ? loginMounts(agent.stateDir, await conversationCovers(agent, repository, workspace.dir))
+            : []),
         ].flatMap(bind),
         ...['--remount-ro', '/', '--chdir', command.cwd ?? places.root],
       ];
       const inside = {
         login: LOGIN,
+        hasOwnConversations: true,
         root: places.root,
         PATH: inherited.PATH,
         placeholders: settings?.placeholders,

@@ -6,7 +6,7 @@ import { exists } from '../store/files';
 
 // Git is not asked here: an earlier agent could have left a config or a pointer that names any folder of the user's.
 
-const MAX_POINTER_BYTES = 8 * 1024;
+export const MAX_POINTER_BYTES = 8 * 1024;
 
 export type Checkout = Pick<Repository, 'root' | 'gitDir' | 'commonDir'>;
 

@@ -1,25 +1,28 @@
-import { lstat, mkdir, readdir, realpath } from 'node:fs/promises';
+import { readdir, realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import path from 'node:path';
+import { KNOWN_KEY } from '../credentials/values';
 import { TaskyardError, unlessMissing } from '../errors';
-import { isWithin } from '../home';
+import { ancestorsOf, isWithin } from '../home';
 import { hostEnvironment } from '../process/host';
-import { withoutSecrets } from '../secrets';
-import { ownCheckoutAround, type Checkout } from './checkout';
+import { hasUrlLogin, withoutSecrets } from '../secrets';
+import { MAX_POINTER_BYTES, ownCheckoutAround, type Checkout } from './checkout';
+import { readSmall } from '../run/plain';
 import type { Mount } from './sandbox';
 import { userSecrets } from './toolchains';
 
 const NO_SANDBOX = 'or set RUN_AGENT_SANDBOX=none to run with no sandbox';
-/** What of a repository makes the user's own git run something. */
-const GIT_CONTROLS = ['hooks', 'config', 'config.worktree', 'commondir', 'gitdir'];
-/** They name places that do not exist inside, or are Taskyard's own. */
-const HOST_ONLY = /^(XDG_\w+|TASKYARD_\w+|TE?MP|(OLD)?PWD|ALL_PROXY|DBUS_\w+)$/i;
+/** They name places that do not exist inside, are Taskyard's own, or are settings of git that can hold a token. */
+const HOST_ONLY =
+  /^(XDG_\w+|TASKYARD_\w+|TE?MP|(OLD)?PWD|ALL_PROXY|DBUS_\w+|GIT_CONFIG_(COUNT|VALUE_\d+|PARAMETERS))$/i;
 
-/** The caller's variables that an agent in a sandbox gets: no secret, and no address with a password in it. */
+/** The caller's variables that an agent in a sandbox gets: none that is named like a secret, or holds one. */
 export function passableVariables(): Record<string, string> {
   const entries = Object.entries(withoutSecrets(hostEnvironment()));
   return Object.fromEntries(
-    entries.filter(([name, value]) => !HOST_ONLY.test(name) && !/:\/\/[^/\s]+@/.test(value)),
+    entries.filter(
+      ([name, value]) => !HOST_ONLY.test(name) && !hasUrlLogin(value) && value.search(KNOWN_KEY) < 0,
+    ),
   );
 }
 
@@ -67,56 +70,43 @@ export async function realPlace(file: string): Promise<string> {
   );
 }
 
-/** `folders` to write, and to read the `runner` with the role prompts beside it. All are real paths. */
-export async function inPlaceMounts(given: string[], runner: string, outer?: Checkout): Promise<Mount[]> {
-  const folders = outer ? [...given, outer.commonDir, outer.gitDir] : given;
+/** `given`, and the repository of the checkout around it. */
+export function writableFolders(given: string[], outer?: Checkout): string[] {
+  return outer ? [...given, outer.commonDir, outer.gitDir] : given;
+}
+
+/** `folders` to write, but for git's `controls`, and to read the `runner` with the role prompts beside it. All are real paths. */
+export async function inPlaceMounts(folders: string[], runner: string, controls: string[]): Promise<Mount[]> {
   const isOpen = (file: string) => folders.some((folder) => isWithin(folder, file));
   const roles = (await readdir(path.dirname(runner), { withFileTypes: true }))
     .filter((entry) => entry.isFile() && /^THE_PROMPT.*\.md$/.test(entry.name))
     .map(({ name }) => path.join(path.dirname(runner), name));
-  const controls = (await Promise.all([...given.map(gitControls), outer ? outerControls(outer) : []])).flat();
-  const readOnly = [runner, ...controls, ...roles.filter((file) => !isOpen(file))];
+  const guarded = [...controls, ...(await hiddenWorktrees(folders, controls))];
+  const outermost = guarded.filter((file) => !guarded.some((it) => it !== file && isWithin(it, file)));
+  const readOnly = [runner, ...outermost, ...roles.filter((file) => !isOpen(file))];
   // A mount point cannot be renamed, so no folder above one of these can be swapped for another, or for a link.
   const above = [...folders, ...readOnly].flatMap(ancestorsOf).filter(isOpen);
+  const isReadOnly = (file: string) => readOnly.some((it) => isWithin(it, file));
   return [...new Set([...folders, ...above, ...readOnly])]
     .sort((one, other) => one.length - other.length)
-    .map((file) => ({ source: file, target: file, writable: !readOnly.includes(file) }));
+    .map((file) => ({ source: file, target: file, writable: !isReadOnly(file) }));
+}
+
+/** The records of worktrees that are out of sight, which git would take for deleted, and prune. */
+async function hiddenWorktrees(folders: string[], controls: string[]): Promise<string[]> {
+  const records: string[] = [];
+  for (const file of controls.filter((it) => /\/worktrees\/[^/]+\/gitdir$/.test(it))) {
+    const record = path.dirname(file);
+    const tree = path.resolve(record, String(await readSmall(file, MAX_POINTER_BYTES)).trimEnd());
+    if (!folders.includes(record) && !folders.some((folder) => isWithin(folder, tree))) records.push(record);
+  }
+  return records;
 }
 
 /** For a later sandbox with the same mounts, where something else than a sandbox could have moved one. */
-export async function requireUnmoved(mounts: Mount[]): Promise<void> {
-  for (const { source } of mounts) {
-    if ((await unlessMissing(realpath(source))) !== source)
-      throw new TaskyardError('sandbox', `${source} was moved or replaced by a link, so no agent starts.`);
+export async function requireUnmoved(files: string[]): Promise<void> {
+  for (const file of files) {
+    if ((await unlessMissing(realpath(file))) !== file)
+      throw new TaskyardError('sandbox', `${file} was moved or replaced by a link, so no agent starts.`);
   }
-}
-
-async function gitControls(folder: string): Promise<string[]> {
-  const git = path.join(folder, '.git');
-  const stat = await unlessMissing(lstat(git));
-  if (!stat?.isDirectory()) return stat?.isFile() ? [git] : [];
-  return repositoryControls(git, GIT_CONTROLS);
-}
-
-/** Other worktrees are out of sight, so git would take them for deleted, and prune them. */
-async function outerControls({ gitDir, commonDir }: Checkout): Promise<string[]> {
-  const shared = await repositoryControls(commonDir, [...GIT_CONTROLS, 'worktrees']);
-  return [...shared, ...(await entriesOf(gitDir, GIT_CONTROLS))];
-}
-
-async function repositoryControls(git: string, names: string[]): Promise<string[]> {
-  await mkdir(path.join(git, 'hooks')).catch(() => {});
-  return entriesOf(git, names);
-}
-
-async function entriesOf(git: string, names: string[]): Promise<string[]> {
-  const entries = await readdir(git, { withFileTypes: true });
-  return entries
-    .filter((it) => names.includes(it.name) && !it.isSymbolicLink())
-    .map(({ name }) => path.join(git, name));
-}
-
-function ancestorsOf(file: string): string[] {
-  const parent = path.dirname(file);
-  return parent === file ? [] : [parent, ...ancestorsOf(parent)];
 }

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import type { Boundary } from '../config/schema';
+import type { Cover } from '../launcher/conversations';
 import type { Launcher } from '../launcher/launcher';
 import { exists } from '../store/files';
 import { borrowedObjects, mountedObjects, type Workspace } from '../workspace/layout';
@@ -72,6 +73,15 @@ export function hostPlaces(workspace: Workspace, inPlace?: InPlace): Places {
       return inPlace ? [] : borrowedObjects(workspace);
     },
   };
+}
+
+/** A login's folder, whole, and the repository's own conversations in it. */
+export function loginMounts(stateDir: string, covers: Cover[]): Mount[] {
+  return [{ name: '', source: stateDir }, ...covers].map(({ name, source }) => ({
+    source,
+    target: path.posix.resolve(LOGIN, name),
+    writable: true,
+  }));
 }
 
 /** What the agent sees of its environment. Tasks that share a login each get their own at the same place. */

@@ -38,7 +38,9 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
   const { repository, workspace, launcher, boundary, inPlace } = request;
   const inherited = inPlace?.env ?? allowedEnvironment();
   const placed = (writable: boolean) =>
-    inPlace?.mounts.filter((it) => it.writable === writable).map(({ source }) => source);
+    inPlace?.mounts.filter((it) => Boolean(it.writable) === writable).map(({ target }) => target);
+  // No copy can be shown in their place.
+  const covered = inPlace?.mounts.filter((it) => it.source !== it.target).map(({ target }) => target) ?? [];
   // The package's manager is one for the whole process, with a proxy of its own. This is the part of it for one command.
   const { wrapCommandWithSandboxMacOS } =
     await import('@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js');
@@ -82,14 +84,14 @@ async function open(request: PlacedRequest): Promise<Sandbox> {
         allowLocalBinding: gateway !== undefined,
         allowPty: true,
         readConfig: {
-          denyOnly: [...hidden, ...privateFolders(repository)].filter(
-            (file) => !placed(true)?.some((it) => isWithin(it, file)),
-          ),
+          denyOnly: [...hidden, ...privateFolders(repository)]
+            .filter((file) => !placed(true)?.some((it) => isWithin(it, file)))
+            .concat(covered),
           allowWithinDeny: [
             ...writable,
             ...programs,
             folder,
-            ...(placed(false) ?? []),
+            ...(placed(false) ?? []).filter((file) => !covered.includes(file)),
             ...places.objects,
             ...boundary.paths.read,
             ...environmentMounts(agent).flatMap(({ source, target }) => [source, target]),

@@ -22,6 +22,7 @@ import { writePlain } from '../../run/plain';
 import { makeScratch, noteRun } from '../../run/scratch';
 import type { Stage } from '../../run/stage';
 import { appendEvents } from '../../run/transcript';
+import type { GitGuard } from '../../sandbox/git-controls/guard';
 import type { Mount } from '../../sandbox/sandbox';
 import { makeHome } from '../../sandbox/toolchains';
 import { redact } from '../../secrets';
@@ -30,6 +31,7 @@ import type { Workspace } from '../../workspace/layout';
 import { configText, personalIgnoreFile } from '../../workspace/repositories';
 import { MAX_REFUSED_HOSTS, withOpenSandbox } from '../sandbox';
 import { NO_LIMIT_SECONDS, TIMED_OUT } from './call';
+import { copyMounts, type Copies } from './credentials';
 
 const CLIENT_FILE = 'run-agent';
 
@@ -40,6 +42,10 @@ export interface Site {
   /** Its root is the first run's folder, which need not be a checkout. */
   repository: Repository;
   mounts: Mount[];
+  copies: Copies;
+  /** For the sandbox's git, beside the user's own. */
+  ignoreRules: string;
+  gitGuard?: GitGuard;
   env: Record<string, string>;
   runner: Buffer;
 }
@@ -55,6 +61,8 @@ interface Job {
   /** Answers the agent's own calls of run-agent.sh. */
   children(run: RunRef): Handler;
   onStart(run: RunRef, pid: number): Promise<void> | void;
+  /** Comes when the agent and its children are gone, before the run's end is recorded. */
+  onEnd?(report: (text: string) => Promise<void>): Promise<void>;
   warn(text: string): void;
 }
 
@@ -94,7 +102,8 @@ export async function runInPlace(site: Site, job: Job): Promise<number> {
     },
   };
   try {
-    if (name === 'os') await furnishHome(workspace);
+    if (name === 'os') await furnishHome(workspace, site.ignoreRules);
+    mounts.push(...(await copyMounts(site.copies, workspace.dir)));
     // Seatbelt cannot mount.
     if (name === 'os' && process.platform === 'linux')
       cover = await coverBus(repository.runsDir, repository.root, workspace.dir);
@@ -114,7 +123,7 @@ export async function runInPlace(site: Site, job: Job): Promise<number> {
 }
 
 /** The user's name, without which git refuses to commit, and the rules that keep the user's own files out of a commit. */
-async function furnishHome(workspace: Workspace): Promise<void> {
+async function furnishHome(workspace: Workspace, moreRules: string): Promise<void> {
   await makeHome(workspace);
   // Asked in the folder, for `includeIf`, but never of its own config, which an agent could have written.
   const ask = (key: string) =>
@@ -130,7 +139,7 @@ async function furnishHome(workspace: Workspace): Promise<void> {
     'user.email': email,
     'core.excludesFile': '~/.gitignore',
   });
-  await writeFile(path.join(workspace.home, '.gitignore'), rules);
+  await writeFile(path.join(workspace.home, '.gitignore'), `${rules.toString()}${moreRules}`);
   await writeFile(
     path.join(workspace.home, '.gitconfig'),
     `${configText(settings.flatMap(([key, value]) => (value ? [[key, value] as const] : [])))}\n`,
@@ -157,7 +166,12 @@ async function record(site: Site, job: Job, stage: Scene, run: RunRef): Promise<
     });
     await writePlain(path.join(run.dir, RUN_FILES.prompt), job.prompt, 'create');
     await writePlain(path.join(run.dir, RUN_FILES.events), '', 'create');
-    const { code, problem } = outcomeOf(job, await invokeWithBus(site, job, stage, run));
+    const report = (text: string) => {
+      job.warn(text);
+      return appendEvents(run, [{ type: 'notice', text }]).catch(() => {});
+    };
+    const ending = await invokeWithBus(site, job, stage, run).finally(() => job.onEnd?.(report));
+    const { code, problem } = outcomeOf(job, ending);
     if (problem?.category === 'timeout') job.warn(problem.message);
     await end(code, problem);
     return code;

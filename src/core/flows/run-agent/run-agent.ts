@@ -3,13 +3,15 @@ import path from 'node:path';
 import { loadConfig, type Config } from '../../config/config';
 import { Allowance } from '../../delegation/allowance';
 import { TaskyardError } from '../../errors';
+import { register } from '../../git/identity';
 import { openRepository } from '../../git/repository';
-import { isWithin, stateHome } from '../../home';
+import { isWithin, pathBelow, stateName } from '../../home';
 import { ANY, type Launcher } from '../../launcher/launcher';
 import { fromRoster, fullRoster, narrowRoster, type Roster } from '../../launcher/roster';
 import { hostEnvironment } from '../../process/host';
 import type { Handler } from '../../run/channel';
 import type { RunRef } from '../../run/folder';
+import { guardGit, type Report } from '../../sandbox/git-controls/guard';
 import {
   inPlaceMounts,
   outerCheckout,
@@ -17,9 +19,12 @@ import {
   realPlace,
   requireSafe,
   requireUnmoved,
+  writableFolders,
 } from '../../sandbox/in-place';
 import { chooseSandbox } from '../../sandbox/sandboxes';
+import { stateFolder } from '../../state-folder';
 import { exists } from '../../store/files';
+import { clip, oneLine } from '../../text';
 import {
   isHelp,
   missingFolder,
@@ -31,6 +36,7 @@ import {
   timeoutOf,
   usageText,
 } from './call';
+import { configCopies, ignoreRules, placeholderCopies } from './credentials';
 import { runInPlace, type Site } from './in-place';
 
 // run-agent.sh: what a call means, from a user's shell or from an agent in a sandbox.
@@ -77,6 +83,7 @@ export async function runFromScript(call: RunnerCall, caller: Caller): Promise<n
     sandbox,
     call,
     path.resolve(RUNS_DIR || path.join(path.dirname(call.script), 'runs')),
+    caller,
   );
   const { root: cwd, runsDir } = site.repository;
   // With no sandbox an agent calls this directly, and is known by its variables.
@@ -87,7 +94,9 @@ export async function runFromScript(call: RunnerCall, caller: Caller): Promise<n
   // Never a queue: runs that wait for their own children could fill it.
   const allowance = new Allowance(config.delegation, config.maxAgents);
   const self = { site, roster, timeout, depth: 0, allowance };
-  return start(self, { launcher, cwd, prompt, parent, isPicked: call.agent === ANY }, caller);
+  const onEnd = async (report: Report) => site.gitGuard?.release(report);
+  const first = { launcher, cwd, prompt, parent, onEnd, isPicked: call.agent === ANY };
+  return start(self, first, caller).finally(() => onEnd((text) => caller.warn(text)));
 }
 
 async function prepareSite(
@@ -95,6 +104,7 @@ async function prepareSite(
   sandbox: Site['sandbox'],
   call: RunnerCall,
   runs: string,
+  caller: Caller,
 ): Promise<Site> {
   const runner = await readFile(call.script);
   if ((await stat(runs).catch(() => undefined))?.isDirectory() === false)
@@ -102,7 +112,16 @@ async function prepareSite(
   const given = [path.resolve(call.cwd), runs];
   if (sandbox === 'none') {
     const repository = await placeOf(path.resolve(call.cwd), runs);
-    return { config, sandbox, repository, runner, mounts: [], env: hostEnvironment() };
+    return {
+      config,
+      sandbox,
+      repository,
+      runner,
+      mounts: [],
+      copies: new Map(),
+      ignoreRules: '',
+      env: hostEnvironment(),
+    };
   }
   await requireSafe(given, path.resolve(call.prompt));
   const [root = '', runsDir = ''] = await Promise.all(given.map(realPlace));
@@ -112,10 +131,42 @@ async function prepareSite(
   await chooseSandbox(sandbox, false);
   await mkdir(runsDir, { recursive: true, mode: 0o700 });
   const outer = await outerCheckout(root);
-  const mounts = await inPlaceMounts([root, runsDir], await realpath(call.script), outer);
-  const repository = await placeOf(root, runsDir);
-  // Git would take the files that it cannot see for deleted.
-  return { config: outer ? reading(config, outer.root) : config, sandbox, repository, runner, mounts, env };
+  const warn = (text: string) => caller.warn(text);
+  const folders = writableFolders([root, runsDir], outer);
+  const gitGuard = await guardGit(folders, warn);
+  try {
+    const mounts = await inPlaceMounts(folders, await realpath(call.script), gitGuard.controls);
+    const repository = await placeOf(root, runsDir, true);
+    const top = outer?.root ?? root;
+    const placeholders = await placeholderCopies(top, []);
+    if (placeholders.size > 0)
+      warn(placeholderText([...placeholders.keys()].map((it) => pathBelow(top, it))));
+    // Seatbelt can only hide a file, and git needs its config.
+    const configs = process.platform === 'linux' ? await configCopies(gitGuard.controls) : [];
+    const shown = {
+      mounts,
+      copies: new Map([...placeholders, ...configs]),
+      ignoreRules: ignoreRules(placeholders, top),
+    };
+    // Git would take the files that it cannot see for deleted.
+    return {
+      config: outer ? reading(config, top) : config,
+      sandbox,
+      repository,
+      runner,
+      env,
+      gitGuard,
+      ...shown,
+    };
+  } catch (error) {
+    await gitGuard.release(warn);
+    throw error;
+  }
+}
+
+function placeholderText(files: string[]): string {
+  const names = clip(oneLine(files.join(', ')), 500);
+  return `The agent sees placeholders for the credentials in ${names}. To share a real file: taskyard allow --file FILE`;
 }
 
 function reading(config: Config, folder: string): Config {
@@ -124,10 +175,12 @@ function reading(config: Config, folder: string): Config {
   return { ...config, boundary: { ...config.boundary, paths: { read: [...read, folder], write } } };
 }
 
-/** In a checkout, the hosts that the user allowed for it are allowed here too. */
-async function placeOf(root: string, runsDir: string): Promise<Site['repository']> {
+/** In a checkout, what the user allowed for it is allowed here too. A sandbox keeps conversations in its state. */
+async function placeOf(root: string, runsDir: string, isSandboxed = false): Promise<Site['repository']> {
   const gitDir = path.join(root, '.git');
-  const stateDir = (await openRepository(root).catch(() => undefined))?.stateDir ?? stateHome();
+  const checkout = await openRepository(root).catch(() => undefined);
+  if (checkout && isSandboxed) register(checkout);
+  const stateDir = checkout?.stateDir ?? path.join(stateFolder('folders'), stateName(root));
   return { root, gitDir, commonDir: gitDir, stateDir, runsDir };
 }
 
@@ -144,6 +197,7 @@ interface Start {
   prompt: Buffer;
   parent?: string;
   isPicked: boolean;
+  onEnd?(report: Report): Promise<void>;
   /** The pid to print, where the caller cannot see the agent's own. */
   shownPid?: number;
 }
@@ -191,7 +245,7 @@ async function startChild(
   if (runs && runs !== runsDir)
     throw new TaskyardError('input', `In a sandbox, RUNS_DIR must stay ${runsDir}.`);
   if (!launcher) return noneInstalled(caller);
-  await requireUnmoved(site.mounts);
+  await requireUnmoved([...site.mounts.map(({ target }) => target), ...site.copies.keys()]);
   const release = parent.allowance.admit(parent.depth);
   const child = { launcher, cwd, prompt, parent: run.id, isPicked: agent === ANY, shownPid: Number(pid) };
   return start({ ...parent, roster, timeout, depth: parent.depth + 1 }, child, caller).finally(release);

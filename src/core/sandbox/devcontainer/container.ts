@@ -28,6 +28,8 @@ const containerRecord = z.object({
   key: z.string().default(''),
   /** The login's folder that it mounts. */
   login: z.string().optional(),
+  /** What it mounts over the conversations in that folder. */
+  covers: z.array(z.object({ name: z.string(), source: z.string() })).optional(),
   /** What it mounts of the launcher's environment. */
   environment: z.array(z.object({ source: z.string(), target: z.string() })).default([]),
   /** Who commands run as, and that user's `uid:gid`. */

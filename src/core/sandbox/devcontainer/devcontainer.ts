@@ -129,6 +129,7 @@ function execCommand(
     IS_SANDBOX: '1',
     ...roleEnvironment(request, command, {
       login: LOGIN,
+      hasOwnConversations: true,
       root: frozen.root,
       PATH: variables.PATH,
       placeholders,

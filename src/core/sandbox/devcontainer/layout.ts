@@ -2,7 +2,8 @@ import { lstat, mkdir } from 'node:fs/promises';
 import path from 'node:path';
 import { TaskyardError, unlessMissing } from '../../errors';
 import { digest } from '../../text';
-import { listedMounts, LOGIN, workspaceMounts } from '../mounts';
+import type { Cover } from '../../launcher/conversations';
+import { listedMounts, loginMounts, workspaceMounts } from '../mounts';
 import type { Mount, SandboxRequest } from '../sandbox';
 import { SETTINGS, settingsFolder } from '../settings';
 import { containerName, labelsOf } from './container';
@@ -22,6 +23,7 @@ interface Placed extends Mount {
 
 export interface AgentMounts {
   login?: string;
+  covers?: Cover[];
   environment: Mount[];
 }
 
@@ -138,7 +140,7 @@ function runServices({ settings, main }: Frozen): unknown[] | undefined {
 async function ownMounts(
   { workspace, boundary }: SandboxRequest,
   { root }: Frozen,
-  { login, environment }: AgentMounts,
+  { login, covers = [], environment }: AgentMounts,
 ): Promise<Placed[]> {
   const programs = path.join(workspace.dir, 'programs');
   for (const folder of [programs, settingsFolder(workspace)]) await mkdir(folder, { recursive: true });
@@ -147,12 +149,7 @@ async function ownMounts(
     ...(await listedMounts(boundary)),
     ...environment,
     ...(await workspaceMounts(workspace, root)).mounts.map((mount) => ({ ...mount, isOwn: mount.writable })),
-    ...(login
-      ? [
-          { source: login, target: LOGIN, writable: true },
-          { source: programs, target: PROGRAMS },
-        ]
-      : []),
+    ...(login ? [...loginMounts(login, covers), { source: programs, target: PROGRAMS }] : []),
   ];
   const tools = login ? [{ type: 'volume' as const, source: TOOLS.volume, target: TOOLS.target }] : [];
   return [...binds.map((mount) => ({ ...mount, type: 'bind' as const })), ...tools];

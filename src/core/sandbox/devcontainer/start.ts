@@ -2,6 +2,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { TaskyardError } from '../../errors';
 import { isWithin } from '../../home';
+import { conversationCovers, makeMountPoints } from '../../launcher/conversations';
 import { liveHolders } from '../../process/holders';
 import { stateFolder } from '../../state-folder';
 import { digest } from '../../text';
@@ -42,9 +43,14 @@ export async function startContainer(request: SandboxRequest, frozen: Frozen): P
   const [images, known] = await Promise.all([imagesFor(request, frozen), readContainer(workspace)]);
   // Without a launcher, the container that the agent worked in is as good as any.
   const agent = launcher
-    ? { login: launcher.stateDir, environment: environmentMounts(launcher) }
-    : { login: known?.login, environment: known?.environment ?? [] };
+    ? {
+        login: launcher.stateDir,
+        covers: await conversationCovers(launcher, request.repository, workspace.dir),
+        environment: environmentMounts(launcher),
+      }
+    : { login: known?.login, covers: known?.covers, environment: known?.environment ?? [] };
   const objects = borrowedObjects(workspace);
+  if (agent.login) await makeMountPoints(agent.login, agent.covers ?? []);
   const key = digest(JSON.stringify([frozen.key, images, boundary.paths, agent, SETTINGS, objects]), 16);
   // The CLI names the image with the user's uid after this folder, so it has to be the same for every task.
   const folder = path.join(stateFolder('containers'), digest(JSON.stringify(images.images[frozen.main]), 16));

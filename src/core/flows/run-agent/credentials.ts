@@ -1,0 +1,64 @@
+import { writeFile } from 'node:fs/promises';
+import path from 'node:path';
+import { readLocalFiles } from '../../credentials/files';
+import { cleanConfig } from '../../credentials/git-folders';
+import { replacementsFor, withPlaceholders } from '../../credentials/placeholder';
+import { readBelow } from '../../credentials/rewrite';
+import { findCandidates, namesIn } from '../../credentials/search';
+import { listCheckout } from '../../git/listing';
+import { pathBelow } from '../../home';
+import type { Mount } from '../../sandbox/sandbox';
+import { hasUrlLogin } from '../../secrets';
+import { entryAt } from '../../store/files';
+
+// In place there is no copy to put placeholders in, so a sandbox shows another file over each that holds a credential.
+
+/** What a sandbox shows in place of each of the user's files, by its real path. */
+export type Copies = Map<string, Buffer>;
+
+/** For the credential files in `root`, which need not be a checkout, but for those that the user has `shared`. */
+export async function placeholderCopies(root: string, shared: string[]): Promise<Copies> {
+  const listing = await listCheckout(root).catch(async () => ({
+    tracked: [],
+    submodules: [],
+    untracked: await namesIn(root, ''),
+  }));
+  const { tracked, untracked } = await findCandidates(root, listing);
+  const copies: Copies = new Map();
+  for (const it of await readLocalFiles(root, [...untracked, ...tracked], tracked)) {
+    const file = path.join(root, it.file);
+    const isShared = shared.includes(it.file) || shared.includes(it.alias);
+    if (it.found.length > 0 && !isShared && entryAt(file)?.isFile())
+      copies.set(file, withPlaceholders(it, await replacementsFor(it)));
+  }
+  return copies;
+}
+
+/** For the config files among git's `controls` that hold a login, as in the address of a remote. */
+export async function configCopies(controls: string[]): Promise<Copies> {
+  const copies: Copies = new Map();
+  for (const file of controls.filter((it) => /\/config(\.worktree)?$/.test(it))) {
+    const text = (await readBelow(path.dirname(file), path.basename(file)))?.toString('latin1') ?? '';
+    if (hasUrlLogin(text.replace(/ssh:\/\/[\w.-]+@/g, '')) || /extraheader|password/i.test(text))
+      copies.set(file, Buffer.from(cleanConfig(text), 'latin1'));
+  }
+  return copies;
+}
+
+/** Writes them to `folder`. They are read-only, as a change to one would be lost. */
+export function copyMounts(copies: Copies, folder: string): Promise<Mount[]> {
+  return Promise.all(
+    [...copies].map(async ([target, bytes], index) => {
+      const source = path.join(folder, `copy-${index}`);
+      await writeFile(source, bytes, { mode: 0o600 });
+      return { source, target };
+    }),
+  );
+}
+
+/** So that `git add -A` commits no placeholders. */
+export function ignoreRules(copies: Copies, root: string): string {
+  return [...copies.keys()]
+    .map((file) => `\n/${pathBelow(root, file).replace(/[\\*?[ ]/g, '\\$&')}`)
+    .join('');
+}
