@@ -100,7 +100,7 @@ describe('the snapshot of uncommitted work', () => {
 
     const job = `echo "FACT: top-secret" >> "$MESSAGE_BUS"; echo top-secret | tee doomed.txt`;
     const doomed = await world.ok('new', 'doomed', '--prompt', script(job, 'Do top-secret things'), '--wait');
-    await world.ok('bus', 'post', '--type', 'FACT', '--body', 'A later message');
+    await world.ok('bus', 'post', 'A later message');
     await world.ok('remove', 'doomed');
     world.git('gc', '--quiet', '--no-prune');
     assert.equal((await world.ok('remove', '--purge', 'doomed')).purged, true);

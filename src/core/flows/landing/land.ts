@@ -16,6 +16,7 @@ import { isChecked, refuseUnfit, type FitOptions } from './fitness';
 import { checkMessage, discardMessageDraft } from './message-draft';
 import { noteTaskTextLanded } from './notice';
 import { readRules } from './prepare';
+import { releaseSnapshot } from './release-snapshot';
 import type { Entrant } from './stack';
 
 export interface LandOptions extends FitOptions {
@@ -91,9 +92,15 @@ function landOn(branch: string, tasks: Task[], options: LandOptions, outcomes: O
     if (!repository) return;
     const rules = await readRules(repository, options);
     const site = { ...options, repository, branch, rules, signal };
+    const onto = await resolveRef(repository, `refs/heads/${branch}`);
     for (const [task, outcome] of await advanceBranch(entrants, site)) {
       outcomes.set(task, await noted(task, outcome));
       if (rules.hasTaskFile && task.record.landed) await noteTaskTextLanded(repository);
+    }
+    for (const { task, history } of entrants) {
+      const outcome = outcomes.get(task);
+      if (history.snapshot && outcome && 'report' in outcome)
+        await releaseSnapshot(task, { onto, report: outcome.report });
     }
   };
   return whileOwningAll(tasks, onBusy, (owned, signal) =>
