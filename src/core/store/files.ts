@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { existsSync, lstatSync, type Stats } from 'node:fs';
+import { existsSync, lstatSync, type PathLike, type Stats } from 'node:fs';
 import { lstat, mkdir, mkdtemp, open, readdir, readFile, readlink, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
@@ -55,7 +55,7 @@ export async function decodeUserText(source: AsyncIterable<Buffer>, name: string
 }
 
 /** At most `length` bytes from `start`; a negative `start` counts from the end. A missing file is empty. */
-export async function readSlice(file: string, start: number, length: number) {
+export async function readSlice(file: PathLike, start: number, length: number) {
   const handle = await unlessMissing(open(file));
   if (!handle) return { bytes: Buffer.alloc(0), start: 0, size: 0 };
   try {

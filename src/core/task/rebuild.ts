@@ -1,13 +1,14 @@
 import path from 'node:path';
-import { readCommits, trailerOf, trailersOf } from '../git/commits';
+import { commitsBetween, readCommits, trailerOf, trailersOf } from '../git/commits';
 import { readDiffstat } from '../git/diffstat';
-import { isAncestor, resolveRef, type Repository } from '../git/repository';
+import { isAncestor, mergeBase, resolveRef, treeOf, type Repository } from '../git/repository';
 import { readRun, type RunRecord, type RunRef } from '../run/folder';
 import { listRunFolders } from '../run/survey';
 import { exists, listFolder } from '../store/files';
 import { inBatches } from '../store/kept';
 import { findFlags } from '../verdict/flags';
 import { readLedger } from '../workspace/ledger';
+import { copyRef, counterpartFields, withoutSnapshot, type Counterparts } from './branch';
 import { taskAt } from './branches';
 import { localTaskKey, TRAILERS } from './format';
 import { changeOf, commitBeneath, readHistory, readRequests, type History } from './history';
@@ -53,8 +54,7 @@ export async function rebuildTask(repository: Repository, id: string): Promise<T
     notes: [NOTE],
     startedAt: runs.at(-1)?.startedAt,
     endedAt: runs.at(-1)?.endedAt,
-    // Where the two differ, a person may have moved the branch.
-    published: branch === tip || !branch ? tip : undefined,
+    ...counterpartFields(await lastInStep(task, history, branch)),
     tree: history.tip.tree,
     diffstat: await readDiffstat(repository, change),
     flags: await findFlags(repository, change, checks),
@@ -96,6 +96,19 @@ async function checkoutOfWorkspace(task: Task): Promise<string | undefined> {
 async function ownBranch(task: Task): Promise<string | undefined> {
   const branch = await resolveRef(task.repository, branchRef(task));
   return branch && (await taskAt(task.repository, branch))?.id === task.id ? branch : undefined;
+}
+
+/** Where the work and the branch last agreed. Since then a person may have added to the branch, or it may have fallen behind. */
+async function lastInStep(task: Task, history: History, branch?: string): Promise<Counterparts> {
+  const { repository } = task;
+  const made = await withoutSnapshot(repository, history);
+  const kept = history.snapshot && (await resolveRef(repository, copyRef(task)));
+  const copy = kept && (await treeOf(repository, kept)) === (await treeOf(repository, made)) ? kept : made;
+  const fork = (branch && (await mergeBase(repository, branch, copy))) ?? copy;
+  const work = [history.start, ...history.commits].at(
+    -1 - (await commitsBetween(repository, fork, copy)).length,
+  );
+  return work ? { work: work.id, branch: fork } : { work: history.tip.id, branch: copy };
 }
 
 /** Runs name their task, so those of an earlier or a later task of that name are told apart by time. */

@@ -5,7 +5,7 @@ import { exists } from '../store/files';
 import { backupStateFile, stateFile, type Workspace } from './layout';
 import { changeLedger, readLedger, type Entry, type Ledger } from './ledger';
 import { destroySnapshot } from './providers/zfs';
-import { trashFolder } from './trash';
+import { emptyTrash, trashFolder } from './trash';
 
 const SPARE_LIFE_MS = 14 * 24 * 3600_000;
 
@@ -29,6 +29,17 @@ export async function sweepWorkspaces({ spares = false } = {}): Promise<void> {
       );
     }
   });
+}
+
+/**
+ * Frees the space of spares, of what a killed process left behind, and of the trash, where the ledger cannot be locked
+ * or written. The next sweep drops their entries.
+ */
+export async function deleteDisposable(): Promise<void> {
+  await emptyTrash();
+  const ledger = await readLedger();
+  for (const dir of await leftOver(ledger, true)) await release(dir, ledger[dir]).catch(() => undefined);
+  await emptyTrash();
 }
 
 async function leftOver(ledger: Ledger, spares: boolean): Promise<string[]> {

@@ -7,6 +7,7 @@ import type { Sandbox } from '../sandbox/sandbox';
 import { exists, withScratch } from '../store/files';
 import { discardWorkspace } from './discard';
 import {
+  backupStateFile,
   readWorkspaceState,
   stateFile,
   writeWorkspaceState,
@@ -124,5 +125,6 @@ export async function noteGrowth({ dir }: Workspace): Promise<void> {
 
 /** False also for one that was left half-made, or deleted by hand. */
 export async function workspaceExists(workspace: Workspace): Promise<boolean> {
-  return (await exists(stateFile(workspace))) && exists(workspace.files);
+  const isWhole = (await exists(stateFile(workspace))) || (await exists(backupStateFile(workspace)));
+  return isWhole && exists(workspace.files);
 }
