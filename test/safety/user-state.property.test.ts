@@ -120,7 +120,7 @@ function checkChanged(world, { command, sparse }, { task, staged }, file, before
   if (task === 'delete' || task === 'rename') assert.equal(after.paths[file]?.text, undefined, file);
   if (task === 'delete') return command === 'land' && assert.equal(after.paths[file], undefined, file);
   for (const line of was.text?.match(/^user .*/gm) ?? [])
-    assert.ok(now.text.includes(line), `${file}: ${line}`);
+    assert.ok((now.text ?? world.git('show', `:${name}`)).includes(line), `${file}: ${line}`);
   const isAbsent = was.text === undefined;
   if (command === 'apply') {
     if (task === 'edit') assert.match(now.text, /^task\n/, file);

@@ -1,6 +1,7 @@
 import { commitsBetween, withTrailers, writeCommit, writeCommits } from '../git/commits';
 import { readDiffstat } from '../git/diffstat';
 import { mergeTrees, replay } from '../git/merge';
+import { fetchMissingFiles } from '../git/partial-clone';
 import { isAncestor, mergeBase, moveRef, resolveRef, treeOf } from '../git/repository';
 import { changedFiles, SUBMODULE_MODE } from '../git/trees';
 import { checkoutOf } from '../git/worktrees';
@@ -16,6 +17,7 @@ import {
 } from '../task/branch';
 import { MERGE_MESSAGE, TRAILERS } from '../task/format';
 import { changeOf, readHistory, tipOf, writeFollowUp, type History } from '../task/history';
+import { keepObjects, withObjectsInUse } from '../task/in-use';
 import { settledState } from '../task/record';
 import {
   addNote,
@@ -60,13 +62,16 @@ export async function collect(task: Task, options: CollectOptions = {}): Promise
     const tip = await tipOf(task);
     return describe(task, await advanceTask(task, tip, tip, options), []);
   }
-  if (!options.sandbox) return withSandbox(task, {}, (sandbox) => collect(task, { ...options, sandbox }));
+  const { sandbox } = options;
+  if (!sandbox) return withSandbox(task, {}, (opened) => collect(task, { ...options, sandbox: opened }));
   const known = await tipOf(task);
-  const { since, work } = await readWork(task, options.sandbox);
-  const done = await writeCommits(task.repository, since, await changesOf(task, since, work, options));
-  const history = await advanceTask(task, known, await combine(task, since, known, done), options);
-  await bringWorkspace(task, workspace, options.sandbox, { since, work, tip: history.tip.id });
-  return describe(task, history, work.uncollected);
+  const { since, work } = await readWork(task, sandbox);
+  return keepingWork(task, since, work, async () => {
+    const done = await writeCommits(task.repository, since, await changesOf(task, since, work, options));
+    const history = await advanceTask(task, known, await combine(task, since, known, done), options);
+    await bringWorkspace(task, workspace, sandbox, { since, work, tip: history.tip.id });
+    return describe(task, history, work.uncollected);
+  });
 }
 
 /** The same for a workspace beside the task's own, whose work goes to `ref` and nowhere else. */
@@ -76,10 +81,25 @@ export async function collectApart(
   options: Pick<CollectOptions, 'message' | 'secrets'> & { sandbox: Sandbox },
 ): Promise<Pick<Collected, 'uncollected'>> {
   const { since, work } = await readWork(task, options.sandbox, workspace);
-  const tip = await writeCommits(task.repository, since, await changesOf(task, since, work, options));
-  await moveRef(task.repository, ref, tip);
-  await bringWorkspace(task, workspace, options.sandbox, { since, work, tip });
+  await keepingWork(task, since, work, async () => {
+    const tip = await writeCommits(task.repository, since, await changesOf(task, since, work, options));
+    await moveRef(task.repository, ref, tip);
+    await bringWorkspace(task, workspace, options.sandbox, { since, work, tip });
+  });
   return { uncollected: work.uncollected };
+}
+
+/** What was fetched from a workspace has no ref until `action` has examined and committed it. */
+async function keepingWork<T>(task: Task, since: string, work: Work, action: () => Promise<T>): Promise<T> {
+  if (await isEmpty(task, since, work)) return action();
+  return withObjectsInUse([task], 'collecting', async () => {
+    await keepObjects(task, 'collecting', [work.tree, ...work.commits.map(({ id }) => id)]);
+    return action();
+  });
+}
+
+async function isEmpty({ repository }: Task, since: string, work: Work): Promise<boolean> {
+  return work.commits.length === 0 && work.tree === (await treeOf(repository, since));
 }
 
 /** Brings a workspace whose `work` was collected to `tip`. */
@@ -90,7 +110,7 @@ async function bringWorkspace(
   { since, work, tip }: { since: string; work: Work; tip: string },
 ): Promise<void> {
   const { repository, record } = task;
-  if (tip === since && work.commits.length === 0 && work.tree === (await treeOf(repository, since))) return;
+  if (tip === since && (await isEmpty(task, since, work))) return;
   if (record.plan?.scope) {
     const changed = await changedFiles(repository, since, work.tree);
     await widenScope(
@@ -98,6 +118,7 @@ async function bringWorkspace(
       changed.map(({ path }) => path),
     );
   }
+  await fetchMissingFiles(repository, tip);
   await advanceWorkspace(workspace, sandbox, work.tree, { branch: record.name, commit: tip });
 }
 
