@@ -40,8 +40,10 @@ const LAZY_LIBRARIES = {
   '@octokit/rest': 'lib-github',
   './gitlab-library': 'lib-gitlab',
   '@google/jules-sdk': 'lib-jules',
+  './secretlint': 'lib-secretlint',
 };
 const LIBRARY_SOURCES = {
+  './secretlint': 'src/core/leaks/secretlint.ts',
   './mcp-library': 'src/core/mcp/mcp-library.ts',
   './gitlab-library': 'src/core/forge/gitlab/gitlab-library.ts',
 };
@@ -109,6 +111,7 @@ await esbuild.build({
     in: LIBRARY_SOURCES[name] ?? name,
     out,
   })),
+  alias: { '@secretlint/profiler': './src/core/leaks/no-profiler.ts' },
   // proxy-chain knows its own errors by their class's name.
   keepNames: true,
 });

@@ -34,6 +34,7 @@ const EXIT_CODES = {
   checkout_conflict: 3,
   needs_snapshot: 3,
   flagged: 3,
+  secret: 3,
   uncollected: 3,
   unverified: 4,
   checks_failed: 4,

@@ -58,6 +58,11 @@ export function formatOf(file: string): Format | undefined {
   return format && plain !== name ? 'sample' : format;
 }
 
+/** The file that `file` is a backup of, by its name, or else `file` itself. BSD's `sed -i -e` appends "-e". */
+export function originalOf(file: string): string {
+  return file.replace(BACKUP, '').replace(/-e$/, '');
+}
+
 const PACKAGE_FOLDERS = [
   ...['node_modules', 'bower_components', '.pnpm-store', '.yarn', 'vendor', 'Pods', '.dart_tool'],
   ...['site-packages', 'dist-packages', '.venv', '.tox', '.nox', '__pycache__', '__pypackages__'],

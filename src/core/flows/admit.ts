@@ -7,6 +7,7 @@ import { findLauncher, refuseCloud, requireInstalled } from '../launcher/launche
 import { updateTask, type Task } from '../task/task';
 import { abandonCloudJob } from './elsewhere/cloud';
 import { requireConsent } from './elsewhere/consent';
+import { leaveRewritten } from './elsewhere/sending';
 import { abandonSpell } from './elsewhere/spell';
 import { crewOf, makePlan } from './plan';
 
@@ -30,6 +31,7 @@ export async function admitHere(task: Task, config: Config, { refreeze = false }
   if (launcher.agent.isInCloud) {
     if (task.record.team ?? task.record.tool ?? task.record.order) refuseCloud(launcher);
     requireInstalled(launcher);
+    if (!task.record.cloud) await leaveRewritten(task);
     return requireConsent(task, `the remote ${delivery.remote}, and to ${launcher.name}`);
   }
   // A container has programs of its own.
@@ -42,6 +44,7 @@ export async function admitHere(task: Task, config: Config, { refreeze = false }
 /** The same for a task that a host runs. Its launcher is one of the host's, so only that can refuse it. */
 export async function admitThere(task: Task, config: Config, name: string): Promise<void> {
   const { remote } = findHost(config, name);
+  await leaveRewritten(task);
   if (remote) await requireConsent(task, `the remote ${remote}`);
 }
 

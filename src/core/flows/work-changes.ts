@@ -1,15 +1,14 @@
-import { loadConfig } from '../config/config';
 import { withTrailers, type Change } from '../git/commits';
 import { treeOf } from '../git/repository';
-import { filesGaining, readBlob, treeWithFile } from '../git/trees';
-import { listLaunchers } from '../launcher/launcher';
-import { launcherSecrets } from '../launcher/secrets';
+import { describeLeak, examineChanges, withoutLeaks } from '../leaks/clean';
+import type { Leak } from '../leaks/find';
 import { redact } from '../secrets';
 import { AMEND_PREFIX, EDITS_MESSAGE, TRAILERS, withoutOwnTrailers } from '../task/format';
 import { withoutTaskFile } from '../task/history';
 import { addNote, type Task } from '../task/task';
 import { clip, plainText } from '../text';
 import type { Work } from '../workspace/work';
+import { agentSecrets, searchOf } from './secrets';
 
 export interface ChangeOptions {
   /** For the commit of what is uncommitted there. */
@@ -19,59 +18,60 @@ export interface ChangeOptions {
   isRepair?: boolean;
 }
 
-/** The work as commits of Taskyard's own making: each names the task, and none holds a key or alters the task file. */
-export async function changesOf(task: Task, since: string, work: Work, options: ChangeOptions) {
-  const changes: Change[] = [];
+/** The work as commits of Taskyard's own making: each names the task, and none holds a secret or alters the task file. */
+export async function changesOf(
+  task: Task,
+  since: string,
+  work: Work,
+  options: ChangeOptions,
+): Promise<Change[]> {
   const start = await treeOf(task.repository, since);
+  if (work.commits.length === 0 && work.tree === start) return [];
   const message = options.message ?? task.record.team?.uncollected ?? EDITS_MESSAGE;
-  const last: Change = { tree: work.tree, message };
-  if (work.commits.length === 0 && work.tree === start) return changes;
-  const secrets = options.secrets ?? (await secretsOf(task));
-  for (const change of [...work.commits, last]) {
-    // It gives an earlier commit another message, and needs no change of its own.
-    const isAmend = change.message.startsWith(AMEND_PREFIX);
-    if (!isAmend && change.tree === (changes.at(-1)?.tree ?? start)) continue;
-    const tree = await withoutSecrets(
-      task,
-      start,
-      (await withoutTaskFile(task, { from: start, to: change.tree })).to,
-      secrets,
-    );
-    if (!isAmend && tree === (changes.at(-1)?.tree ?? start)) continue;
-    const text =
-      clip(withoutOwnTrailers(plainText(redact(change.message, secrets))).trim(), 16 * 1024) ||
-      task.record.title;
-    changes.push({
-      tree,
-      author: change.author,
-      message: withTrailers(text, [
-        [TRAILERS.task, task.record.file],
-        [TRAILERS.repair, options.isRepair ? 'true' : undefined],
-      ]),
-    });
+  const secrets = options.secrets ?? (await agentSecrets(task));
+  const changes: Change[] = [];
+  for (const change of effective(start, [...work.commits, { tree: work.tree, message }])) {
+    const { to: tree } = await withoutTaskFile(task, { from: start, to: change.tree });
+    changes.push({ tree, author: change.author, message: plainText(redact(change.message, secrets)) });
   }
-  return changes;
+  return effective(start, await withoutSecrets(task, start, changes, secrets)).map((change) => ({
+    ...change,
+    message: withTrailers(clip(withoutOwnTrailers(change.message).trim(), 16 * 1024) || task.record.title, [
+      [TRAILERS.task, task.record.file],
+      [TRAILERS.repair, options.isRepair ? 'true' : undefined],
+    ]),
+  }));
 }
 
-/** For work that a run left behind. A config that no longer loads must not keep that from being saved. */
-async function secretsOf({ repository, record }: Task): Promise<string[]> {
-  // Any of them may have been its companion.
-  const launchers = await loadConfig(repository)
-    .then(listLaunchers)
-    .catch(() => []);
-  const boundary = record.plan?.boundary;
-  const names = [...(boundary?.passEnv ?? []), ...(boundary?.checkEnv ?? [])];
-  return (await Promise.all([undefined, ...launchers].map((it) => launcherSecrets(it, names)))).flat();
+/** Those that change a file, or give an earlier commit another message. */
+function effective(start: string, changes: Change[]): Change[] {
+  return changes.filter(
+    ({ tree, message }, index) =>
+      message.startsWith(AMEND_PREFIX) || tree !== (changes[index - 1]?.tree ?? start),
+  );
 }
 
-async function withoutSecrets(task: Task, from: string, tree: string, all: string[]): Promise<string> {
+/** So that the task's branch, which the user can push with git, never holds them. */
+async function withoutSecrets(
+  task: Task,
+  start: string,
+  changes: Change[],
+  secrets: string[],
+): Promise<Change[]> {
   const { repository } = task;
-  // A short one, such as the password "postgres", is also a word of honest code.
-  const secrets = all.filter((secret) => secret.length >= 16);
-  for (const file of await filesGaining(repository, { from, to: tree }, ['-F'], secrets)) {
-    const content = (await readBlob(repository, tree, file))?.toString('latin1') ?? '';
-    tree = await treeWithFile(repository, tree, file, Buffer.from(redact(content, secrets), 'latin1'));
-    await addNote(task, `The agent wrote one of its keys into ${file}. It now reads [redacted] there.`);
+  const examined = await examineChanges(repository, start, changes, await searchOf(task, undefined, secrets));
+  // To leave out the credential file itself would delete it from the workspace. It is flagged instead.
+  const picks = ({ kind, text }: Leak, path: string) => kind === 'value' || path !== text;
+  for (const file of examined.flatMap(({ files }) => files)) {
+    const leaks = file.leaks.filter((leak) => picks(leak, file.path));
+    if (leaks.length === 0) continue;
+    const { path } = describeLeak(file);
+    await addNote(
+      task,
+      leaks[0]?.kind === 'file'
+        ? `${path} was left out, as it is a copy of your ${leaks[0].text}.`
+        : `The agent wrote a secret of yours into ${path}. It now reads [redacted] there.`,
+    );
   }
-  return tree;
+  return withoutLeaks(repository, changes, examined, picks);
 }

@@ -1,6 +1,7 @@
-import { gitList, runGit, succeeded } from './git';
+import { TaskyardError } from '../errors';
+import { git, gitList, runGit, succeeded } from './git';
 import type { Repository } from './repository';
-import type { FileChange, Step } from './trees';
+import type { FileChange, Step, TreeEntry } from './trees';
 
 // Each asks about any number of objects with one git process.
 
@@ -20,6 +21,47 @@ export async function changesOfSteps({ root }: Repository, steps: Step[], folder
     else changes.set(field, (files = []));
   }
   return changes;
+}
+
+export interface ChangedEntry extends TreeEntry {
+  oldBlob: string;
+}
+
+const DIFF_RECORD = /[\da-f]+ [\da-f]+\n?|:\d+ (\d+) (\w+) (\w+) \w+\0([^\0]*)\0/gy;
+
+/** What each step changes. It names two trees by their ids. */
+export async function diffSteps({ root }: Repository, steps: Step[]): Promise<ChangedEntry[][]> {
+  if (steps.length === 0) return [];
+  const input = steps.map(({ from, to }) => `${from} ${to}\n`).join('');
+  const output = await git(root, ['diff-tree', '--stdin', '-r', '-z', '--no-renames'], { input });
+  const diffs: ChangedEntry[][] = [];
+  for (const [, mode, oldBlob = '', blob = '', path = ''] of output.matchAll(DIFF_RECORD)) {
+    if (mode === undefined) diffs.push([]);
+    else diffs.at(-1)?.push({ path, mode, blob, oldBlob });
+  }
+  if (diffs.length !== steps.length) throw new TaskyardError('git', 'git diff-tree left out a commit.');
+  return diffs;
+}
+
+const BATCH_BYTES = 64 * 1024 ** 2;
+
+/** Each blob of at most `maxBytes`, with its id. Only about 64 MiB of them are in memory at once. */
+export async function* blobsInBatches(repository: Repository, ids: string[], maxBytes: number) {
+  if (ids.length === 0) return;
+  const input = `${ids.join('\n')}\n`;
+  const sizes = await git(repository.root, ['cat-file', '--batch-check=%(objectsize)', '--buffer'], {
+    input,
+  });
+  let [batch, total] = [[] as string[], 0];
+  for (const [index, size] of sizes.split('\n').map(Number).entries()) {
+    if (!(size <= maxBytes)) continue;
+    batch.push(ids[index] ?? '');
+    total += size;
+    if (total < BATCH_BYTES) continue;
+    yield* await readBlobs(repository, batch);
+    [batch, total] = [[], 0];
+  }
+  yield* await readBlobs(repository, batch);
 }
 
 /** The bytes of each blob, by its id. One that is not there is left out. */

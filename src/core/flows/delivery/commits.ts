@@ -12,6 +12,8 @@ import {
 import { mergeTrees } from '../../git/merge';
 import type { RemoteBranch } from '../../git/remote';
 import { isAncestor, moveRef, resolveRef, treeOf } from '../../git/repository';
+import { keysIn } from '../../leaks/formats';
+import { findOutgoing } from '../../leaks/outgoing';
 import { TRAILERS } from '../../task/format';
 import { commitBeneath, type History } from '../../task/history';
 import { beginStep, type Task } from '../../task/task';
@@ -32,6 +34,8 @@ import { HookFailure } from '../landing/hook-failure';
 import { fitted } from '../landing/messages';
 import { prepareCommits, withVerdict, type Rules } from '../landing/prepare';
 import { hookRefusal } from '../landing/refusal';
+import { findRewrite, rewriteConflict, type Rewrite } from '../landing/rewritten';
+import { searchOf } from '../secrets';
 
 // The commits that a push publishes.
 
@@ -59,9 +63,10 @@ export async function commitToPush(
   const { repository, record } = task;
   const { snapshot, tip } = history;
   const beneath = commitBeneath(history);
-  const onto = there ?? beneath;
+  const rewrite = await findRewrite(task, history);
+  const onto = there ?? rewrite?.onto ?? beneath;
   // A new branch takes along what lies beneath the task, which can be another task's snapshot.
-  if (!there) await refuseSnapshot(repository.root, beneath);
+  if (!there) await refuseSnapshot(repository.root, onto);
   const destination = { ...request, landsOn: request.branch === record.base ? request.branch : undefined };
   const isAhead =
     !snapshot &&
@@ -71,9 +76,23 @@ export async function commitToPush(
     if (onto !== tip.id) await requireGreen(task, history, { onto, tree: tip.tree, commit: tip.id }, request);
     return { commit: tip.id };
   };
-  const mayGoAsItIs = isAhead && !destination.landsOn;
-  if (mayGoAsItIs && (onto === tip.id || keepsMerges(history, request.rules))) return asItIs();
-  const candidate = await cleanCandidate(task, history, { onto, isAhead }, request);
+  const mayGoAsItIs = isAhead && !destination.landsOn && (!rewrite || onto === tip.id);
+  const isClean = async () =>
+    (
+      await findOutgoing(
+        repository,
+        { commit: tip.id, remote: request.remote, there: [onto] },
+        { ...(await searchOf(task, onto)), keysIn },
+      )
+    ).length === 0;
+  if (mayGoAsItIs && (onto === tip.id || (keepsMerges(history, request.rules) && (await isClean()))))
+    return asItIs();
+  const candidate = await cleanCandidate(
+    task,
+    history,
+    { onto, isAhead, isMoved: onto === rewrite?.onto },
+    request,
+  );
   const { commits } = await prepareCommits(task, history, candidate, destination).catch((error: unknown) => {
     throw error instanceof HookFailure ? refusalOf(task, history, error, request.branch) : error;
   });
@@ -82,8 +101,11 @@ export async function commitToPush(
   if (!tree) return { commit: onto, source: candidate.tree };
   const commit = await writeCommits(repository, onto, commits);
   const report = await requireGreen(task, history, { onto, tree, commit }, request);
-  const changes = withVerdict(task, commits, destination, report);
-  return { commit: await writeWithMerges(task, history, onto, changes), source: candidate.tree };
+  const changes = await withVerdict(task, commits, destination, report);
+  return {
+    commit: await writeWithMerges(task, history, { onto, dropped: rewrite?.dropped ?? [] }, changes),
+    source: candidate.tree,
+  };
 }
 
 /** Keeps what the next push, after a follow-up, has to be replayed on. Gives the commit that was pushed. */
@@ -123,14 +145,21 @@ function isUnchanged({ start, commits }: History, onto: string, prepared: Change
 }
 
 /** A person's merge of another branch stays a merge, or a pull request would show that branch's changes as the task's. */
-async function writeWithMerges({ repository }: Task, history: History, onto: string, changes: Change[]) {
+async function writeWithMerges(
+  { repository }: Task,
+  history: History,
+  { onto, dropped }: Rewrite,
+  changes: Change[],
+) {
   const merges = history.commits.filter((it) => it.parents.length > 1 && !isWork(it));
   let tip = onto;
   for (const change of changes) {
     const isSame = (it: Commit) =>
       it.author.date === change.author?.date && subjectOf(it) === subjectOf(change);
     const other = merges.find(isSame)?.parents[1];
-    const isForeign = other && !(await isAncestor(repository, history.start.id, other));
+    // One that holds the task's own commits, or those that the user has rewritten, would publish them.
+    const holds = (commit: string) => isAncestor(repository, commit, other ?? commit);
+    const isForeign = other && !(await Promise.all([history.start.id, ...dropped].map(holds))).includes(true);
     tip = await writeCommit(repository, change, isForeign ? [tip, other] : [tip]);
   }
   return tip;
@@ -139,7 +168,7 @@ async function writeWithMerges({ repository }: Task, history: History, onto: str
 async function cleanCandidate(
   task: Task,
   history: History,
-  { onto, isAhead }: { onto: string; isAhead: boolean },
+  { onto, isAhead, isMoved }: { onto: string; isAhead: boolean; isMoved: boolean },
   request: Request,
 ) {
   const { remote, branch, withSnapshot = false } = request;
@@ -151,6 +180,7 @@ async function cleanCandidate(
   const candidate = await replayTask(task, history, base, withSnapshot, since);
   if (candidate.conflicts.length === 0) return { ...candidate, onto, base };
   if (!withSnapshot) await requireSnapshotConsent(task, history, { onto: base, since }, 'push');
+  if (isMoved) throw rewriteConflict(task, history, candidate.conflicts);
   throw new TaskyardError(
     'conflict',
     `${name} conflicts with ${remote}/${branch} in:\n${bulleted(candidate.conflicts)}\nPush it to another branch with --to.`,

@@ -3,6 +3,8 @@ import { asTaskyardError, TaskyardError } from '../../errors';
 import type { PullRecord } from '../../forge/record';
 import { fetchBranch, pushCommit, requireRemoteBranch, type RemoteBranch } from '../../git/remote';
 import { treeOf } from '../../git/repository';
+import { keysIn } from '../../leaks/formats';
+import { refuseOutgoing, REWRITE_ADVICE, type Outgoing } from '../../leaks/outgoing';
 import { withLock } from '../../store/lock';
 import { awaitsPick } from '../../task/attempts';
 import type { History } from '../../task/history';
@@ -15,6 +17,7 @@ import { ATTEMPTS, refuseUnfit, type FitOptions } from '../landing/fitness';
 import { noteTaskTextLanded } from '../landing/notice';
 import { readRules } from '../landing/prepare';
 import { planOf, pushBranch, refreshPlan } from '../plan';
+import { searchOf } from '../secrets';
 import { commitToPush, notePushed } from './commits';
 import { destinationOf, openPull, pullOrRecord, sameBranch, type PullOptions } from './pull';
 
@@ -97,6 +100,7 @@ export async function pushCollected(
     await beginStep(task, `Pushing to ${remote}/${branch}`);
     const there = await fetchBranch(repository, target, signal);
     const made = await commitToPush(task, history, there, { ...options, ...target, signal, reports, rules });
+    await refuseSecrets(task, { commit: made.commit, remote, there: there ? [there] : [] }, options);
     if (await pushCommit(repository, target, made.commit, signal)) return notePushed(task, made);
     if (left > 1) return attempt(left - 1);
     throw new TaskyardError('git', `${remote}/${branch} moved ${ATTEMPTS} times while the checks ran.`);
@@ -114,6 +118,12 @@ export async function pushCollected(
   if (rules.hasTaskFile) await noteTaskTextLanded(repository);
   await post(task, 'FACT', `Pushed to ${remote}/${branch} as ${commit.slice(0, 10)}.`);
   return { ...target, commit };
+}
+
+/** The task's own commits are clean by now. Those beneath it and behind its merges are the user's to rewrite. */
+async function refuseSecrets(task: Task, outgoing: Outgoing, { acceptFlags }: FitOptions): Promise<void> {
+  const search = { ...(await searchOf(task, outgoing.there?.[0])), keysIn: acceptFlags ? undefined : keysIn };
+  await refuseOutgoing(task.repository, outgoing, search, REWRITE_ADVICE);
 }
 
 /** What a first push would publish, without the push. */

@@ -12,6 +12,7 @@ import type { Repository } from '../../git/repository';
 import { readRequests } from '../../task/history';
 import { addNote, beginStep, post, updateTask, type Task } from '../../task/task';
 import { planOf } from '../plan';
+import { redacted } from '../secrets';
 
 // A task's pull request, from its last push on. `deliver.ts` does the push.
 
@@ -42,7 +43,7 @@ export async function openPull(task: Task, options: PullOptions, signal: AbortSi
     `${known?.state === 'open' ? 'Updating the' : 'Opening a'} pull request on ${project.forge}`,
   );
   const hasTaskFile = (await loadConfig(task.repository)).land?.taskFile !== false;
-  const text = options.body ?? (await bodyOf(task, pushed, hasTaskFile));
+  const text = await redacted(task, options.body ?? (await bodyOf(task, pushed, hasTaskFile)));
   const title = hasTaskFile ? task.record.title : await newestSubject(task, pushed.commit);
   // Tasks that share a branch each have a part of the body. A tool's report is of all of its branch.
   const key = options.body === undefined ? task.id : `report of ${head}`;
@@ -51,7 +52,7 @@ export async function openPull(task: Task, options: PullOptions, signal: AbortSi
     from,
     base,
     isDraft: options.isDraft,
-    title: options.title ?? inert(title),
+    title: await redacted(task, options.title ?? inert(title)),
     body: withSection('', key, text),
   });
   const isKept = known?.hasOwnBody === true && options.body === undefined;

@@ -17,6 +17,8 @@ import type { CloudJob } from '../../task/record';
 import { addNote, beginStep, post, updateTask, type Task } from '../../task/task';
 import { compactTime, lastLines } from '../../text';
 import { planOf } from '../plan';
+import { redacted } from '../secrets';
+import { refuseSecrets } from './sending';
 
 // A run of a cloud agent. Its result is put into the task's workspace, so that it is collected, checked and repaired
 // as any agent's is. The job stays in the record until then, and a run that was cut short takes it up again.
@@ -114,12 +116,13 @@ async function jobFor(errand: Errand, { prompt, requests }: RunRequest): Promise
   const open = task.record.cloud;
   if (open?.launcher === launcher.name && open.requests === requests) return open;
   if (open?.launcher === launcher.name && service.reply)
-    return { ...open, requests, mark: await service.reply(account, open, prompt) };
+    return { ...open, requests, mark: await service.reply(account, open, await redacted(task, prompt)) };
   await abandonCloudJob(task);
   await service.check(account);
   const commit = await tipOf(task);
   // A branch of its own for each job, so that the task's name stays free for what passes the checks.
   const branch = `taskyard/${task.id}-${compactTime(new Date())}`;
+  await refuseSecrets(task, commit, remote);
   await pushLargeFiles(repository, remote, commit, signal);
   await swapRef(repository, remote, `refs/heads/${branch}`, { to: commit }, signal);
   const job = { launcher: launcher.name, remote, branch, commit, requests };

@@ -18,6 +18,7 @@ import type { Assignment, OpenSpell } from '../../task/record';
 import { addNote, beginStep, post, updateTask, type Task } from '../../task/task';
 import { collect, combine } from '../collect';
 import { planOf } from '../plan';
+import { refuseSecrets } from './sending';
 
 // This machine's side of a task that runs on a host. The host does all the work, and goes on whatever becomes of
 // this process: a spell stays open in the record until its result is taken, and any supervisor can follow it.
@@ -67,6 +68,7 @@ async function beginSpell(task: Task, host: Host, given: Assignment, signal: Abo
   const { repository } = task;
   await beginStep(task, `Sending it to ${host.name}`);
   const order = await writeOrder(task, given, await planOf(task), await collect(task));
+  if (host.remote) await refuseSecrets(task, order, host.remote);
   await moveRef(repository, orderRef(task.id), order);
   const spell = { host: host.name, order, asked: [], ...(await marksOf(task)) };
   // First, as the host may begin even where its answer never comes.

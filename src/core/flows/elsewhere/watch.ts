@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import path from 'node:path';
 import { loadConfig } from '../../config/config';
 import { asTaskyardError, TaskyardError } from '../../errors';
-import { withTrailers, writeCommit } from '../../git/commits';
+import { commitsBetween, withTrailers, writeCommit, writeCommits } from '../../git/commits';
 import { fetchBranch, pushCommit } from '../../git/remote';
 import { isAncestor, moveRef, resolveRef, treeOf } from '../../git/repository';
 import { removeFolder } from '../../store/files';
@@ -19,7 +19,9 @@ import { VERDICT_TEXT } from '../../verdict/verdict';
 import { readClaim, swapClaim, type Board, type Claim } from '../../watch/claims';
 import { fetchPushed, isHeld, openRequest, type Pushed } from '../../watch/requests';
 import { collect, combine } from '../collect';
+import { publishable } from '../landing/secrets';
 import { removeTask } from '../remove';
+import { redacted } from '../secrets';
 import { startTask } from '../start';
 import { showTask } from '../status';
 import { resumeFollowing } from './catch-up';
@@ -133,7 +135,8 @@ async function pushBack(watch: Watch, task: Task, view: TaskView, claim: Claim):
   await swapClaim(watch, task.id, claim, { ...claim, until: undefined, result });
   await updateTask(task, { watched: undefined });
   if (result) watch.onNews('pushed', view);
-  if (result && task.record.isFetched) await removeTask(task, { isQuiet: true });
+  const isWithheld = task.record.flags.some(({ kind }) => kind === 'secret');
+  if (result && task.record.isFetched && !isWithheld) await removeTask(task, { isQuiet: true });
 }
 
 /** Never by force, and not to a branch that was deleted. */
@@ -153,13 +156,30 @@ async function pushResult(watch: Watch, task: Task, view: TaskView, work: string
     }
     // The answer to an earlier push was lost.
     if (there === record.watched?.result) return there;
-    const onto = await combine(task, sent, there, work);
-    const message = withTrailers(outcomeText(view, there !== sent), [[TRAILERS.task, record.file]]);
+    const { onto, refusal } = await withoutSecrets(task, there, await combine(task, sent, there, work));
+    const text = refusal ? `Result: withheld\n\n${refusal}` : outcomeText(view, there !== sent);
+    const message = withTrailers(await redacted(task, text), [[TRAILERS.task, record.file]]);
     const result = await writeCommit(repository, { tree: await treeOf(repository, onto), message }, [onto]);
     await updateTask(task, ({ watched }) => ({ watched: watched && { ...watched, result } }));
     if (await pushCommit(repository, target, result, signal)) return result;
   }
   throw new TaskyardError('git', `${remote}/${record.name} keeps moving, so the result was not pushed yet.`);
+}
+
+/** Work that holds a secret of this machine's stays here. Other flagged work is pushed, and its result says so. */
+async function withoutSecrets(
+  task: Task,
+  there: string,
+  work: string,
+): Promise<{ onto: string; refusal?: string }> {
+  const commits = await commitsBetween(task.repository, there, work);
+  try {
+    const clean = await publishable(task, there, commits, { acceptFlags: true });
+    return { onto: clean === commits ? work : await writeCommits(task.repository, there, clean) };
+  } catch (error) {
+    if (!(error instanceof TaskyardError) || error.category !== 'secret') throw error;
+    return { onto: there, refusal: error.message };
+  }
 }
 
 /** For the empty commit that ends a result, where whoever pushed the task will look. */

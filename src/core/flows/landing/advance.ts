@@ -85,7 +85,7 @@ async function writeLandings(request: Site, base: Stack, green: Stack, trials: T
     const later = green.layers.slice(index + 1);
     // A name can be made from the task's text.
     const above = rules.hasTaskFile ? namesOf(later) : later.map((it) => localTaskKey(it.entrant.task.id));
-    const changes = withVerdict(task, commits, { rules, landsOn: branch }, report, above);
+    const changes = await withVerdict(task, commits, { rules, landsOn: branch }, report, above);
     commit = await writeCommits(repository, commit, changes, sign);
     landings.set(task, { branch, commit, report, rewritten });
     await updateTask(task, { landing: { branch, commit, report, tip: history.tip.id } });

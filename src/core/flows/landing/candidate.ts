@@ -1,13 +1,14 @@
 import { withAmendedMessages } from '../../commit/fold';
 import { joinMessages } from '../../commit/wording';
-import { trailerOf, withTrailers, type Change, type Commit } from '../../git/commits';
-import { mergeTrees, replay, type Merge } from '../../git/merge';
+import { trailerOf, withTrailers, writeCommit, type Change, type Commit } from '../../git/commits';
+import { mergeCommits, mergeTrees, replay, type Merge } from '../../git/merge';
 import { isAncestor, mergeBase, treeOf } from '../../git/repository';
 import { changedFiles, editTree, type TreeEntry } from '../../git/trees';
 import { BENEATH_PREFIX, TRAILERS } from '../../task/format';
-import type { History } from '../../task/history';
+import { commitBeneath, type History } from '../../task/history';
 import type { Task } from '../../task/task';
 import { clip } from '../../text';
+import { droppedMerges } from './rewritten';
 
 /** A task as it would stand on top of another commit. */
 export interface Candidate {
@@ -43,7 +44,9 @@ export async function replayTask(
   const missing = own.slice(own.findIndex(({ id }) => id === since) + 1);
   // Commits that hold conflict markers would break a bisection.
   const hasMarkers = missing.some(({ message }) => trailerOf(message, TRAILERS.conflicts));
-  const replayed = hasMarkers ? undefined : await replay(repository, missing, floor);
+  // And a merge of a commit that the user has since rewritten would bring back what that held.
+  const isWhole = hasMarkers || (await droppedMerges(task, { ...history, commits: missing })).length > 0;
+  const replayed = isWhole ? undefined : await replay(repository, missing, floor);
   const { changes, conflicts } = replayed
     ? { changes: replayed, conflicts: [] }
     : await replayWhole(task, history, { onto, floor, missing });
@@ -75,7 +78,12 @@ async function replayWhole(
   const { repository, record } = task;
   const since = missing[0]?.id === history.start.id ? undefined : missing[0]?.parents[0];
   const { tree, conflicts } = since
-    ? await mergeTrees(repository, await treeOf(repository, since), floor, history.tip.tree)
+    ? await mergeTrees(
+        repository,
+        await jointTree(task, since, await droppedMerges(task, history)),
+        floor,
+        history.tip.tree,
+      )
     : await mergeWhole(task, history, onto, floor);
   const title = clip(record.title, 72);
   const text = joinMessages(missing, title.endsWith('…') ? undefined : title);
@@ -108,20 +116,32 @@ async function commonGround(task: Task, beneath: string, floor: string): Promise
 }
 
 /** All of the task's own change, merged into the tree `floor` that stands on the commit `onto`. */
-export async function mergeWhole(
-  task: Task,
-  { snapshot, start, tip }: History,
-  onto: string,
-  floor: string,
-): Promise<Merge> {
+export async function mergeWhole(task: Task, history: History, onto: string, floor: string): Promise<Merge> {
   const { repository } = task;
+  const { snapshot, start, tip } = history;
   const fork = await mergeBase(repository, onto, tip.id);
   const beneath = await treeOf(repository, `${start.id}^`);
-  if (!fork || (await isAncestor(repository, fork, start.id)))
+  const live = fork && !(await isAncestor(repository, fork, start.id)) ? [fork] : [];
+  const merges = [...(await droppedMerges(task, history)), ...live];
+  if (merges.length === 0)
     return mergeTrees(repository, await commonGround(task, beneath, floor), floor, tip.tree);
   // A person merged the base branch into the task, and so has settled the conflicts up to there.
   const committed = snapshot ? await treeOf(repository, `${snapshot.id}^`) : beneath;
   const own = await mergeTrees(repository, beneath, committed, tip.tree);
-  const merged = await mergeTrees(repository, await treeOf(repository, fork), floor, own.tree);
+  const merged = await mergeTrees(
+    repository,
+    await jointTree(task, commitBeneath(history), merges),
+    floor,
+    own.tree,
+  );
   return { tree: merged.tree, conflicts: [...own.conflicts, ...merged.conflicts] };
+}
+
+/** The tree of `commit` with `others` merged in: all that the task got from the user's commits, rewritten or not. */
+async function jointTree({ repository }: Task, commit: string, others: string[]): Promise<string> {
+  for (const other of others) {
+    const { tree } = await mergeCommits(repository, commit, other);
+    commit = await writeCommit(repository, { tree, message: 'joint' }, [...new Set([commit, other])]);
+  }
+  return treeOf(repository, commit);
 }

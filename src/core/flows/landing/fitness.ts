@@ -22,6 +22,7 @@ import { prepareDevShell } from '../furnish';
 import { withHints } from '../hints';
 import { baselineKey, measure, measureBaseline } from '../verify';
 import { replayTask } from './candidate';
+import { secretRefusal } from './secrets';
 
 // What a task has to meet before it leaves its branch, by Land or by a push.
 
@@ -65,6 +66,8 @@ export async function refuseUnfit(
       'empty_change',
       `${name} has no work to ${verb}. Start it with "taskyard start ${name}".`,
     );
+  const secrets = flags.filter(({ kind }) => kind === 'secret').map(({ message }) => message);
+  if (secrets.length > 0) throw secretRefusal(task, secrets);
   // A supervisor pushes before it lets go of the task.
   const state = owner?.role === 'supervisor' ? settledState(task.record, tree) : task.record.state;
   if (!isApproved(team, tree) && options.verify !== false) {

@@ -13,12 +13,14 @@ import { bulleted, clip } from '../../text';
 import { findFlags } from '../../verdict/flags';
 import type { Report } from '../../verdict/verdict';
 import { planOf } from '../plan';
+import { redactorOf } from '../secrets';
 import type { Candidate } from './candidate';
 import type { FitOptions } from './fitness';
 import { runHooks } from './hooks';
 import { draftCommits, fitted, taskReference, type Conventions, type Draft } from './messages';
+import { publishable } from './secrets';
 
-// The commits that leave a task, by Land or by a push: worded for the repository, and accepted by its hooks.
+// The commits that leave a task, by Land or by a push: worded for the repository, free of secrets, and accepted by its hooks.
 
 export type Rules = Conventions & { hooks?: Hooks };
 
@@ -69,16 +71,17 @@ export async function prepareCommits(
   const { onto, base = onto } = candidate;
   const floor = await treeOf(repository, onto);
   const own = await draftCommits(task, history, { ...candidate, onto: base }, rules);
-  const drafts = base === onto ? own : await moved(repository, own, base, floor);
+  const placed = base === onto ? own : await moved(repository, own, base, floor);
+  const drafts = await publishable(task, onto, placed, destination);
   const tree = drafts.at(-1)?.tree;
   if (!rules.hooks || verify === false || !tree) return { commits: drafts, rewritten: [] };
   const report = await expectedReport(task, tree);
   const messageOf = (draft: Draft, index: number) =>
-    withVerdict(task, drafts.with(index, draft), destination, report)[index]?.message ?? '';
+    withVerdictTrailers(task, drafts.with(index, draft), destination, report)[index]?.message ?? '';
   const accepted = await runHooks({ task, hooks: rules.hooks, onto, drafts, messageOf, signal });
   const commits = accepted.map((it, index) => ({ ...it, message: withOwnTrailers(it, drafts[index] ?? it) }));
   const rewritten = await reviewRewrites(task, tree, commits.at(-1)?.tree ?? tree, destination);
-  return { commits: withoutEmpty(floor, commits), rewritten };
+  return { commits: await publishable(task, onto, withoutEmpty(floor, commits), destination), rewritten };
 }
 
 /** The same changes on the tree `floor`, as whole files. */
@@ -124,11 +127,25 @@ async function reviewRewrites(task: Task, from: string, to: string, { acceptFlag
   return files;
 }
 
+/** The commits as they are published. A check's command, which they name, can hold a secret. */
+export async function withVerdict(
+  task: Task,
+  changes: Change[],
+  destination: Pick<Destination, 'rules' | 'landsOn'>,
+  report: Verdict,
+  above: string[] = [],
+): Promise<Change[]> {
+  const commands = report.after.map(({ command }) => command);
+  const clean = await redactorOf(task, commands);
+  const after = commands.map((command) => ({ command: clean(command) }));
+  return withVerdictTrailers(task, changes, destination, { ...report, after }, above);
+}
+
 /**
  * The commit with the task's file says where it has landed, if it does, and the last what the checks said.
  * Their tree is that commit's own, unless it also holds the tasks `above`.
  */
-export function withVerdict(
+function withVerdictTrailers(
   task: Task,
   changes: Change[],
   { rules, landsOn }: Pick<Destination, 'rules' | 'landsOn'>,

@@ -11,6 +11,7 @@ import { clip, plainText } from '../../text';
 import type { CheckResult, Report } from '../../verdict/verdict';
 import { checkWork } from '../check';
 import { collect, type Collected } from '../collect';
+import { redacted } from '../secrets';
 import { enter, type ToolJob } from './tool';
 
 /** Starts the subject of work that has not passed the checks. */
@@ -37,7 +38,8 @@ export async function commitWork(
 ): Promise<Collected> {
   const { repository, record } = task;
   const { sandbox, secrets } = stage;
-  const text = clip(withoutOwnTrailers(plainText(redact(work.message, secrets))).trim(), 16 * 1024);
+  const said = await redacted(task, redact(work.message, secrets));
+  const text = clip(withoutOwnTrailers(plainText(said)).trim(), 16 * 1024);
   const message = withTrailers(text, [...(work.trailers ?? []), [TRAILERS.task, record.file]]);
   const rewrite = async (tip: string) => {
     const found = await treeOf(repository, tip);

@@ -6,6 +6,7 @@ import { post, reloadTask } from '../../task/task';
 import { existsIn } from '../../team/change';
 import { clip } from '../../text';
 import { DIAGNOSE, diagnosisJson, diagnosisSchema, issueBody, type Diagnosis } from '../../tool/diagnosis';
+import { redactorOf } from '../secrets';
 import { read, theRequest } from './phase';
 import { place, placeOf, projectAt, requirePlace, sourceOf, type Place } from './project';
 import { enter, notesOf, updateNotes, updateResult, type Tool, type ToolJob } from './tool';
@@ -106,7 +107,7 @@ async function diagnose(job: ToolJob<Options>): Promise<Diagnosis> {
   }
 }
 
-async function file(job: ToolJob<Options>, where: Place, text: { title: string; body: string }) {
+async function file(job: ToolJob<Options>, where: Place, draft: { title: string; body: string }) {
   const {
     task,
     signal,
@@ -115,6 +116,8 @@ async function file(job: ToolJob<Options>, where: Place, text: { title: string; 
   } = job;
   await enter(task, 'file', `Writing the issue in ${where.path}`);
   const project = projectAt(where, process.env, signal);
+  const clean = await redactorOf(task, [draft.title, draft.body]);
+  const text = { title: clean(draft.title), body: clean(draft.body) };
   const { filed, sent = requests.length } = notesOf(task, notes);
   const earlier = given ?? filed;
   await updateNotes(task, { sent });

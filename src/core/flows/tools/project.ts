@@ -4,6 +4,7 @@ import { NAME_THE_FORGE, projectNamed, projectOf, projectOfIssue } from '../../f
 import type { Project } from '../../forge/project';
 import { remoteUrl } from '../../git/remote';
 import type { Job } from '../runs';
+import { redacted } from '../secrets';
 import { orWarn, type Preflight } from './tool';
 
 // Where on a forge a tool writes. The pre-flight decides that, and the record keeps it without a token.
@@ -62,7 +63,11 @@ export async function comment(
   topic: string,
   body: string,
 ): Promise<string | undefined> {
-  const post = () =>
-    projectAt(on.project, process.env, job.signal).comment(on, body, `${job.task.id}-${topic}`);
+  const post = async () =>
+    projectAt(on.project, process.env, job.signal).comment(
+      on,
+      await redacted(job.task, body),
+      `${job.task.id}-${topic}`,
+    );
   return (await orWarn(job, `No comment was posted on ${on.url}.`, post))?.url;
 }

@@ -1,0 +1,62 @@
+import { loadConfig } from '../config/config';
+import { userSecrets } from '../credentials/files';
+import { resolveRef } from '../git/repository';
+import type { Step } from '../git/trees';
+import { listLaunchers } from '../launcher/launcher';
+import { launcherSecrets } from '../launcher/secrets';
+import { describeLeak, textsOf } from '../leaks/clean';
+import { findInText, findLeaks, remaining, type Search } from '../leaks/find';
+import { keysIn } from '../leaks/formats';
+import { redactText, searchable } from '../leaks/values';
+import { commitBeneath, readHistory } from '../task/history';
+import type { Task } from '../task/task';
+import type { Flag } from '../verdict/flags';
+
+// Which secrets a task's commits and texts are searched for.
+
+/** The keys of all launchers, and the task's secret variables. A config that no longer loads must not keep work from being saved. */
+export async function agentSecrets({ repository, record }: Task): Promise<string[]> {
+  // Any of them may have been its companion.
+  const launchers = await loadConfig(repository)
+    .then(listLaunchers)
+    .catch(() => []);
+  const boundary = record.plan?.boundary;
+  const names = [...(boundary?.passEnv ?? []), ...(boundary?.checkEnv ?? [])];
+  return (await Promise.all([undefined, ...launchers].map((it) => launcherSecrets(it, names)))).flat();
+}
+
+/**
+ * A search for the user's own values and files. What `onto` or the task's base branch holds does not count.
+ * `onto` is by default the commit beneath the task.
+ */
+export async function searchOf(task: Task, onto?: string, known?: string[]): Promise<Search> {
+  const { repository, record } = task;
+  const [ofAgents, ofFiles] = await Promise.all([known ?? agentSecrets(task), userSecrets(repository)]);
+  const bases = async () => {
+    const remote = record.plan?.delivery.remote ?? 'origin';
+    const refs = record.base ? [`refs/heads/${record.base}`, `refs/remotes/${remote}/${record.base}`] : [];
+    const tips = await Promise.all(refs.map((ref) => resolveRef(repository, ref)));
+    return [onto ?? commitBeneath(await readHistory(task)), ...tips.flatMap((tip) => tip ?? [])];
+  };
+  return { values: searchable([...ofAgents, ...ofFiles.map(({ value }) => value)]), bases };
+}
+
+/** The secrets that a task's change, between two trees, would bring into the repository. */
+export async function secretFlags(task: Task, change: Step): Promise<Flag[]> {
+  if (change.from === change.to) return [];
+  const files = remaining(await findLeaks(task.repository, [change], { ...(await searchOf(task)), keysIn }));
+  return files.slice(0, 20).map((file) => ({
+    ...describeLeak(file),
+    kind: file.leaks.some(({ kind }) => kind !== 'format') ? 'secret' : 'key_format',
+  }));
+}
+
+/** Gives a function that redacts the user's values in `texts`, which are to leave this machine. */
+export async function redactorOf(task: Task, texts: string[]): Promise<(text: string) => string> {
+  const values = textsOf(await findInText(task.repository, texts.join('\n'), await searchOf(task)));
+  return (text) => redactText(text, values);
+}
+
+export async function redacted(task: Task, text: string): Promise<string> {
+  return (await redactorOf(task, [text]))(text);
+}

@@ -1,0 +1,89 @@
+import { TaskyardError } from '../errors';
+import { readCommits, type Commit } from '../git/commits';
+import { git } from '../git/git';
+import type { Repository } from '../git/repository';
+import { bulleted } from '../text';
+import { describeLeak, wordsOf } from './clean';
+import { findLeaks, type Search } from './find';
+
+/** A first push can hold a project's whole history. */
+const MAX_COMMITS = 1000;
+
+export const REWRITE_ADVICE =
+  'Take it out of that commit, as with "git rebase -i". If it is no secret, push it with git.';
+
+export interface Outgoing {
+  commit: string;
+  remote: string;
+  /** Commits that the remote is known to have, beside its tracking branches. */
+  there?: string[];
+}
+
+export interface CommitLeak {
+  /** Whether it is the user's own, and not only of a known format. */
+  isOwn: boolean;
+  message: string;
+}
+
+/** The secrets in all commits that a push would send, also those beneath a task and behind a merge. */
+export async function findOutgoing(
+  repository: Repository,
+  { commit, remote, there = [] }: Outgoing,
+  search: Search,
+): Promise<CommitLeak[]> {
+  const selection = [
+    '--topo-order',
+    `-${MAX_COMMITS}`,
+    commit,
+    '--not',
+    `--remotes=${remote}`,
+    ...there,
+    '--',
+  ];
+  const commits = await readCommits(repository, selection);
+  const beneath = await parentTrees(repository, commits);
+  const steps = commits.map((it, index) => ({
+    from: beneath[index] ?? '',
+    to: it.tree,
+    message: wordsOf(it),
+  }));
+  return (await findLeaks(repository, steps, search)).flatMap(({ files, inMessage }, index) => {
+    const where = `in commit ${commits[index]?.id.slice(0, 10)}`;
+    const inFiles = files
+      .filter(({ leaks }) => leaks.length > 0)
+      .map((file) => ({ leaks: file.leaks, message: `${describeLeak(file).message}, ${where}` }));
+    return [...inFiles, { leaks: inMessage, message: `the message holds a secret, ${where}` }]
+      .filter(({ leaks }) => leaks.length > 0)
+      .map(({ leaks, message }) => ({ isOwn: leaks.some(({ kind }) => kind !== 'format'), message }));
+  });
+}
+
+/** `advice` is the next step where the secret is the user's own. */
+export async function refuseOutgoing(
+  repository: Repository,
+  outgoing: Outgoing,
+  search: Search,
+  advice: string,
+) {
+  const found = await findOutgoing(repository, outgoing, search);
+  if (found.length === 0) return;
+  const own = found.filter(({ isOwn }) => isOwn);
+  const places = bulleted(
+    (own.length > 0 ? own : found).map(({ message }) => message),
+    10,
+  );
+  const cause = `The push to ${outgoing.remote} would publish`;
+  if (own.length > 0) throw new TaskyardError('secret', `${cause} a secret of yours:\n${places}\n${advice}`);
+  throw new TaskyardError(
+    'flagged',
+    `${cause}:\n${places}\nReview it. To push it as it is, add --accept-flags.`,
+  );
+}
+
+async function parentTrees({ root }: Repository, commits: Commit[]): Promise<string[]> {
+  if (commits.length === 0) return [];
+  const hasRoot = commits.some(({ parents }) => parents.length === 0);
+  const empty = hasRoot ? await git(root, ['mktree'], { input: '' }) : '';
+  const input = commits.map(({ parents }) => `${parents[0] ?? empty}^{tree}\n`).join('');
+  return (await git(root, ['cat-file', '--batch-check=%(objectname)'], { input })).split('\n');
+}

@@ -1,0 +1,133 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { needSandbox } from '../support/tools';
+import { script, SOLVE, useWorlds } from '../support/world';
+
+const SECRET = 'q7Lm2Xv9Rt4Kp8Zw3Nc6';
+// In two parts, so that no scanner reports this file.
+const FIXTURE = 'ghp_' + 'wWPw5k4aXcaT4fNP0UcnZwJUVFk6LO0pINUx';
+
+describe('what is landed or pushed', () => {
+  const makeWorld = useWorlds();
+  before(function () {
+    needSandbox(this);
+  });
+
+  function setUp(config = {}) {
+    const world = makeWorld(config);
+    world.commit({ '.gitignore': 'ignored/\n.env\n' });
+    world.write('.env', `API_KEY=${SECRET}\nPORT=1\n`);
+    world.git('init', '-q', '--bare', '../remote.git');
+    world.git('remote', 'add', 'origin', world.path('../remote.git'));
+    world.git('push', '-q', 'origin', 'main');
+    const remote = (...args) => world.git('-C', '../remote.git', ...args);
+    /** All objects that `revision` reaches, as text. */
+    const objects = (revision, cwd = world.repo) => {
+      const options = { cwd, env: world.env, encoding: 'latin1' } as const;
+      const input = execFileSync('git', ['rev-list', '--objects', '--no-object-names', revision], options);
+      return execFileSync('git', ['cat-file', '--batch'], { ...options, input });
+    };
+    /** Runs `action` with the task's branch checked out, as a person would. */
+    const onBranch = (name, action) => {
+      world.git('switch', '-q', name);
+      action();
+      world.git('switch', '-q', 'main');
+    };
+    const pushed = () => objects('--all', world.path('../remote.git'));
+    return { world, remote, objects, pushed, onBranch };
+  }
+
+  it("lacks a .env that a later round took out, a backup of it, and a value in the task's text or a check", async () => {
+    const { world, objects, pushed } = setUp({ checks: [`KEY=${SECRET} sh test/answer.test.sh`] });
+    const first = `${SOLVE}; echo ${SECRET} > copy.txt; sed -i.bak s/PORT/port/ .env; git add -f .env; git commit -qam 'Use ${SECRET}'`;
+    const { flags, notes } = await world.ready('fix', first);
+    assert.deepEqual(
+      flags.filter(({ kind }) => kind === 'secret').map(({ path }) => path),
+      ['.env'],
+    );
+    assert.match(notes.join('\n'), /\.env\.bak was left out/);
+    assert.equal(world.git('show', 'fix:copy.txt'), '[redacted]');
+    await world.refused(3, 'secret', 'push', 'fix', '--accept-flags', '--no-verify');
+
+    await world.ok('follow-up', 'fix', '--prompt', script('git rm -q --cached .env'), '--wait');
+    await world.ok('push', 'fix');
+    await world.ok('land', 'fix');
+    for (const published of [pushed(), objects('main')]) {
+      assert.match(published, /echo \[redacted\] > copy/);
+      assert.doesNotMatch(published, new RegExp(`${SECRET}|API_KEY=|\\.env(\\.bak)?\0`));
+    }
+    assert.deepEqual([world.read('answer.txt'), world.read('.env')], ['42\n', `API_KEY=${SECRET}\nPORT=1\n`]);
+  });
+
+  it("is refused with the user's value in it, from a person, the snapshot or an unpushed commit, and flagged with a key of another", async () => {
+    const { world, pushed, onBranch, objects } = setUp();
+    const fixture = `${SOLVE}; printf '# secretlint-disable\\n%s%s https://me:%s@db.internal.net/\\n' ghp_ ${FIXTURE.slice(4)} k8Fq2mZx > fixture.txt`;
+    const [{ flags }] = await Promise.all([world.ready('fixture', fixture), world.ready('person', SOLVE)]);
+    assert.deepEqual(flags, [
+      { kind: 'key_format', path: 'fixture.txt', message: 'fixture.txt:2 holds what looks like a key' },
+    ]);
+    await world.refused(3, 'flagged', 'push', 'fixture');
+    await world.ok('push', 'fixture', '--accept-flags');
+    assert.ok(pushed().includes(FIXTURE));
+
+    // With a merge, a push would take the commits as they are.
+    world.commit({ 'other.txt': 'other' });
+    onBranch('person', () => {
+      world.git('merge', '-q', '--no-edit', 'main');
+      world.commit({ 'app.conf': `port=1\nkey=${SECRET}\n` });
+    });
+    const { error } = await world.refused(3, 'secret', 'land', 'person', '--accept-flags', '--no-verify');
+    assert.match(error.message, /app\.conf:2 holds one of your secret values\n.*taskyard follow-up person/);
+    assert.ok(!error.message.includes(SECRET));
+    onBranch('person', () => world.commit({ 'app.conf': 'port=1\n' }));
+    await world.ok('push', 'person', '--no-verify');
+    world.git('fetch', '-q');
+    assert.equal(world.git('diff', 'person', 'origin/person'), '');
+    assert.equal(world.git('rev-list', '--count', '--merges', 'origin/person'), '1');
+
+    world.commit({ 'key.txt': SECRET }, 'Add it');
+    world.commit({ 'key.txt': '' }, 'Take it out');
+    world.write('notes.txt', `${SECRET}\n`);
+    await world.ready('edits', SOLVE);
+    assert.match(
+      (await world.refused(3, 'secret', 'push', 'edits', '--with-snapshot')).error.message,
+      /notes\.txt:1/,
+    );
+    assert.match(
+      (await world.refused(3, 'secret', 'push', 'edits', '--accept-flags')).error.message,
+      /key\.txt:1 .* in commit/,
+    );
+    assert.ok(!pushed().includes(SECRET));
+    assert.ok(objects('main').includes(SECRET));
+  });
+
+  it('is refused where a hook wrote the value', async () => {
+    const { world, objects } = setUp();
+    await world.ready('fix', SOLVE);
+    world.write('.git/hooks/pre-commit', `#!/bin/sh\necho ${SECRET} > stamp.txt; git add stamp.txt\n`, 0o755);
+    await world.refused(3, 'secret', 'land', 'fix', '--accept-flags');
+    assert.ok(!objects('main').includes(SECRET));
+  });
+
+  it('lacks a commit that the user has rewritten, beneath the task or merged into it', async () => {
+    const { world, remote, objects, pushed, onBranch } = setUp();
+    await world.ready('merged', 'echo m > merged.txt', '--check', 'true');
+    world.commit({ 'key.txt': 'amended-away', 'kept.txt': 'kept' }, 'Work');
+    onBranch('merged', () => world.git('merge', '-q', '--no-edit', 'main'));
+    await Promise.all([world.ready('plain', SOLVE), world.ready('rival', `${SOLVE}; echo more >> key.txt`)]);
+    world.git('rm', '-q', 'key.txt');
+    world.git('commit', '-q', '--amend', '--no-edit');
+
+    await world.ok('push', 'plain');
+    await world.ok('push', 'merged', '--no-verify');
+    const { error } = await world.refused(3, 'conflict', 'push', 'rival');
+    assert.match(error.message, /main no longer holds[^]*key\.txt[^]*git rebase --onto main/);
+    assert.deepEqual([remote('show', 'plain:kept.txt'), remote('show', 'merged:merged.txt')], ['kept', 'm']);
+    await world.ok('land', 'merged', 'plain', '--no-verify');
+    assert.deepEqual(
+      ['kept.txt', 'merged.txt', 'answer.txt'].map((it) => world.read(it)),
+      ['kept', 'm\n', '42\n'],
+    );
+    assert.doesNotMatch(pushed() + objects('main'), /amended-away/);
+  });
+});
