@@ -36,6 +36,7 @@ import { widenScope } from '../workspace/repositories';
 import { fetchWork, type Work } from '../workspace/work';
 import { advanceWorkspace, workspaceExists } from '../workspace/workspace';
 import { withSandbox } from './sandbox';
+import { secretFlags } from './secrets';
 import { changesOf, type ChangeOptions } from './work-changes';
 
 export interface Collected extends History {
@@ -223,7 +224,12 @@ async function describe(task: Task, history: History, nested: string[]): Promise
   const { repository, record } = task;
   const change = await changeOf(task, history);
   const { checks = [], scripts = [], scope } = record.plan ?? {};
-  const flags = await findFlags(repository, change, [...checks, ...scripts], scope?.paths);
+  const flags = (
+    await Promise.all([
+      findFlags(repository, change, [...checks, ...scripts], scope?.paths),
+      secretFlags(task, change),
+    ])
+  ).flat();
   const diffstat = await readDiffstat(repository, change);
   const { tree } = history.tip;
   await updateTask(task, (now) => {

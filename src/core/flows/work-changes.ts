@@ -52,7 +52,7 @@ function effective(start: string, changes: Change[]): Change[] {
 }
 
 /** So that the task's branch, which the user can push with git, never holds them. */
-async function withoutSecrets(
+export async function withoutSecrets(
   task: Task,
   start: string,
   changes: Change[],
