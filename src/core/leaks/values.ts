@@ -51,7 +51,8 @@ const ENCODINGS = ['utf8', 'utf16le'] as const;
 
 /** The number of the first line of `bytes` that holds `value`, or 0. */
 export function lineOf(bytes: Buffer, value: string): number {
-  const at = Math.max(...ENCODINGS.map((encoding) => bytes.indexOf(value, 0, encoding)));
+  // With an encoding as its argument, indexOf can loop forever on bytes that start at an odd address.
+  const at = Math.max(...ENCODINGS.map((encoding) => bytes.indexOf(Buffer.from(value, encoding))));
   let line = 0;
   for (let next = 0; next <= at; line++) next = bytes.indexOf('\n', next) + 1 || Infinity;
   return line;
