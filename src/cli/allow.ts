@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { describeGrant, revoke, type Grant } from '../core/config/approval';
 import { TaskyardError } from '../core/errors';
-import { allowAndResume, caveatsOf, resolvePath } from '../core/flows/allow';
+import { allowAndResume, caveatsOf, resolveFile, resolvePath } from '../core/flows/allow';
 import { showTask, waitForTask } from '../core/flows/status';
 import type { Task } from '../core/task/task';
 import { bulleted } from '../core/text';
@@ -13,6 +13,7 @@ import { currentRepository, showingProgress } from './tasks';
 interface AllowOptions {
   env?: string[];
   path?: string[];
+  file?: string[];
   port?: string[];
   registry?: string[];
   checks: boolean;
@@ -28,23 +29,33 @@ export function addAllowCommand(program: Command, output: Output): void {
     .argument('[host...]', 'example.com, *.example.com or example.com:8443; running tasks get it too')
     .option('--env <name>', 'a variable of yours (repeatable)', repeated)
     .option('--path <path>', 'a file or folder of this machine, to read (repeatable)', repeated)
+    .option(
+      '--file <file>',
+      'a file of the checkout such as .env, with its real credentials (repeatable)',
+      repeated,
+    )
     .option('--port <number>', "a port of this machine's loopback (repeatable)", repeated)
     .option('--registry <host>', 'a private registry, with your login (repeatable)', repeated)
     .option('--no-checks', 'let tasks land unverified, as long as no check is found')
     .option('--revoke', 'take it back')
     .option('--no-wait', 'do not wait for the checks')
     .action(async (hosts: string[], options: AllowOptions) => {
-      const grant = grantFrom(hosts, options);
+      const grant = await grantFrom(hosts, options);
       await (options.revoke ? takeBack(output, grant) : give(output, grant, options.wait));
     });
 }
 
-function grantFrom(hosts: string[], { env = [], path = [], port = [], registry = [], checks }: AllowOptions) {
+async function grantFrom(hosts: string[], options: AllowOptions): Promise<Grant> {
+  const { env = [], path = [], file = [], port = [], registry = [], checks } = options;
+  const files = await Promise.all(file.map(async (it) => resolveFile(await currentRepository(), it)));
   const ports = port.map((text) => (/^\d+$/.test(text) ? Number(text) : NaN));
   const paths = path.filter(Boolean).map(resolvePath);
-  const grant = { hosts, variables: env, paths, ports, registries: registry, noChecks: !checks };
+  const grant = { hosts, variables: env, paths, files, ports, registries: registry, noChecks: !checks };
   if (describeGrant(grant).length > 0) return grant;
-  throw new TaskyardError('usage', 'Name a host, or give --env, --path, --port, --registry or --no-checks.');
+  throw new TaskyardError(
+    'usage',
+    'Name a host, or give --env, --path, --file, --port, --registry or --no-checks.',
+  );
 }
 
 async function give(output: Output, grant: Grant, wait: boolean): Promise<void> {
@@ -73,6 +84,6 @@ async function takeBack(output: Output, grant: Grant): Promise<void> {
   );
 }
 
-function grantJson({ hosts, variables, paths, ports, registries, noChecks }: Grant) {
-  return { hosts, variables, paths, ports, registries, no_checks: noChecks };
+function grantJson({ hosts, variables, paths, files, ports, registries, noChecks }: Grant) {
+  return { hosts, variables, paths, files, ports, registries, no_checks: noChecks };
 }

@@ -19,8 +19,9 @@ export interface Scanned {
 
 const PEM = /-----BEGIN (?<name>[A-Z\d ]+)-----(?<value>.*?)-----END \k<name>-----/dgs;
 const PUTTY_KEY = /^Private-Lines: \d+\s+(?<value>[^:]*?)\s+Private-MAC/dgm;
+/** People leave an `@` or a slash in a password unescaped. */
 const URL_LOGIN =
-  /:\/\/(?<user>[^\s/:@"'<>]*)(?::(?<password>[^\s"'<>]{0,2000}?))?@(?<host>[^\s/:@"'<>,;]+)(?![^\s/,;"']*@)/dg;
+  /:\/\/(?<user>[^\s/:@"'<>]*)(?::(?<password>[^\s"'<>]{0,2000}?))?@(?<host>[^\s/:@"'<>,;]+)(?![^\s/:@"'<>,;]|[^\s/,;"']*@|(?<=@\w+)\/[^\s,;"']*\w@)/dg;
 /** As Go's MySQL driver has it. */
 const DSN_LOGIN = /\w:(?<value>[^\s:"']{1,200})@(?:tcp|unix)\(/dg;
 const LOCAL_HOST = /^([^.]+|127\.[\d.]+|0\.0\.0\.0|.*\.(localhost|internal))$/;
@@ -28,7 +29,7 @@ const LOCAL_HOST = /^([^.]+|127\.[\d.]+|0\.0\.0\.0|.*\.(localhost|internal))$/;
 const BY_POSITION: [file: RegExp, value: RegExp][] = [
   [
     /\.bundle\/config/i,
-    /^\uFEFF?(?<name>BUNDLE_(?!(?:MIRROR|BUILD|LOCAL|GEM|PATH)__)(?:\w+__\w+|LOCALHOST|HTTPS?:\S+)): +["']?(?:[^\s:"']+:(?!x-oauth-basic)(?=[^\s"']))?(?<value>[^\s:"']+)/dgm,
+    /^\uFEFF?(?<name>BUNDLE_(?!(?:MIRROR|BUILD|LOCAL|PATH)__|GEM__(?!\w+__))(?:\w+__\w+|LOCALHOST|HTTPS?:\S+)): +["']?(?:[^\s:"']+:(?!x-oauth-basic)(?=[^\s"']))?(?<value>[^\s:"']+)/dgm,
   ],
   [/auth\.json/i, /"(?<name>(?:[\w-]+(?:\.[\w-]+)+|localhost)(?::\d+)?)"\s*:\s*"(?<value>[^"]+)"/dg],
   [/\.htpasswd/i, /^[^:\n]+:(?<value>\S+)/dgm],

@@ -75,9 +75,13 @@ export function isHarmless(value: string): boolean {
 /** Whether `word` looks generated. Words that people write seldom change between letters and digits, or case. */
 export function looksRandom(word: string): boolean {
   if (word.length < 20 || new Set(word).size < 10) return false;
-  const changes = word.match(/(?=[a-z]\d|\d[a-z])/gi)?.length ?? 0;
-  const humps = word.match(/[a-z][A-Z]/g)?.length ?? 0;
-  return /[A-Za-z\d]{16}/.test(word) && (changes + humps * 1.25) / word.length >= 0.22;
+  const share = (pattern: RegExp) => (word.match(pattern)?.length ?? 0) / word.length;
+  const [upper, lower] = [share(/[A-Z]/g), share(/[a-z]/g)];
+  const changes = share(/(?=[a-z]\d|\d[a-z])/gi) + share(/[a-z][A-Z]/g);
+  // In one case, it could be a UUID, or a name such as eu-west-1-k8s-v2.
+  if (upper === 0 || lower === 0)
+    return /^[\da-f]{32,}$/i.test(word) || (/[^\W_]{16}/.test(word) && changes >= 0.18);
+  return changes >= 0.22 || (upper >= 0.25 && changes >= 0.1);
 }
 
 /** `apiKey`, `api-key` and `api.key` all give API_KEY. */

@@ -1,3 +1,6 @@
+import path from 'node:path';
+import { readLocalFile, type LocalFile } from '../credentials/files';
+import { listFolder } from '../store/files';
 import type { Credential } from './ecosystem';
 import { readFirst } from './user';
 
@@ -5,6 +8,25 @@ import { readFirst } from './user';
 export const PLACEHOLDER = 'held-by-taskyard';
 
 const URL_WITH_USER = /\bhttps?:\/\/[^\s/"'<>]*@[^\s"'<>,|]+/g;
+
+const REGISTRY_FILE =
+  /(^|\/)(\.npmrc|\.yarnrc\.yml|bunfig\.toml|\.bundle\/config|auth\.json|nuget\.config|uv\.toml|pip\.(conf|ini))$/i;
+
+/** Whether a project keeps its logins to registries in `file`, so that the proxy can use them. */
+export function isRegistryFile(file: string): boolean {
+  return REGISTRY_FILE.test(file);
+}
+
+/** The registry settings that hold a login, at the checkout's root and among `others`, with the project of each. */
+export async function registryFiles(checkout: string, others: string[]) {
+  const names = new Set(
+    [...others, ...(await listFolder(checkout)), '.bundle/config'].filter(isRegistryFile),
+  );
+  const files = await Promise.all([...names].map((file) => readLocalFile(checkout, file)));
+  return files
+    .filter((it): it is LocalFile => it !== undefined && it.found.length > 0)
+    .map(({ alias, text }) => ({ text, project: path.join(checkout, alias.replace(REGISTRY_FILE, '')) }));
+}
 
 export function basicAuthorization(user: string, password: string): string {
   return `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`;

@@ -4,7 +4,8 @@ import { execa } from 'execa';
 import { hostsIn } from '../network/hosts';
 import { hostEnvironment } from '../process/host';
 import { exists, listFolder } from '../store/files';
-import type { Cache, Network, Settings } from './ecosystem';
+import { registryFiles, splitCredentials } from './credentials';
+import type { Cache, Credential, Network, Settings } from './ecosystem';
 import { ECOSYSTEMS, ecosystemsNamed } from './ecosystems';
 import { firstPath, inCacheHome } from './user';
 
@@ -12,8 +13,15 @@ import { firstPath, inCacheHome } from './user';
 
 const QUERY_TIMEOUT_MS = 20_000;
 
-/** An agent may use any tool, so all get their settings. Only the `ecosystems` of the project get credentials. */
-export async function userSettings(checkout: string, ecosystems: string[]): Promise<Required<Settings>> {
+/**
+ * An agent may use any tool, so all get their settings. Only the `ecosystems` of the project get credentials.
+ * `localFiles` are the checkout's credential files, where they are known: those below its root are read too.
+ */
+export async function userSettings(
+  checkout: string,
+  ecosystems: string[],
+  localFiles: string[] = [],
+): Promise<Required<Settings>> {
   const all = await Promise.all(
     ECOSYSTEMS.map(async (row): Promise<Settings> => {
       const settings = await row.settings?.(checkout);
@@ -24,11 +32,28 @@ export async function userSettings(checkout: string, ecosystems: string[]): Prom
     files: all.flatMap((it) => it.files ?? []).filter(({ text }) => text.trim()),
     variables: Object.fromEntries(all.flatMap((it) => Object.entries(it.variables ?? {}))),
     registries: all.flatMap((it) => it.registries ?? []),
-    credentials: all
-      .flatMap((it) => it.credentials ?? [])
-      .filter(({ url }) => /^https?:/.test(url) && URL.canParse(url)),
+    credentials: [
+      ...(await projectCredentials(checkout, ecosystems, localFiles)),
+      ...all.flatMap((it) => it.credentials ?? []),
+    ].filter(({ url }) => /^https?:/.test(url) && URL.canParse(url)),
     certificateFiles: all.flatMap((it) => it.certificateFiles ?? []),
   };
+}
+
+/** The logins in addresses of the checkout's settings, and those of the projects below its root. */
+async function projectCredentials(
+  checkout: string,
+  ecosystems: string[],
+  localFiles: string[],
+): Promise<Credential[]> {
+  const files = await registryFiles(checkout, localFiles);
+  const projects = [...new Set(files.map(({ project }) => project))].filter((it) => it !== checkout);
+  const nested = await Promise.all(
+    projects.flatMap((project) => ecosystemsNamed(ecosystems).map(async (row) => row.settings?.(project))),
+  );
+  return [...files.map(({ text }) => splitCredentials(text)), ...nested].flatMap(
+    (it) => it?.credentials ?? [],
+  );
 }
 
 export async function userCaches(checkout: string, ecosystems: string[]): Promise<Cache[]> {

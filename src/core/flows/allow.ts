@@ -1,3 +1,4 @@
+import { realpath, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { allow, approve, type Grant } from '../config/approval';
@@ -8,7 +9,7 @@ import type { Repository } from '../git/repository';
 import type { Hint } from '../hints/hint';
 import { parseEndpoint } from '../hints/hosts';
 import { whyPrivate } from '../hints/private';
-import { isWithin } from '../home';
+import { isWithin, pathBelow } from '../home';
 import { matches } from '../network/hosts';
 import { exists } from '../store/files';
 import { findTasks } from '../task/find';
@@ -34,6 +35,7 @@ export function grantOf(hints: Hint[]): Grant {
     ports: of('port').map(Number),
     hosts: of('host'),
     registries: of('registry'),
+    files: of('file'),
   };
 }
 
@@ -78,13 +80,15 @@ async function resume(task: Task, view: TaskView, grant: Grant): Promise<boolean
 }
 
 function covers(grant: Grant, { kind, subject }: Hint): boolean {
-  const { variables = [], paths = [], ports = [], hosts = [], registries = [] } = grant;
+  const { variables = [], paths = [], ports = [], hosts = [], registries = [], files = [] } = grant;
   switch (kind) {
     case 'variable':
       return variables.includes(subject);
     case 'path':
     case 'link':
       return paths.some((folder) => isWithin(folder, subject));
+    case 'file':
+      return files.includes(subject);
     case 'port':
       return ports.includes(Number(subject));
     case 'host':
@@ -104,8 +108,16 @@ async function registryRequests(repository: Repository, hosts: string[]): Promis
   });
 }
 
-async function validate(repository: Repository, { variables = [], paths = [], ports = [] }: Grant) {
+async function validate(
+  repository: Repository,
+  { variables = [], paths = [], ports = [], files = [] }: Grant,
+) {
   const refuse = (message: string) => new TaskyardError('usage', message);
+  for (const file of files) {
+    const entry = await stat(path.join(repository.root, file)).catch(() => undefined);
+    if (!entry?.isFile())
+      throw refuse(`${file || '.'} is not a file of the checkout. Name one such as .env.`);
+  }
   for (const name of variables) {
     if (!variableName.safeParse(name).success)
       throw refuse(
@@ -122,7 +134,7 @@ async function validate(repository: Repository, { variables = [], paths = [], po
     if (reason) throw refuse(`${file} cannot be allowed, as ${reason}. Name only what the checks need.`);
     if (isWithin(repository.root, file))
       throw refuse(
-        `${file} is in the checkout, of which each task has a copy. For a link, name what it leads to.`,
+        `${file} is in the checkout, of which each task has a copy. For a link, name what it leads to; to share the credentials in a file, use --file.`,
       );
   }
 }
@@ -143,4 +155,13 @@ export async function caveatsOf(repository: Repository, { variables = [], hosts 
 /** A path as the user typed it, where the shell may have left the `~` alone. */
 export function resolvePath(file: string): string {
   return path.resolve(file.replace(/^~(?=$|[\\/])/, homedir));
+}
+
+/** The path in the checkout of a file that the user named, from the current folder or, as a hint does, from the root. */
+export async function resolveFile({ root }: Repository, typed: string): Promise<string> {
+  const [here, fromRoot] = [resolvePath(typed), path.resolve(root, typed)];
+  const named = !(await exists(here)) && (await exists(fromRoot)) ? fromRoot : here;
+  const file = await realpath(named).catch(() => named);
+  if (isWithin(root, file)) return pathBelow(root, file);
+  throw new TaskyardError('usage', `${file} is outside the checkout. To let tasks read it, use --path.`);
 }

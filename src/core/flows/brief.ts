@@ -16,6 +16,7 @@ import { textWorkflows } from '../workflow/host';
 import { sandboxedWorkflows } from '../workflow/sandboxed';
 import { exportable } from '../workflow/variables';
 import { kitPath, writeGetTask } from '../workspace/kit';
+import { hiddenFiles } from './credentials';
 import { planOf } from './plan';
 import { guidance, type Briefing } from './prompts';
 import { fetchResources } from './resources';
@@ -81,6 +82,7 @@ export async function briefingOf(task: Task, requests: string[], resources?: str
     scope,
     checks: verify === false ? [] : checks,
     hasDependencies: canInstall(ecosystems),
+    placeholders: (await hiddenFiles(workspaceOf(task))).map(({ file }) => file),
     network,
     commits,
     surroundings: {

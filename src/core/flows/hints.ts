@@ -1,4 +1,5 @@
 import { allowedHosts } from '../config/approval';
+import { findCandidates } from '../credentials/search';
 import { userCaches, userSettings } from '../ecosystem/settings';
 import { asTaskyardError } from '../errors';
 import type { HintContext } from '../hints/evidence';
@@ -13,6 +14,7 @@ import { isSecretName } from '../secrets';
 import type { Plan } from '../task/record';
 import { post, type Task } from '../task/task';
 import type { CheckResult, Report } from '../verdict/verdict';
+import { replacedFiles } from './credentials';
 import { planOf } from './plan';
 
 /** The report, with what the task's sandbox hid from its failing checks. */
@@ -41,7 +43,8 @@ async function contextOf(task: Task, results: CheckResult[]): Promise<HintContex
   // A registry's token is added outside the sandbox, and must never be offered to what runs inside.
   const { credentials } = await userSettings(task.repository.root, ecosystems);
   const tokens = credentials.flatMap(({ variables = [] }) => variables);
-  const registries = await unapprovedRegistries(task.repository, ecosystems, boundary);
+  const candidates = await findCandidates(task.repository.root);
+  const registries = await unapprovedRegistries(task.repository, ecosystems, boundary, candidates.untracked);
   return {
     repository: task.repository,
     sandbox,
@@ -51,6 +54,7 @@ async function contextOf(task: Task, results: CheckResult[]): Promise<HintContex
     shownPaths: sandbox === 'os' ? [...(await toolchainPaths()), ...caches.map(({ folder }) => folder)] : [],
     refusedHosts: boundary.network === 'none' ? [] : await openRefusals(task, results),
     registries: boundary.network === 'none' ? [] : registries,
+    replacedFiles: await replacedFiles(task, candidates),
   };
 }
 

@@ -8,6 +8,7 @@ import { post } from '../task/task';
 import { digest } from '../text';
 import { runCheck } from '../verdict/checks';
 import type { CheckResult } from '../verdict/verdict';
+import { readGivenFiles } from '../workspace/credentials';
 import type { Workspace } from '../workspace/layout';
 import type { Scene } from './brief';
 import { planOf } from './plan';
@@ -65,7 +66,11 @@ export async function installDependencies(scene: Scene, target: InstallTarget): 
 }
 
 /** What an agent's files took part in serves that task alone, and where its scripts ran, that tree alone. */
-async function keyOf({ task, sandbox }: Scene, { commit, isShared }: InstallTarget, install: PlannedInstall) {
+async function keyOf(
+  { task, sandbox }: Scene,
+  { workspace, commit, isShared }: InstallTarget,
+  install: PlannedInstall,
+) {
   const { repository, record } = task;
   const plan = await planOf(task);
   const surroundings = [
@@ -73,6 +78,8 @@ async function keyOf({ task, sandbox }: Scene, { commit, isShared }: InstallTarg
     sandbox.platform ?? process.env.PATH,
     sandbox.places.root,
     plan.devshell,
+    // An install's scripts can write the values of a shared file into what is cached.
+    ((await readGivenFiles(workspace)) ?? []).flatMap((it) => (it.isShared ? [it.file, it.digest] : [])),
   ];
   const shared = digest(
     JSON.stringify([repository.stateDir, install.key, surroundings, plan.scope?.paths, record.variables]),

@@ -2,7 +2,7 @@ import type { CommitStyle } from '../commit/style';
 import { AMEND_PREFIX } from '../task/format';
 import { appendices, type Surroundings } from '../task/instructions';
 import type { Plan } from '../task/record';
-import { bulleted, clip } from '../text';
+import { bulleted, clip, oneLine } from '../text';
 import { resultBefore, type CheckResult, type Report } from '../verdict/verdict';
 import { fenced } from '../workflow/lines';
 
@@ -15,6 +15,8 @@ export interface Briefing {
   scope?: Plan['scope'];
   /** Whether the checks get a fresh install of the project's dependencies. */
   hasDependencies?: boolean;
+  /** The files in which credentials are replaced. */
+  placeholders?: string[];
   /** Absent where the network is open, or closed altogether. */
   network?: { hosts: string[]; ports: number[] };
   /** Absent where Taskyard words the commits itself, as for a team. */
@@ -66,7 +68,7 @@ export function guidance(briefing: Briefing): string {
         ]
       : []),
   ];
-  const sections = [checksText, networkText, commitsText].map((text) => text(briefing));
+  const sections = [checksText, networkText, placeholdersText, commitsText].map((text) => text(briefing));
   return [
     rules.join('\n'),
     scope?.instructions?.trim(),
@@ -98,6 +100,14 @@ function networkText({ network, isInCloud }: Briefing): string | undefined {
   return (
     `The network reaches only the package registries${others}. Only the user can allow another host, ` +
     'so do not work around a refusal: name the host in your answer.'
+  );
+}
+
+function placeholdersText({ placeholders = [], isInCloud }: Briefing): string | undefined {
+  if (placeholders.length === 0 || isInCloud) return undefined;
+  return (
+    `The credentials in ${clip(oneLine(placeholders.join(', ')), 500)} are placeholders, for you and for the checks: ` +
+    'do not copy them elsewhere, and say in your answer if you need a real one or a new setting.'
   );
 }
 

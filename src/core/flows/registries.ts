@@ -1,4 +1,5 @@
 import { loadConfig, openRequests } from '../config/config';
+import { findCandidates } from '../credentials/search';
 import { ecosystemNames } from '../ecosystem/ecosystems';
 import { checkoutSource } from '../ecosystem/project';
 import type { Repository } from '../git/repository';
@@ -8,7 +9,11 @@ import { unapprovedRegistries, type PrivateRegistry } from '../network/credentia
 export async function openRegistries(repository: Repository): Promise<PrivateRegistry[]> {
   // The repository's own config may be waiting for the same approval.
   const { boundary } = await loadConfig(repository).catch(() => loadConfig());
-  return unapprovedRegistries(repository, ecosystemNames(await checkoutSource(repository.root)), boundary);
+  const [source, { untracked }] = await Promise.all([
+    checkoutSource(repository.root),
+    findCandidates(repository.root),
+  ]);
+  return unapprovedRegistries(repository, ecosystemNames(source), boundary, untracked);
 }
 
 /** All that Approve grants. Unlike the config's requests, those of `registries` keep no task from starting. */

@@ -27,6 +27,15 @@ export interface HintContext {
   refusedHosts: string[];
   /** The user's private registries that this repository may not use yet, in the same form. */
   registries: { host: string; isUsed: boolean }[];
+  replacedFiles?: ReplacedFile[];
+}
+
+/** A file of the checkout that the command got with placeholders. */
+export interface ReplacedFile {
+  file: string;
+  /** Of the settings that were replaced. */
+  names: string[];
+  placeholders: string[];
 }
 
 /** What one command printed. */
@@ -38,6 +47,8 @@ export interface Evidence {
 export interface Suspect extends Pick<Hint, 'kind' | 'subject' | 'message'> {
   /** Whether it counts only if the code from before the task fails on it too. */
   needsBaseline?: boolean;
+  /** Whether it counts only if the command did not pass before the task. */
+  needsFailingBaseline?: boolean;
 }
 
 export type Finder = (evidence: Evidence, context: HintContext) => Suspect[] | Promise<Suspect[]>;

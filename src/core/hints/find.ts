@@ -2,13 +2,14 @@ import { quote } from 'shlex';
 import { oneLine } from '../text';
 import { resultBefore, type CheckResult } from '../verdict/verdict';
 import { readEvidence, type HintContext, type Suspect } from './evidence';
+import { findFiles } from './files';
 import { isSameHint, type Hint, type HintKind } from './hint';
 import { findHosts, findRegistries } from './hosts';
 import { findPaths } from './paths';
 import { findPorts } from './ports';
 import { findVariables } from './variables';
 
-const FINDERS = [findVariables, findPaths, findPorts, findRegistries, findHosts];
+const FINDERS = [findVariables, findPaths, findPorts, findRegistries, findHosts, findFiles];
 const MAX_HINTS = 10;
 
 const OPTIONS: Record<HintKind, string> = {
@@ -17,6 +18,7 @@ const OPTIONS: Record<HintKind, string> = {
   link: '--path ',
   port: '--port ',
   registry: '--registry ',
+  file: '--file ',
   host: '',
 };
 
@@ -61,7 +63,7 @@ async function causesOf(
     if (then?.ok && then.refusedHosts?.includes(suspect.subject)) return false;
     if (!passedBefore) return isOld || !suspect.needsBaseline;
     // It passed in spite of what is old. And a test whose own server no longer starts also fails on a port.
-    return !isOld && !suspect.needsBaseline && suspect.kind !== 'port';
+    return !isOld && !suspect.needsBaseline && !suspect.needsFailingBaseline && suspect.kind !== 'port';
   });
 }
 

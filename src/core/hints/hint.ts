@@ -4,8 +4,8 @@ import * as z from 'zod';
 
 /** Something that the sandbox hid from a failing command, and the action that opens it. */
 export const hint = z.object({
-  kind: z.enum(['variable', 'path', 'link', 'port', 'host', 'registry']),
-  /** A name, an absolute path, a port or a host: the argument of the remedy. */
+  kind: z.enum(['variable', 'path', 'link', 'port', 'host', 'registry', 'file']),
+  /** A name, an absolute path, a port, a host or a path in the checkout: the argument of the remedy. */
   subject: z.string(),
   message: z.string(),
   /** A command of the CLI. */
@@ -29,6 +29,7 @@ export function describeSubject({ kind, subject }: Pick<Hint, 'kind' | 'subject'
     port: 'port ',
     host: '',
     registry: 'the registry ',
+    file: 'the real ',
   };
   return `${noun[kind]}${subject}`;
 }

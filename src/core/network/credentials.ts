@@ -1,5 +1,6 @@
 import { approvedRequests } from '../config/approval';
 import type { Boundary } from '../config/schema';
+import { registryFiles } from '../ecosystem/credentials';
 import type { Credential } from '../ecosystem/ecosystem';
 import { defaultRegistries, userSettings } from '../ecosystem/settings';
 import { runGit } from '../git/git';
@@ -27,7 +28,7 @@ export interface PrivateRegistry {
   host: string;
   /** The sentence to approve. */
   request: string;
-  /** Whether it is no public registry, and the project's files or the user's settings send downloads there. */
+  /** Whether the checkout has a login for it, or it is no public one and the project or the user sends downloads there. */
   isUsed: boolean;
 }
 
@@ -44,18 +45,23 @@ export async function unapprovedRegistries(
   repository: Repository,
   ecosystems: string[],
   boundary: Boundary,
+  localFiles: string[] = [],
 ): Promise<PrivateRegistry[]> {
-  const { credentials, registries } = await userSettings(repository.root, ecosystems);
+  const { credentials, registries } = await userSettings(repository.root, ecosystems, localFiles);
   const { granted } = await grantedCredentials(repository, credentials, boundary);
   const open = new Map(
     credentials.filter((it) => !granted.includes(it)).map((it) => [requestFor(it), it.url]),
   );
   const named = hostsIn(registries.join(' '));
+  const own = open.size > 0 ? await registryFiles(repository.root, localFiles) : [];
   return Promise.all(
     [...open].map(async ([request, url]) => {
       const [host = ''] = hostsIn(url);
       const isPublic = defaultRegistries().some((it) => matches(it, endpointOf(new URL(url))));
-      const isUsed = !isPublic && (named.includes(host) || (await isNamedIn(repository, new URL(url).host)));
+      const hasOwnLogin = own.some(({ text }) => text.includes(new URL(url).host));
+      const isUsed =
+        hasOwnLogin ||
+        (!isPublic && (named.includes(host) || (await isNamedIn(repository, new URL(url).host))));
       return { url, host, request, isUsed };
     }),
   );

@@ -11,6 +11,8 @@ import type { Repository } from '../git/repository';
 import type { Launcher } from '../launcher/launcher';
 import { modelHosts } from '../launcher/providers';
 import { bundledFile } from '../process/host';
+import { readGivenFiles } from '../workspace/credentials';
+import type { Workspace } from '../workspace/layout';
 import { openAuthority } from './authority';
 import { nodeCertificates, pemOf, userTrust, type Trust } from './certificates';
 import { grantedCredentials } from './credentials';
@@ -40,6 +42,8 @@ export interface GatewayRequest {
   repository: Repository;
   boundary: Boundary;
   launcher?: Launcher;
+  /** Its registry settings hold placeholders, in whose place the proxy sends the real logins. */
+  workspace?: Workspace;
   /** Those whose private registries it may serve. */
   ecosystems?: string[];
   onRefused(host: string): Promise<void>;
@@ -49,9 +53,10 @@ export interface GatewayRequest {
 type Routes = Map<number, (stream: ServerHttp2Stream) => Promise<void> | void>;
 
 export async function openGateway(request: GatewayRequest): Promise<Gateway> {
-  const { repository, boundary, launcher, ecosystems = [] } = request;
+  const { repository, boundary, launcher, workspace, ecosystems = [] } = request;
+  const localFiles = (workspace && (await readGivenFiles(workspace)))?.map(({ alias }) => alias);
   const [settings, bridge] = await Promise.all([
-    userSettings(repository.root, ecosystems),
+    userSettings(repository.root, ecosystems, localFiles),
     readFile(bundledFile('bridge.js'), 'utf8'),
   ]);
   const { registries, approved, trust, authority } = await openRegistries(request, settings);

@@ -11,7 +11,6 @@ import { settingsIn } from '../credentials/settings';
 import { fsPath } from '../file-names';
 import { filesAmong } from '../git/listing';
 import type { Repository } from '../git/repository';
-import { pathBelow } from '../home';
 import { entryAt } from '../store/files';
 import { readRecordIfWhole, writeRecord } from '../store/records';
 import { digest } from '../text';
@@ -26,7 +25,13 @@ const givenFile = z.object({
   /** Of the bytes that the workspace got. */
   digest: z.string(),
   /** One for each credential, also in a shared file. That of a binary file is empty. */
-  replaced: z.array(z.object({ name: z.string().optional(), placeholder: z.string(), isPem: z.boolean() })),
+  replaced: z.array(
+    z.object({
+      name: z.string().optional(),
+      placeholder: z.string(),
+      kind: z.enum(['pem', 'binary']).optional(),
+    }),
+  ),
 });
 export type GivenFile = z.infer<typeof givenFile>;
 const givenRecord = z.object({ files: z.array(givenFile) });
@@ -66,13 +71,23 @@ export async function hideCredentials(
     if (bytes) given.push(await give(workspace.files, local, bytes, isShared(local.file)));
   }
   for (const folder of gitFolders) await removeGitLogins(workspace.files, folder);
-  for (const gitDir of [workspace.hostGit, workspace.agentGit])
-    await removeGitLogins(workspace.dir, `${pathBelow(workspace.dir, gitDir)}/modules/`);
+  await removeSubmoduleLogins(workspace);
   await writeGivenFiles(workspace, given);
 }
 
+/** The same for a copy of another workspace, whose files are done. Its git folders come from the checkout. */
+export async function inheritCredentials(workspace: Workspace, from: Workspace): Promise<void> {
+  await removeSubmoduleLogins(workspace);
+  const given = await readGivenFiles(from);
+  if (given) await writeGivenFiles(workspace, given);
+}
+
+async function removeSubmoduleLogins({ hostGit, agentGit }: Workspace): Promise<void> {
+  for (const gitDir of [hostGit, agentGit]) await removeGitLogins(gitDir, 'modules/');
+}
+
 /** `bytes` are those of the file below `root`, with real values. */
-export async function give(
+async function give(
   root: string,
   { file, alias, committed }: Pick<LocalFile, 'file' | 'alias' | 'committed'>,
   bytes: Buffer,
@@ -86,7 +101,7 @@ export async function give(
   const replaced = replacements.map(({ name, placeholder, kind }) => ({
     name,
     placeholder: kind === 'binary' ? '' : placeholder,
-    isPem: kind === 'pem',
+    kind,
   }));
   return { file, alias, isShared, digest: digestOf(content), replaced };
 }
@@ -133,11 +148,7 @@ export async function editedSettings({ root }: Repository, workspace: Workspace,
 
 /** The placeholders of a file, as words to search for. */
 export function placeholdersOf({ file, replaced }: Pick<GivenFile, 'file' | 'replaced'>): string[] {
-  const found = replaced.map(({ placeholder: value, isPem }) => ({
-    value,
-    start: 0,
-    kind: isPem ? ('pem' as const) : undefined,
-  }));
+  const found = replaced.map(({ placeholder, kind }) => ({ value: placeholder, start: 0, kind }));
   // A shorter one could be a word by chance.
   return secretsOf({ file, found }).flatMap(({ value }) => (value.length >= 7 ? value : []));
 }

@@ -70,7 +70,7 @@ const bunSettings = z.object({
 
 export async function settings(checkout: string): Promise<Settings> {
   const given = splitVariables(passedVariables(VARIABLES));
-  const parts = await Promise.all([npm(checkout), yarn(checkout), classicYarn(), bun()]);
+  const parts = await Promise.all([npm(checkout), yarn(checkout), classicYarn(), bun(checkout)]);
   const files = parts
     .flatMap((it) => it.files ?? [])
     .map((file) => ({ ...file, ...splitCredentials(file.text) }));
@@ -195,8 +195,13 @@ async function classicYarn(): Promise<Settings> {
   };
 }
 
-async function bun(): Promise<Settings> {
-  const text = await readFirst(path.join(configHome(), '.bunfig.toml'), '.bunfig.toml');
+async function bun(checkout: string): Promise<Settings> {
+  const own = parseBunfig(await readFirst(path.join(configHome(), '.bunfig.toml'), '.bunfig.toml'));
+  const shared = parseBunfig(await readText(path.join(checkout, 'bunfig.toml')));
+  return { ...own, credentials: [own, shared].flatMap((it) => it.credentials ?? []) };
+}
+
+function parseBunfig(text: string): Settings {
   const install = tryToml(text, bunSettings)?.install;
   if (!install) return {};
   const { registry, scopes } = install;
