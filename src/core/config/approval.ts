@@ -16,6 +16,8 @@ const approvals = z.object({
   hosts: z.array(z.string()).default([]),
   variables: z.array(z.string()).default([]),
   paths: z.array(z.string()).default([]),
+  /** Credential files that workspaces get as they are, by their paths in the checkout. */
+  files: z.array(z.string()).default([]),
   ports: z.array(z.int()).default([]),
   /** Whether tasks may land where no check is found. */
   noChecks: z.boolean().default(false),
@@ -101,6 +103,7 @@ function combine(now: Allowed, grant: Grant, how: <T>(known: T[], given: T[]) =>
     hosts: how(now.hosts, grant.hosts ?? []),
     variables: how(now.variables, grant.variables ?? []),
     paths: how(now.paths, grant.paths ?? []),
+    files: how(now.files, grant.files ?? []),
     ports: how(now.ports, grant.ports ?? []),
   };
 }
@@ -124,6 +127,7 @@ export function describeGrant({
   hosts = [],
   variables = [],
   paths = [],
+  files = [],
   ports = [],
   ...rest
 }: Grant): string[] {
@@ -132,6 +136,7 @@ export function describeGrant({
     ...ports.map((port) => `reach port ${port} of this machine`),
     ...variables.map((name) => `read your variable ${name}`),
     ...paths.map((file) => `read ${file}`),
+    ...files.map((file) => `read the real credentials in ${file}`),
     ...(rest.registries ?? []).map((host) => `download from ${host} with your login`),
     ...(rest.noChecks ? ['land with no checks, as long as none is found'] : []),
   ];

@@ -39,6 +39,8 @@ const BY_POSITION: [file: RegExp, value: RegExp][] = [
 ];
 /** A shorter value may be a word that has nothing to do with the credential. */
 const MIN_REPEATED_LENGTH = 8;
+/** Each takes a pass over the file. One with more is generated, and has its credentials under their own names. */
+const MAX_REPEATED_VALUES = 200;
 
 /** Finds the credentials in a file. `file` is its path, by which the format is known. */
 export function scan(file: string, bytes: Buffer): Scanned {
@@ -162,7 +164,8 @@ function randomWords({ name, value, start }: Setting): Span[] {
 function repeatsOf(found: Span[], settings: Setting[]): Span[] {
   // One that looks random has been found wherever it is.
   const isPlain = (value: string) => value.length >= MIN_REPEATED_LENGTH && !looksRandom(value);
-  return [...new Set(found.map(({ value }) => value))].filter(isPlain).flatMap((value) =>
+  const values = [...new Set(found.map(({ value }) => value))].filter(isPlain);
+  return values.slice(0, MAX_REPEATED_VALUES).flatMap((value) =>
     settings.flatMap((it) => {
       const index = it.value.indexOf(value);
       return index < 0 ? [] : { value, start: it.start + index };

@@ -20,7 +20,7 @@ const QUOTED = /"[^"\\]*(?:\\.[^"\\]*)*"|'[^']*'|`[^`]*`/sy;
 const LIST = /\[\s*["'][^\]]{0,4000}\]/y;
 const YAML_BLOCK = /[|>][+-]?\r?\n(?<indent>[ \t]+)(?<value>.*(?:\r?\n\k<indent>.*)*)/dy;
 const REST_OF_LINE = /(?:(?![ \t]#|(?<=[ \t])#)[^\r\n])*/y;
-const WORD = /[^\s;&,"'<}]*/y;
+const WORD = /[^\s;&,"'<}]{0,4096}/y;
 const XML_SETTINGS = [
   /\b(?:key|name)="(?<name>[^"]+)"\s+value="(?<value>[^"]*)"/dgi,
   /\bvalue="(?<value>[^"]*)"\s+(?:key|name)="(?<name>[^"]+)"/dgi,
@@ -50,7 +50,8 @@ function settingAt(text: string, match: RegExpExecArray): Setting | undefined {
   if (quoted) return { name, value: quoted.slice(1, -1), start: start + 1, isQuoted: true };
   const block = at(YAML_BLOCK);
   if (block) return { ...spanOf(block), name, isQuoted: false };
-  const before = /[^\r\n]*$/.exec(text.slice(Math.max(0, match.index - 200), match.index))?.[0] ?? '';
+  const near = text.slice(Math.max(0, match.index - 200), match.index);
+  const before = near.slice(Math.max(near.lastIndexOf('\n'), near.lastIndexOf('\r')) + 1);
   const startsLine = /^[\s#;-]*((export|set) +|\/\/\S*:)?$/.test(before);
   const value = (at(LIST) ?? at(startsLine ? REST_OF_LINE : WORD))?.[0].trimEnd() ?? '';
   const isProse = separator === ':' && /(^|\s)[#;]/.test(before) && /^[A-Za-z]+[.,]?(\s|$)/.test(value);

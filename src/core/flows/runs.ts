@@ -53,7 +53,8 @@ export interface Ran {
 
 export async function stageOf(task: Task, sandbox: Sandbox, launcher: Launcher): Promise<Stage> {
   const { passEnv, checkEnv = [] } = (await planOf(task)).boundary;
-  const secrets = await launcherSecrets(launcher, [...passEnv, ...checkEnv]);
+  const own = await launcherSecrets(launcher, [...passEnv, ...checkEnv]);
+  const secrets = [...new Set([...own, ...(sandbox.secrets ?? [])])];
   return { repository: task.repository, workspace: workspaceOf(task), sandbox, launcher, secrets };
 }
 

@@ -18,6 +18,7 @@ import { secretsIn } from '../secrets';
 import { isActive } from '../task/record';
 import { addNote, definitionFolder, post, updateTask, workspaceOf, type Task } from '../task/task';
 import type { Workspace } from '../workspace/layout';
+import { followSharing, sharedSecrets } from './credentials';
 import { boundaryOf, furnished } from './furnish';
 import { planOf } from './plan';
 
@@ -41,6 +42,8 @@ export async function withSandbox<T>(
   const relink = () =>
     locate(task.repository).then(() => relinkWorkspace(workspace.dir, task.repository.commonDir));
   await relink();
+  if (launcher && !workspace.isGuest) await followSharing(task, workspace);
+  const shared = await sharedSecrets(task.repository, workspace);
   const setting: Setting = {
     name: plan.sandbox,
     repository: task.repository,
@@ -57,7 +60,8 @@ export async function withSandbox<T>(
   return withOpenSandbox(setting, (sandbox) => {
     // The repository can be moved while the sandbox is open.
     const wrap: Sandbox['wrap'] = (command) => relink().then(() => sandbox.wrap(command));
-    return action(furnished({ ...sandbox, wrap }, task.repository, plan));
+    const secrets = [...shared, ...(sandbox.secrets ?? [])];
+    return action(furnished({ ...sandbox, wrap, secrets }, task.repository, plan));
   });
 }
 

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { allowedHosts, approvedRequests } from '../config/approval';
+import { allowedHosts, approvedRequests, readAllowed } from '../config/approval';
 import { userSettings } from '../ecosystem/settings';
 import { asTaskyardError, TaskyardError } from '../errors';
 import { repeatIfMoved } from '../git/follow';
@@ -143,6 +143,7 @@ export async function baselineKey(task: Task, commit: string): Promise<BaselineK
     plan.boundary,
     await allowedHosts(task.repository),
     await approvedRequests(task.repository),
+    (await readAllowed(task.repository)).files,
     preparation,
   ]);
   return {

@@ -6,6 +6,7 @@ import { clip } from '../text';
 import { sweepWorkspaces } from '../workspace/discard';
 import type { Workspace } from '../workspace/layout';
 import { copyWorkspace, noteGrowth, resetWorkspace } from '../workspace/workspace';
+import { noteReplacements, sharingOf } from './credentials';
 import { refillSpare } from './machine/warm';
 import { planOf } from './plan';
 import { withSandbox, type SandboxOptions } from './sandbox';
@@ -29,12 +30,14 @@ export async function withNewWorkspace<T>(
   const isOwn = options.workspace === undefined;
   const position = { branch: record.name, commit };
   const { scope, workspace: settings } = await planOf(task);
+  const isShared = await sharingOf(task);
   const copy = () =>
     copyWorkspace(workspace, position, {
       repository,
       settings,
       from,
       signal,
+      isShared,
       scope: scope?.paths,
       omitted: pathsLeftOut(record.uncommitted, 'size').map((it) => it.replace(/\/$/, '')),
       ignored: pathsLeftOut(record.uncommitted, 'credentials'),
@@ -49,6 +52,7 @@ export async function withNewWorkspace<T>(
       task,
       `You may not read these, so the workspace lacks them: ${clip(unreadable.join(', '), 500)}`,
     );
+  await noteReplacements(task, workspace);
   return withSandbox(task, options, async (sandbox) => {
     await resetWorkspace(workspace, sandbox, position, copied);
     if (wantsSpare) refillSpare(repository);

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { readFolder } from '../file-names';
 import { gitList } from './git';
+import type { CheckoutListing } from './listing';
 
 /** What a build among the sources leaves there. */
 const CMAKE_PART = /^(CMakeCache\.txt|CMakeFiles\/|cmake_install\.cmake|CTestTestfile\.cmake)$/;
@@ -21,9 +22,10 @@ export async function outputFolders(root: string): Promise<string[]> {
 }
 
 /** Lines for a workspace's ignore file: those folders, and where cargo will build once the agent runs it. */
-export async function outputRules(root: string): Promise<string[]> {
-  const listed = await gitList(root, [...UNTRACKED, '--cached']);
-  const present = await generatedAmong(root, listed);
+export async function outputRules(root: string, listing: CheckoutListing): Promise<string[]> {
+  const untracked = listing.untracked.filter((entry) => path.posix.basename(entry) !== 'node_modules');
+  const listed = [...listing.tracked, ...untracked];
+  const present = await generatedAmong(root, untracked);
   const tracked = listed.filter((file) => /(^|\/)(Cargo\.toml$|target\/.)/.test(file));
   const targets = tracked
     .filter((file) => path.posix.basename(file) === 'Cargo.toml')

@@ -3,6 +3,7 @@ import { cp, mkdir, readFile, rename, stat, utimes, writeFile } from 'node:fs/pr
 import path from 'node:path';
 import { unlessMissing } from '../errors';
 import { askGit, askGitList, feedGit, git, gitList } from '../git/git';
+import type { CheckoutListing } from '../git/listing';
 import { ignoreRuleFor, outputRules } from '../git/output-folders';
 import type { Repository } from '../git/repository';
 import { SUBMODULE_MODE } from '../git/trees';
@@ -39,18 +40,25 @@ export interface Position {
   commit: string;
 }
 
+interface RepositoryOptions {
+  cone?: Cone;
+  ignored?: string[];
+  listing: Promise<CheckoutListing>;
+  filesMade: Promise<unknown>;
+}
+
 /** Writes both repositories, but for their index. The host's lies among the files, and so waits for those. */
 export async function writeRepositories(
   repository: Repository,
   workspace: Workspace,
   position: Position,
-  { cone, ignored = [], filesMade }: { cone?: Cone; ignored?: string[]; filesMade: Promise<unknown> },
+  { cone, ignored = [], listing, filesMade }: RepositoryOptions,
 ) {
   const [carried, borrowed, refs, outputs] = await Promise.all([
     carriedSettings(repository, position.commit),
     objectStores(repository),
     refFiles(repository),
-    outputRules(repository.root),
+    listing.then((it) => outputRules(repository.root, it)),
     filesMade,
   ]);
   const settings = [...carried, ...(cone ? SPARSE_SETTINGS : [])];

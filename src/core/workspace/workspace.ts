@@ -1,10 +1,13 @@
 import { mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { WorkspaceSettings } from '../config/schema';
+import { findCandidates } from '../credentials/search';
+import { listCheckout, type CheckoutListing } from '../git/listing';
 import type { Repository } from '../git/repository';
 import { captureWorkingTree, isUntouched } from '../git/working-tree';
 import type { Sandbox } from '../sandbox/sandbox';
 import { exists, withScratch } from '../store/files';
+import { filesBeside, hideCredentials, inheritCredentials, type IsShared } from './credentials';
 import { discardWorkspace } from './discard';
 import {
   backupStateFile,
@@ -31,6 +34,8 @@ interface WorkspaceSource extends Omit<Supply, 'workspace' | 'outside'> {
   omitted?: string[];
   /** Untracked files that come along as if they were ignored. */
   ignored?: string[];
+  /** Which credential files keep their real values. */
+  isShared: IsShared;
   /** An index of the checkout from before now. It is used up. */
   seenIndex?: string;
   signal?: AbortSignal;
@@ -53,10 +58,19 @@ export async function copyWorkspace(
   await mkdir(workspace.channel, { recursive: true });
   const outside = cone && !from ? await cone.foldersOutside(repository, position.commit) : [];
   const providing = provideFiles(order, { ...source, workspace, outside: [...outside, ...omitted] });
-  const writing = writeRepositories(repository, workspace, position, { cone, ignored, filesMade: providing });
+  const listing = listCheckout(repository.root);
+  const writing = writeRepositories(repository, workspace, position, {
+    cone,
+    ignored,
+    listing,
+    filesMade: providing,
+  });
+  const finding = from ? undefined : listing.then((it) => findCredentials(repository, position, it));
   try {
-    await Promise.allSettled([providing, writing]);
-    const [provided] = [await providing, await writing];
+    await Promise.allSettled([providing, writing, finding]);
+    const [provided, , found] = [await providing, await writing, await finding];
+    if (from) await inheritCredentials(workspace, from);
+    if (found) await hideCredentials(workspace, { ...found, isShared: source.isShared });
     const index = await giveIndex(workspace, source);
     const isPartial = cone !== undefined || provided.unreadable.length > 0;
     return { ...provided, index: index === 'exact' && isPartial ? 'close' : index };
@@ -67,6 +81,11 @@ export async function copyWorkspace(
   } finally {
     if (seenIndex) await rm(seenIndex, { force: true });
   }
+}
+
+async function findCredentials(repository: Repository, { commit }: Position, listing: CheckoutListing) {
+  const candidates = await findCandidates(repository.root, listing);
+  return { gitFolders: candidates.gitFolders, files: await filesBeside(repository, commit, candidates) };
 }
 
 /** Files that are untouched from before the copy until after it were copied as the earlier index has them. */
