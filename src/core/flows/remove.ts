@@ -16,23 +16,33 @@ import { workspaceExists } from '../workspace/workspace';
 import { collect } from './collect';
 import { abandonCloudJob } from './elsewhere/cloud';
 import { abandonSpell, refuseOpenSpell } from './elsewhere/spell';
+import { lacksRoom, withRoomToRemove } from './full-disk';
 import { refuseUncollected } from './landing/fitness';
 import { releaseSnapshot } from './landing/release-snapshot';
 import { stopTask } from './stop';
 import { collectPart, partPlaces, partsWithWorkspace } from './team/parts';
 import { withWorkspace } from './work';
 
+const WORKSPACE_KEPT =
+  'A disk was too full to collect its latest work, so its workspace stays until it is restored.';
+
 /**
  * Deletes the task's branch and workspace. Its commits stay under a ref of Taskyard's, and its runs stay too.
  * With `force`, a running task is stopped, and changes in nested repositories are given up.
  */
-export async function removeTask(task: Task, { force = false, isQuiet = false } = {}): Promise<void> {
+export function removeTask(task: Task, { force = false, isQuiet = false } = {}): Promise<void> {
+  const stop = async () => {
+    if (force)
+      await stopTask(task).catch((error: unknown) => {
+        // A host that does not answer is given up later.
+        if (!task.record.spell) throw error;
+      });
+  };
+  return withRoomToRemove(task, stop, () => removeStopped(task, force, isQuiet));
+}
+
+async function removeStopped(task: Task, force: boolean, isQuiet: boolean): Promise<void> {
   const { repository, record } = task;
-  if (force)
-    await stopTask(task).catch((error: unknown) => {
-      // A host that does not answer is given up below.
-      if (!task.record.spell) throw error;
-    });
   await whileOwning(task, async () => {
     if (force) await abandonSpell(task);
     refuseOpenSpell(task);
@@ -44,9 +54,15 @@ export async function removeTask(task: Task, { force = false, isQuiet = false } 
         'git',
         `${record.name} is checked out in ${checkout}. Switch to another branch there first.`,
       );
-    const collecting = collect(task);
-    if (force) await collecting.catch(() => keepFiles(task));
-    else refuseUncollected(task, await collecting, 'Copy those changes out, or give them up with --force.');
+    let keepsWorkspace = false;
+    const collected = await collect(task).catch(async (error: unknown) => {
+      if (await lacksRoom(task)) keepsWorkspace = await workspaceExists(workspaceOf(task));
+      else if (force) await keepFiles(task);
+      else throw error;
+      return undefined;
+    });
+    if (collected && !force)
+      refuseUncollected(task, collected, 'Copy those changes out, or give them up with --force.');
     for (const part of await partsWithWorkspace(task)) {
       const collectingPart = collectPart(task, part);
       await (force ? collectingPart.catch(() => keepFiles(task, part.workspace)) : collectingPart);
@@ -55,11 +71,16 @@ export async function removeTask(task: Task, { force = false, isQuiet = false } 
     const published = lastCounterparts(task.record)?.branch;
     // A branch that was not collected may hold a person's commits, so it stays.
     if (published && (await resolveRef(repository, branchRef(task))) === published) {
-      await git(repository.root, ['update-ref', '-d', branchRef(task), published]);
+      await git(repository.root, ['update-ref', '-d', branchRef(task), published]).catch(
+        async (error: unknown) => {
+          if (!(await lacksRoom(task))) throw error;
+        },
+      );
     }
     await updateTask(task, { removed: true });
-    for (const purpose of ['workspace', 'baseline', 'check'] as const)
-      await discardWorkspace(workspaceOf(task, purpose));
+    if (keepsWorkspace) await addNote(task, WORKSPACE_KEPT);
+    else await discardWorkspace(workspaceOf(task));
+    for (const purpose of ['baseline', 'check'] as const) await discardWorkspace(workspaceOf(task, purpose));
     for (const { workspace } of partPlaces(task)) await discardWorkspace(workspace);
     await sweepWorkspaces();
     if (!isQuiet) await post(task, 'PROGRESS', 'Removed. Its work can be restored.');
@@ -105,6 +126,9 @@ export function restoreTask(task: Task): Promise<void> {
     if (!branch) await moveRef(repository, branchRef(task), tip, '');
     await updateTask(task, { removed: false, ...counterpartFields({ work: history.tip.id, branch: tip }) });
     await post(task, 'PROGRESS', 'Restored.');
+    // One that stayed on a full disk may lack its ignored files, and so is made anew.
+    if ((await workspaceExists(workspaceOf(task))) && (await collect(task)).uncollected.length === 0)
+      await discardWorkspace(workspaceOf(task));
     if (record.runs.length > 0 && !record.landed && !hostName(record.choices))
       await withWorkspace(task, { signal }, () => Promise.resolve());
   });
