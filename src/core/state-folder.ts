@@ -6,8 +6,9 @@ import { stateHome } from './home';
 // The state folder holds copies of checkouts, prompts and keys, so no other user may enter it.
 
 const FOLDERS = [
-  ...(['buses', 'containers', 'copies', 'drafts', 'environments', 'filling', 'in-place'] as const),
-  ...(['keys', 'logins', 'queue', 'repositories', 'resources', 'setups', 'trash'] as const),
+  ...(['buses', 'containers', 'copies', 'drafts', 'environments', 'filling', 'folders'] as const),
+  ...(['git-guards', 'in-place', 'keys', 'logins', 'placeholders', 'queue', 'repositories'] as const),
+  ...(['resources', 'setups', 'taken-out', 'trash'] as const),
 ];
 const OWN_FILE = /^(workspaces\.json|authority\.json|reserve$)/;
 const STICKY = 0o1000;
@@ -34,8 +35,8 @@ export function protectStateHome(): void {
   const home = stateHome();
   if (!isOpenToOthers(home)) return;
   const isOwn = (name: string) => FOLDERS.some((it) => it === name) || OWN_FILE.test(name);
-  const isShared = (statSync(home).mode & STICKY) !== 0 || !readdirSync(home).every(isOwn);
-  if (!isShared) makePrivate(home);
+  const isShared = () => (statSync(home).mode & STICKY) !== 0 || !readdirSync(home).every(isOwn);
+  if (path.basename(home) === 'taskyard' || !isShared()) makePrivate(home);
   if (isOpenToOthers(home)) for (const name of FOLDERS) makePrivate(path.join(home, name));
 }
 

@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { approve, approvedRequests } from '../../src/core/config/approval';
 import { openRepository } from '../../src/core/git/repository';
+import { digest } from '../../src/core/text';
 import { needSandbox } from '../support/tools';
 import { CHECK, eventually, script, SOLVE, useStateHome, useWorlds } from '../support/world';
 
@@ -147,6 +148,7 @@ describe("a repository's identity", () => {
   it('is given to state that was stored without one, and again if it was deleted', async () => {
     const world = await approved();
     const { stateDir } = await openRepository(world.repo);
+    assert.equal(path.basename(stateDir), `project-${digest(world.path('.git'), 10)}`);
     for (const files of [
       ['.git/taskyard-id'],
       ['.git/taskyard-id', `${stateDir}/key`, `${stateDir}/location`],

@@ -1,7 +1,7 @@
 import { createHash, createHmac, randomBytes } from 'node:crypto';
 import path from 'node:path';
 import * as z from 'zod';
-import { stateHome } from '../home';
+import { stateFolder } from '../state-folder';
 import { withLock } from '../store/lock';
 import { readRecordIfWhole, writeRecord } from '../store/records';
 import { keyOfSameType } from './private-key';
@@ -98,7 +98,7 @@ function bytesFrom(seed: string, length: number): Buffer {
 
 /** What `make` gave the first time, for this user. */
 async function remembered(name: string, make: () => string): Promise<string> {
-  const file = path.join(stateHome(), 'placeholders', `${name}.json`);
+  const file = path.join(stateFolder('placeholders'), `${name}.json`);
   const read = async () => (await readRecordIfWhole(file, kept))?.value;
   const write = async (value: string) => writeRecord(file, { value }).then(() => value);
   return (await read()) ?? withLock(file, async () => (await read()) ?? write(make()));

@@ -17,8 +17,8 @@ const COPIES_DELETED =
  */
 export async function withRoomToRemove(
   task: Task,
-  stop: () => Promise<void>,
   remove: () => Promise<void>,
+  stop = () => Promise.resolve(),
 ): Promise<void> {
   if (!(await isDiskFull(stateHome()))) return stop().then(remove);
   await useReserve();

@@ -15,12 +15,17 @@ import { whileOwning } from '../task/owner';
 import { deleteRefs, refsOf } from '../task/refs';
 import { taskFolder, type Task } from '../task/task';
 import { emptyTrash } from '../workspace/trash';
+import { withRoomToRemove } from './full-disk';
 import { removeTask } from './remove';
 
 /** Removes the task, and deletes for good all that it stored. What it has landed or pushed stays. */
 export async function purgeTask(task: Task, { force = false } = {}): Promise<void> {
-  const { repository } = task;
   if (!task.record.removed) await removeTask(task, { force, isQuiet: true });
+  await withRoomToRemove(task, () => purgeRemoved(task));
+}
+
+async function purgeRemoved(task: Task): Promise<void> {
+  const { repository } = task;
   await whileOwning(task, async () => {
     if (!task.record.removed)
       throw new TaskyardError('busy', `${task.record.name} was restored meanwhile, so it was not purged.`);

@@ -38,7 +38,7 @@ export function removeTask(task: Task, { force = false, isQuiet = false } = {}):
         if (!task.record.spell) throw error;
       });
   };
-  return withRoomToRemove(task, stop, () => removeStopped(task, force, isQuiet));
+  return withRoomToRemove(task, () => removeStopped(task, force, isQuiet), stop);
 }
 
 async function removeStopped(task: Task, force: boolean, isQuiet: boolean): Promise<void> {

@@ -49,7 +49,7 @@ export function findStateDir(folders: GitFolders): string {
 
 /** Makes the repository's folder of state, and gives the repository its id. Comes before anything lasting is stored. */
 export function register({ stateDir, ...folders }: GitFolders & { stateDir: string }): void {
-  // Outside a repository, run-agent.sh has the state folder itself.
+  // Outside a repository, run-agent.sh keeps its state elsewhere.
   if (path.dirname(stateDir) !== stateFolder('repositories')) return;
   mkdirSync(stateDir, { recursive: true });
   const ids = readIds(folders.commonDir);

@@ -12,6 +12,7 @@ import { copyRef, counterpartFields, withoutSnapshot, type Counterparts } from '
 import { taskAt } from './branches';
 import { localTaskKey, TRAILERS } from './format';
 import { changeOf, commitBeneath, readHistory, readRequests, type History } from './history';
+import { landedRef } from './landed';
 import { INTERRUPTED } from './owner';
 import { settledState, type TaskRecord } from './record';
 import {
@@ -136,10 +137,23 @@ async function startOfSuccessor({ repository, id, record }: Task): Promise<strin
   return times.sort()[0];
 }
 
-/** The commit with the task's verdict, if the branch that it was landed on still holds it. */
+/** Where the landing left no ref, it is the commit with the task's verdict, if its branch still holds that. */
 async function findLanding(task: Task, history: History): Promise<TaskRecord['landed']> {
   const { repository, id, record } = task;
   const since = ['--not', commitBeneath(history), '--'];
+  const branchOf = async (commit: string) => {
+    const [first] = await readCommits(repository, [
+      '-1',
+      '--basic-regexp',
+      `--grep=^${TRAILERS.landed}: `,
+      commit,
+      '--',
+    ]);
+    return first && trailerOf(first.message, TRAILERS.landed);
+  };
+  const noted = await resolveRef(repository, landedRef(task));
+  const notedOn = noted && (await branchOf(noted));
+  if (noted && notedOn) return { branch: notedOn, commit: noted };
   const judged = await readCommits(repository, [
     '--basic-regexp',
     `--grep=^${TRAILERS.verdict}: `,
@@ -149,14 +163,7 @@ async function findLanding(task: Task, history: History): Promise<TaskRecord['la
   for (const { id: commit, message } of judged) {
     if (!trailersOf(message, TRAILERS.task).some((it) => it === record.file || it === localTaskKey(id)))
       continue;
-    const [first] = await readCommits(repository, [
-      '-1',
-      '--basic-regexp',
-      `--grep=^${TRAILERS.landed}: `,
-      commit,
-      ...since,
-    ]);
-    const branch = first && trailerOf(first.message, TRAILERS.landed);
+    const branch = await branchOf(commit);
     const tip = branch && (await resolveRef(repository, `refs/heads/${branch}`));
     if (branch && tip && (await isAncestor(repository, commit, tip))) return { branch, commit };
   }
