@@ -1,3 +1,4 @@
+import { repeatIfMoved } from '../git/follow';
 import { whileReading } from '../host/copy';
 import type { Sandbox } from '../sandbox/sandbox';
 import { addNote, seenIndexFile, workspaceOf, type Task } from '../task/task';
@@ -5,6 +6,7 @@ import { pathsLeftOut } from '../task/uncommitted';
 import { clip } from '../text';
 import { sweepWorkspaces } from '../workspace/discard';
 import type { Workspace } from '../workspace/layout';
+import { keepReserve } from '../workspace/reserve';
 import { copyWorkspace, noteGrowth, resetWorkspace } from '../workspace/workspace';
 import { noteReplacements, sharingOf } from './credentials';
 import { refillSpare } from './machine/warm';
@@ -45,7 +47,9 @@ export async function withNewWorkspace<T>(
       isAwaited: isOwn,
       seenIndex: isOwn ? seenIndexFile(task) : undefined,
     });
-  const copied = await (record.order && !from ? whileReading(repository, copy) : copy());
+  const copied = await (record.order && !from
+    ? whileReading(repository, copy)
+    : repeatIfMoved(repository, copy));
   const { unreadable, wantsSpare } = copied;
   if (isOwn && unreadable.length > 0)
     await addNote(
@@ -62,5 +66,5 @@ export async function withNewWorkspace<T>(
 
 /** Keeps the account of the disk, once a task's work is over. A failure here must not hide how that went. */
 export async function settleSpace(task: Task): Promise<void> {
-  await Promise.allSettled([noteGrowth(workspaceOf(task)), sweepWorkspaces()]);
+  await Promise.allSettled([noteGrowth(workspaceOf(task)), sweepWorkspaces(), keepReserve()]);
 }
