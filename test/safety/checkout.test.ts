@@ -51,6 +51,8 @@ describe("the user's git state", () => {
       `${SOLVE}; echo edited >> lib/b; rm lib/gone; echo new > lib/new; echo A > app/a`,
     );
 
+    const { error } = await world.refused(3, 'checkout_conflict', 'apply', 'fix');
+    assert.match(error.message, /intent-to-add:\n {2}- app\/intended/);
     await world.ok('land', 'fix');
     assert.equal(
       world.git('diff', '--name-status', 'origin/main', 'main', '--', 'lib', 'docs'),

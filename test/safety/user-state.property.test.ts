@@ -104,7 +104,10 @@ async function check(world, it) {
   return 'done';
 }
 
-function mayConflict({ files, rival, added, command }) {
+function mayConflict({ files, rival, added, command, sparse }) {
+  const isMovedOut = ({ task }, index) => task === 'rename' && isOutside(movedName(FILES[index]));
+  if (command === 'apply' && sparse === 'index' && (added.some(isOutside) || files.some(isMovedOut)))
+    return true;
   const conflicts = ({ task, clash, deleted, staged, unstaged, marks }) => {
     const isEdited = clash || staged || unstaged !== 'none';
     if (task === 'rename' && command === 'apply' && marks.length > 0 && isEdited) return true;

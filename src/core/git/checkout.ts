@@ -54,6 +54,7 @@ export async function mergeIntoFiles(checkout: Repository, step: Step): Promise<
       if (await hasSparseIndex(checkout)) await collapseIndex(checkout, index);
     }
     const outsideSparse = sparse ? await outsideSparsePatterns(checkout, files) : [];
+    await refuseToBreakSparseIndex(checkout, merge, outsideSparse);
     const marked = files.filter((file) => isMarked(entries.get(file)) && !(sparse && absent.has(file)));
     return { ...(await planSwitch(checkout, merge, new Set())), applied: { files, marked, outsideSparse } };
   });
@@ -190,6 +191,14 @@ async function refuseToRevealEdits(checkout: Repository, merge: FileMerge, origi
   const edited = new Set(await gitList(checkout.root, args));
   const revealed = gone.filter((file) => edited.has(file)).map((file) => `${file} ${HIDDEN}`);
   refuse('The task moves files that hold edits of yours', revealed, 'Copy those edits out and undo them');
+}
+
+/** An untracked file in a collapsed folder has the user's next `git status` run into the fault that `collapseIndex` avoids. */
+async function refuseToBreakSparseIndex(checkout: Repository, { files }: FileMerge, outside: string[]) {
+  if (outside.every((file) => files.entries.has(file)) || !(await hasSparseIndex(checkout))) return;
+  const problem =
+    'The task adds files outside your sparse index, which git can then corrupt, as these are intent-to-add';
+  refuse(problem, await intentToAdd(checkout, files.index), 'Stage or unstage them');
 }
 
 /** The part of `merge` that happens on disk. */

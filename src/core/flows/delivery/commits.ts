@@ -16,6 +16,7 @@ import { keysIn } from '../../leaks/formats';
 import { findOutgoing } from '../../leaks/outgoing';
 import { TRAILERS } from '../../task/format';
 import { commitBeneath, type History } from '../../task/history';
+import { keepObjects } from '../../task/in-use';
 import { beginStep, type Task } from '../../task/task';
 import { bulleted } from '../../text';
 import { refuseSnapshot } from '../../vcs/git-snapshot';
@@ -93,6 +94,7 @@ export async function commitToPush(
     { onto, isAhead, isMoved: onto === rewrite?.onto },
     request,
   );
+  await keepObjects(task, 'publishing', [onto, candidate.base, ...candidate.changes.map((it) => it.tree)]);
   const { commits } = await prepareCommits(task, history, candidate, destination).catch((error: unknown) => {
     throw error instanceof HookFailure ? refusalOf(task, history, error, request.branch) : error;
   });
@@ -100,6 +102,7 @@ export async function commitToPush(
   const tree = commits.at(-1)?.tree;
   if (!tree) return { commit: onto, source: candidate.tree };
   const commit = await writeCommits(repository, onto, commits);
+  await keepObjects(task, 'publishing', [commit]);
   const report = await requireGreen(task, history, { onto, tree, commit }, request);
   const changes = await withVerdict(task, commits, destination, report);
   return {

@@ -8,6 +8,7 @@ import { refuseOutgoing, REWRITE_ADVICE, type Outgoing } from '../../leaks/outgo
 import { withLock } from '../../store/lock';
 import { awaitsPick } from '../../task/attempts';
 import type { History } from '../../task/history';
+import { keepObjects, withObjectsInUse } from '../../task/in-use';
 import { whileOwning } from '../../task/owner';
 import { needsNoChecks } from '../../task/record';
 import { beginStep, post, updateTask, type Task } from '../../task/task';
@@ -100,6 +101,7 @@ export async function pushCollected(
     await beginStep(task, `Pushing to ${remote}/${branch}`);
     const there = await fetchBranch(repository, target, signal);
     const made = await commitToPush(task, history, there, { ...options, ...target, signal, reports, rules });
+    await keepObjects(task, 'publishing', [made.commit]);
     await refuseSecrets(task, { commit: made.commit, remote, there: there ? [there] : [] }, options);
     if (await pushCommit(repository, target, made.commit, signal)) return notePushed(task, made);
     if (left > 1) return attempt(left - 1);
@@ -107,7 +109,11 @@ export async function pushCollected(
   };
   // In turn, or each of two tasks for one branch would void the other's checks.
   const lock = path.join(repository.stateDir, 'pushing', encodeURIComponent(branch).slice(0, 200));
-  const commit = await withLock(lock, () => attempt(ATTEMPTS), signal);
+  const commit = await withLock(
+    lock,
+    () => withObjectsInUse([task], 'publishing', () => attempt(ATTEMPTS)),
+    signal,
+  );
   const tree = await treeOf(repository, commit);
   const report = reports.findLast((it) => it.tree === tree);
   await updateTask(task, {
@@ -130,5 +136,6 @@ async function refuseSecrets(task: Task, outgoing: Outgoing, { acceptFlags }: Fi
 export async function checkedCommit(task: Task, history: History, options: FitOptions, signal: AbortSignal) {
   const target = { remote: (await planOf(task)).delivery.remote, branch: task.record.name };
   const request = { ...options, ...target, signal, rules: await readRules(task.repository) };
-  return (await commitToPush(task, history, undefined, { ...request, place: 'your last commit' })).commit;
+  const make = () => commitToPush(task, history, undefined, { ...request, place: 'your last commit' });
+  return (await withObjectsInUse([task], 'publishing', make)).commit;
 }
