@@ -225,6 +225,8 @@ export const taskRecord = z.object({
   tool: toolRecord.optional(),
   cloud: cloudJob.optional(),
   watched: watched.optional(),
+  /** Set while a watcher holds work that it did not push: the remote's commit that this work builds on. */
+  withheldSince: z.string().optional(),
   spell: openSpell.optional(),
   /** What the host of its latest spell chose. */
   ranOn: z.object({ sandbox: z.string().optional(), node: z.string().optional() }).optional(),

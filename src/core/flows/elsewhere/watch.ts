@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import path from 'node:path';
 import { loadConfig } from '../../config/config';
 import { asTaskyardError, TaskyardError } from '../../errors';
-import { commitsBetween, withTrailers, writeCommit, writeCommits } from '../../git/commits';
+import { withTrailers, writeCommit } from '../../git/commits';
 import { fetchBranch, pushCommit } from '../../git/remote';
 import { isAncestor, moveRef, resolveRef, treeOf } from '../../git/repository';
 import { removeFolder } from '../../store/files';
@@ -15,16 +15,16 @@ import { isActive, type Choices } from '../../task/record';
 import { reloadTask, taskFolder, updateTask, workRef, type Task } from '../../task/task';
 import type { TaskView } from '../../task/view';
 import { bulleted, clip, plainText } from '../../text';
-import { VERDICT_TEXT } from '../../verdict/verdict';
+import { isPassing, VERDICT_TEXT } from '../../verdict/verdict';
 import { readClaim, swapClaim, type Board, type Claim } from '../../watch/claims';
 import { fetchPushed, isHeld, openRequest, type Pushed } from '../../watch/requests';
 import { collect, combine } from '../collect';
-import { publishable } from '../landing/secrets';
 import { removeTask } from '../remove';
 import { redacted } from '../secrets';
 import { startTask } from '../start';
 import { showTask } from '../status';
 import { resumeFollowing } from './catch-up';
+import { outgoingWork, withWithheldWork } from './watch-result';
 
 // One round of `taskyard watch`. What a watcher owes the remote is in each task's record, so one that is started
 // again goes on where it was.
@@ -73,11 +73,11 @@ async function take(watch: Watch, pushed: Pushed): Promise<void> {
   if (watch.settled.has(mark)) return;
   const claim = await readClaim(watch, task.id);
   const request = await openRequest(pushed, claim);
-  const { watched, isFetched, state, landed } = await reloadTask(task);
+  const { watched, withheldSince, isFetched, state, landed } = await reloadTask(task);
   if (!request && !isHeld(claim)) watch.settled.add(mark);
   if (!request || watched || landed || isActive(state)) return;
   // A task that was written here may have work that is nowhere else.
-  if (!isFetched && !(await isAncestor(task.repository, await tipOf(task), tip))) return;
+  if (!isFetched && !withheldSince && !(await isAncestor(task.repository, await tipOf(task), tip))) return;
   const key = randomUUID();
   // First, so that a claim is never left with no watcher that knows it.
   await updateTask(task, { watched: { remote: watch.remote, key, tip, hasStarted: false } });
@@ -116,8 +116,11 @@ async function begin(watch: Watch, task: Task, tip: string): Promise<void> {
   }));
   try {
     await whileOwning(task, async () => {
-      await moveRef(task.repository, workRef(task), tip);
-      await collect(task, { rewrite: () => Promise.resolve(tip) });
+      if (task.record.withheldSince) await collect(task);
+      const start = await withWithheldWork(task, tip);
+      await moveRef(task.repository, workRef(task), start);
+      await collect(task, { rewrite: () => Promise.resolve(start) });
+      if (start !== tip) await updateTask(task, { withheldSince: tip });
     });
     // The result goes back to the branch, and all that the task holds is on the remote already.
     await startTask(task, { ...watch.choices, pushTo: false, sendsSnapshot: true });
@@ -129,18 +132,19 @@ async function begin(watch: Watch, task: Task, tip: string): Promise<void> {
 }
 
 async function pushBack(watch: Watch, task: Task, view: TaskView, claim: Claim): Promise<void> {
-  const result = await whileOwning(task, async () =>
+  const pushed = await whileOwning(task, async () =>
     pushResult(watch, task, view, (await collect(task)).tip.id),
   );
-  await swapClaim(watch, task.id, claim, { ...claim, until: undefined, result });
+  await swapClaim(watch, task.id, claim, { ...claim, until: undefined, result: pushed?.result });
   await updateTask(task, { watched: undefined });
-  if (result) watch.onNews('pushed', view);
-  const isWithheld = task.record.flags.some(({ kind }) => kind === 'secret');
-  if (result && task.record.isFetched && !isWithheld) await removeTask(task, { isQuiet: true });
+  if (!pushed) return;
+  const { isFetched, withheldSince } = task.record;
+  watch.onNews('pushed', withheldSince ? notReady(view) : pushed.view);
+  if (isFetched && !withheldSince) await removeTask(task, { isQuiet: true });
 }
 
 /** Never by force, and not to a branch that was deleted. */
-async function pushResult(watch: Watch, task: Task, view: TaskView, work: string) {
+async function pushResult(watch: Watch, task: Task, known: TaskView, work: string) {
   const { remote, signal } = watch;
   const { repository, record } = task;
   const target = { remote, branch: record.name };
@@ -155,31 +159,28 @@ async function pushResult(watch: Watch, task: Task, view: TaskView, work: string
       return undefined;
     }
     // The answer to an earlier push was lost.
-    if (there === record.watched?.result) return there;
-    const { onto, refusal } = await withoutSecrets(task, there, await combine(task, sent, there, work));
-    const text = refusal ? `Result: withheld\n\n${refusal}` : outcomeText(view, there !== sent);
+    if (there === record.watched?.result) return { result: there, view: known };
+    const combined = await combine(task, sent, there, work);
+    const { onto, refusal, report } = await outgoingWork(task, there, combined, signal);
+    const view = report ? { ...(isPassing(report.verdict) ? known : notReady(known)), report } : known;
+    const text = refusal ? `Result: withheld\n\n${refusal}` : outcomeText(view, there !== sent && !report);
     const message = withTrailers(await redacted(task, text), [[TRAILERS.task, record.file]]);
     const result = await writeCommit(repository, { tree: await treeOf(repository, onto), message }, [onto]);
-    await updateTask(task, ({ watched }) => ({ watched: watched && { ...watched, result } }));
-    if (await pushCommit(repository, target, result, signal)) return result;
+    await updateTask(task, ({ watched }) => ({
+      watched: watched && { ...watched, result },
+      withheldSince: refusal ? sent : undefined,
+    }));
+    if (!(await pushCommit(repository, target, result, signal))) continue;
+    // A task that was written here takes a follow-up only while the remote holds all its commits.
+    if (!record.isFetched && !refusal && onto !== work)
+      await collect(task, { rewrite: () => Promise.resolve(onto) });
+    return { result, view };
   }
   throw new TaskyardError('git', `${remote}/${record.name} keeps moving, so the result was not pushed yet.`);
 }
 
-/** Work that holds a secret of this machine's stays here. Other flagged work is pushed, and its result says so. */
-async function withoutSecrets(
-  task: Task,
-  there: string,
-  work: string,
-): Promise<{ onto: string; refusal?: string }> {
-  const commits = await commitsBetween(task.repository, there, work);
-  try {
-    const clean = await publishable(task, there, commits, { acceptFlags: true });
-    return { onto: clean === commits ? work : await writeCommits(task.repository, there, clean) };
-  } catch (error) {
-    if (!(error instanceof TaskyardError) || error.category !== 'secret') throw error;
-    return { onto: there, refusal: error.message };
-  }
+function notReady(view: TaskView): TaskView {
+  return view.state === 'ready' ? { ...view, state: 'unverified' } : view;
 }
 
 /** For the empty commit that ends a result, where whoever pushed the task will look. */
