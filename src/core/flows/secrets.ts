@@ -9,8 +9,9 @@ import { findInText, findLeaks, remaining, type Search } from '../leaks/find';
 import { keysIn } from '../leaks/formats';
 import { redactText, searchable } from '../leaks/values';
 import { commitBeneath, readHistory } from '../task/history';
-import type { Task } from '../task/task';
+import { workspaceOf, type Task } from '../task/task';
 import type { Flag } from '../verdict/flags';
+import { placeholdersIn } from './credentials';
 
 // Which secrets a task's commits and texts are searched for.
 
@@ -38,7 +39,12 @@ export async function searchOf(task: Task, onto?: string, known?: string[]): Pro
     const tips = await Promise.all(refs.map((ref) => resolveRef(repository, ref)));
     return [onto ?? commitBeneath(await readHistory(task)), ...tips.flatMap((tip) => tip ?? [])];
   };
-  return { values: searchable([...ofAgents, ...ofFiles.map(({ value }) => value)]), bases };
+  // A placeholder is no secret, but in the user's files it would pass for the real value.
+  const placeholders = await placeholdersIn(workspaceOf(task));
+  return {
+    values: [...searchable([...ofAgents, ...ofFiles.map(({ value }) => value)]), ...placeholders],
+    bases,
+  };
 }
 
 /** The secrets that a task's change, between two trees, would bring into the repository. */

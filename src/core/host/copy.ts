@@ -5,10 +5,12 @@ import { hasCode, TaskyardError, unlessMissing } from '../errors';
 import { git, gitList } from '../git/git';
 import { talk } from '../git/remote';
 import { openRepository, type Repository } from '../git/repository';
+import { isWithin } from '../home';
 import { hold, letGo, liveHolders } from '../process/holders';
 import { stateFolder } from '../state-folder';
 import { entryAt, exists, removeFolder } from '../store/files';
 import { withLock } from '../store/lock';
+import { readGivenFiles } from '../workspace/credentials';
 import type { Workspace } from '../workspace/layout';
 import { move, setAside, trashFolder } from '../workspace/trash';
 import type { Order } from './order';
@@ -59,8 +61,12 @@ export async function whileReading<T>(copy: Repository, action: () => Promise<T>
 }
 
 /** Moves the ignored files of a workspace that no agent has been in to the copy, for later tasks to start with. */
-export async function keepBuild(copy: Repository, { files }: Workspace): Promise<void> {
-  const built = await gitList(files, ['ls-files', '-z', '-o', '-i', '--exclude-standard', '--directory']);
+export async function keepBuild(copy: Repository, workspace: Workspace): Promise<void> {
+  const { files } = workspace;
+  const ignored = await gitList(files, ['ls-files', '-z', '-o', '-i', '--exclude-standard', '--directory']);
+  // Placeholders must not take the place of the copy's own credentials.
+  const replaced = (await readGivenFiles(workspace))?.filter((it) => it.replaced.length > 0) ?? [];
+  const built = ignored.filter((entry) => !replaced.some(({ file }) => isWithin(entry, file)));
   if (built.length === 0) return;
   const outdated = path.join(copy.stateDir, 'outdated');
   await withLock(lockOf(copy), async () => {

@@ -6,6 +6,7 @@ import { settleGitGuards } from '../sandbox/git-controls/guard';
 import { stateFolder } from '../state-folder';
 import { listFolder, removeFolder } from '../store/files';
 import { readRecordIfWhole, writeRecord } from '../store/records';
+import { readGivenFiles, writeGivenFiles } from '../workspace/credentials';
 import { workspaceAt, type Workspace } from '../workspace/layout';
 import { recordInterruption, runRef, type RunRef } from './folder';
 import { appendEvents } from './transcript';
@@ -35,6 +36,7 @@ export async function makeGuest(host: Workspace, run?: RunRef): Promise<Workspac
   await Promise.all([
     run && noteRun(guest, run),
     cp(path.join(host.dir, 'borrowed'), path.join(dir, 'borrowed')),
+    readGivenFiles(host).then((given) => given && writeGivenFiles(guest, given)),
   ]);
   return guest;
 }

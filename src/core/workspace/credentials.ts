@@ -60,22 +60,34 @@ export async function filesBeside({ root }: Repository, commit: string, { tracke
   return files.filter(({ file }) => !inCommit.has(file) && !linked.has(file));
 }
 
-/** Takes the credentials out of a new copy of the checkout, before any sandbox opens on it. */
-export async function hideCredentials(
-  workspace: Workspace,
-  { files, gitFolders, isShared }: { files: LocalFile[]; gitFolders: string[]; isShared: IsShared },
-): Promise<void> {
-  const given: GivenFile[] = [];
-  for (const local of files) {
-    const bytes = await readBelow(workspace.files, local.file);
-    if (bytes) given.push(await give(workspace.files, local, bytes, isShared(local.file)));
-  }
-  for (const folder of gitFolders) await removeGitLogins(workspace.files, folder);
+interface Hiding {
+  files: LocalFile[];
+  gitFolders: string[];
+  isShared: IsShared;
+}
+
+/** Takes the credentials out of a new workspace, before any sandbox opens on it. */
+export async function hideCredentials(workspace: Workspace, hiding: Hiding): Promise<void> {
+  const given = await hideInCopy(workspace.files, hiding);
   await removeSubmoduleLogins(workspace);
   await writeGivenFiles(workspace, given);
 }
 
-/** The same for a copy of another workspace, whose files are done. Its git folders come from the checkout. */
+/** `root` is a copy of the checkout, or of parts of it. */
+export async function hideInCopy(
+  root: string,
+  { files, gitFolders, isShared }: Hiding,
+): Promise<GivenFile[]> {
+  const given: GivenFile[] = [];
+  for (const local of files) {
+    const bytes = await readBelow(root, local.file);
+    if (bytes) given.push(await give(root, local, bytes, isShared(local.file)));
+  }
+  for (const folder of gitFolders) await removeGitLogins(root, folder);
+  return given;
+}
+
+/** For a copy of another workspace, whose files are done. Its git folders come from the checkout. */
 export async function inheritCredentials(workspace: Workspace, from: Workspace): Promise<void> {
   await removeSubmoduleLogins(workspace);
   const given = await readGivenFiles(from);

@@ -32,6 +32,7 @@ import {
   whileLocked,
   writeContainer,
 } from './container';
+import { withSharedCredentials } from './credentials';
 import { engineEnvironment, findEngine } from './engine';
 import { readFrozen, type Frozen } from './frozen';
 import { pullIfMissing } from './image';
@@ -51,16 +52,20 @@ export const devcontainer: SandboxProvider = {
 
 type Environment = Omit<ToolSettings, 'script'>;
 
-const remoteEnvironment = z.object({ variables: z.record(z.string(), z.string()) });
+const remoteEnvironment = z.object({
+  key: z.string().optional(),
+  variables: z.record(z.string(), z.string()),
+});
 
 async function open(request: SandboxRequest): Promise<Sandbox> {
   const { workspace, signal } = request;
-  const frozen = await readFrozen(request.definition);
-  if (!frozen)
+  const stored = await readFrozen(request.definition);
+  if (!stored)
     throw new TaskyardError(
       'state',
       "The task's copy of its devcontainer definition is gone. Start the task again.",
     );
+  const frozen = await withSharedCredentials(request.repository, stored);
   await findEngine(frozen.engine);
   const holder = await hold(holdersOf(workspace));
   const endings: (() => Promise<void>)[] = [];
@@ -248,7 +253,7 @@ async function readEnvironment(
 ): Promise<Record<string, string>> {
   const file = path.join(request.definition, 'environment.json');
   const known = await readRecordIfWhole(file, remoteEnvironment);
-  if (known) return known.variables;
+  if (known?.key === frozen.key) return known.variables;
   const printed = await runCli(request, frozen, {
     step: "Reading the container's variables",
     args: [...args, 'cat', '/proc/self/environ'],
@@ -257,6 +262,6 @@ async function readEnvironment(
   const variables = Object.fromEntries(
     pairs.filter(([name = '']) => !/^(|_|PWD|OLDPWD|SHLVL|HOSTNAME|TERM)$/.test(name)),
   ) as Record<string, string>;
-  await writeRecord(file, { variables });
+  await writeRecord(file, { key: frozen.key, variables });
   return variables;
 }

@@ -12,6 +12,7 @@ import { digestFolder, removeFolder } from '../../store/files';
 import { readRecordIfWhole, writeRecord } from '../../store/records';
 import { digest } from '../../text';
 import { examineCompose } from './compose';
+import { credentialFilesOf, hideInFolder, withoutCredentials } from './credentials';
 import {
   BUILT_IN,
   chooseDefinition,
@@ -137,7 +138,8 @@ export async function freezeDefinition(
   folder: string,
 ): Promise<Frozen> {
   const { root } = repository;
-  const frozen = await examineDefinition(repository, config, name);
+  const credentials = await credentialFilesOf(repository);
+  const frozen = await withoutCredentials(await examineDefinition(repository, config, name), credentials);
   const [files, next] = [path.join(folder, 'files'), path.join(folder, 'next')];
   await removeFolder(next);
   await mkdir(next, { recursive: true, mode: 0o700 });
@@ -150,6 +152,7 @@ export async function freezeDefinition(
     build.dockerfile = `Dockerfile.${index}`;
     if (isInFolder(root, build.context)) build.context = path.relative(root, build.context);
   }
+  await hideInFolder(repository, next, credentials);
   frozen.filesKey = await digestFolder(next);
   frozen.key = digest(JSON.stringify(frozen), 16);
   for (const stale of [files, path.join(folder, 'images.json'), path.join(folder, 'environment.json')])

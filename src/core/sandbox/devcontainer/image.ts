@@ -11,6 +11,7 @@ import { readRecordIfWhole, writeRecord } from '../../store/records';
 import { digest } from '../../text';
 import type { SandboxRequest } from '../sandbox';
 import { runCli } from './cli';
+import { withSafeContext } from './credentials';
 import { containerWishes, variablesIn } from './definition';
 import { inspect, runEngine } from './engine';
 import { LIFECYCLE, type Frozen } from './frozen';
@@ -73,8 +74,7 @@ async function obtain(
     paths &&
     path.isAbsolute(build.context ?? '') &&
     /^\s*(COPY|ADD)\s|type=bind/im.test(await readFile(paths.dockerfile, 'utf8'));
-  const buildOnce = async () => {
-    if (!readsCheckout && (await idOf(frozen, tag))) return tag;
+  const buildFrom = async (context?: string) => {
     // Where the definition was, so that the features beside it are found.
     const config = path.join(files, frozen.source === 'built-in' ? '.devcontainer.json' : frozen.source);
     await mkdir(path.dirname(config), { recursive: true });
@@ -82,7 +82,10 @@ async function obtain(
     const options = [...(build?.options ?? []), '--force-rm'];
     await writeFresh(
       config,
-      JSON.stringify({ ...settings, ...(paths ? { build: { ...build, ...paths, options } } : { image }) }),
+      JSON.stringify({
+        ...settings,
+        ...(paths ? { build: { ...build, ...paths, context, options } } : { image }),
+      }),
     );
     const args = ['build', '--workspace-folder', files, '--config', config, '--image-name', tag];
     await runCli(request, frozen, {
@@ -90,6 +93,11 @@ async function obtain(
       args,
     });
     return tag;
+  };
+  const buildOnce = async () => {
+    if (!paths || !readsCheckout) return (await idOf(frozen, tag)) ? tag : buildFrom(paths?.context);
+    const scratch = path.join(request.definition, 'context');
+    return withSafeContext(request.repository, { context: paths.context, scratch }, buildFrom);
   };
   return withLock(path.join(stateFolder('containers'), tag.replace(':', '-')), buildOnce, request.signal);
 }
