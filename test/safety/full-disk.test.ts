@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
+import path from 'node:path';
 import { missing, needSandbox } from '../support/tools';
 import { SOLVE, useWorlds } from '../support/world';
 
@@ -56,7 +57,8 @@ describe('Remove on a full disk', () => {
     disk.fill();
     await world.ok('remove', 'bare');
     assert.equal(world.has(bare.workspace), false);
-    assert.equal(world.git('show', `refs/taskyard/${bare.id}:by-hand.txt`), 'small');
+    const id = path.basename(path.dirname(world.recordFile(bare)));
+    assert.equal(world.git('show', `refs/taskyard/${id}:by-hand.txt`), 'small');
   });
 
   it("keeps the workspace for Restore only where the repository's disk has no room for its work", async () => {

@@ -108,7 +108,8 @@ class Follower {
     const { root, stateDir } = this.repository;
     const cause = `The repository is no longer at ${root}.`;
     const { patience } = this;
-    await patience?.onWait(`${cause} Waiting for any taskyard command in its new place`);
+    // Not awaited, as the caller may hold the lock that this needs.
+    patience?.onWait(`${cause} Waiting for any taskyard command in its new place`).catch(() => undefined);
     const end = Date.now() + (patience?.timeoutMs ?? 0);
     while (Date.now() < end && !patience?.signal.aborted && existsSync(stateDir)) {
       await sleep(POLL_MS);

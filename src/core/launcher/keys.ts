@@ -2,6 +2,7 @@ import { mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { writeFile } from 'atomically';
 import { TaskyardError, unlessMissing } from '../errors';
+import { stateHome } from '../home';
 import { stateFolder } from '../state-folder';
 import { readUserText } from '../store/files';
 
@@ -21,7 +22,7 @@ export async function readKey(owner: Owner): Promise<string | undefined> {
 export async function storeKey(owner: Owner, key: string): Promise<void> {
   if (!/^[!-~]+$/.test(key.trim()))
     throw new TaskyardError('usage', 'An API key is one word. Paste the key alone.');
-  await mkdir(path.dirname(keyFile(owner)), { recursive: true, mode: 0o700 });
+  await mkdir(stateFolder('keys'), { recursive: true, mode: 0o700 });
   await writeFile(keyFile(owner), `${key.trim()}\n`, { mode: 0o600 });
 }
 
@@ -31,5 +32,5 @@ export function forgetKey(owner: Owner): Promise<void> {
 
 /** With the agent's name, so that a repository's launcher of the same name cannot send it to another vendor. */
 function keyFile({ loginId, agentName }: Owner): string {
-  return path.join(stateFolder('keys'), `${loginId}.${agentName}`);
+  return path.join(stateHome(), 'keys', `${loginId}.${agentName}`);
 }
