@@ -37,6 +37,11 @@ export function hasRawBytes(text: string): boolean {
   return ESCAPED_BYTE.test(text);
 }
 
+/** For showing a name, and for a URI, which cannot hold a lone surrogate. */
+export function wellFormed(text: string): string {
+  return text.replace(/\p{Surrogate}/gu, '\ufffd');
+}
+
 /** `path.join` for a call of `fs`, where a part came from git, `find` or `readFolder`. */
 export function fsPath(...parts: string[]): string | Buffer {
   const joined = path.join(...parts);

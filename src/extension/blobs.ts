@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import * as vscode from 'vscode';
 import * as z from 'zod';
+import { hasRawBytes, wellFormed } from '../core/file-names';
 import { resolveRef } from '../core/git/repository';
 import { readBlob } from '../core/git/trees';
 import { place } from '../core/review/record';
@@ -14,7 +15,13 @@ const inReview = z.object({
   side: place.shape.side,
   isDeleted: z.literal(true).optional(),
 });
-const blobQuery = z.object({ root: z.string(), tree: place.shape.tree, review: inReview.optional() });
+const blobQuery = z.object({
+  root: z.string(),
+  tree: place.shape.tree,
+  review: inReview.optional(),
+  /** The exact name, where it is not UTF-8. */
+  file: z.string().optional(),
+});
 
 export function blobUri(
   root: string,
@@ -22,12 +29,15 @@ export function blobUri(
   file: string,
   review?: z.infer<typeof inReview>,
 ): vscode.Uri {
-  const query = JSON.stringify({ root, tree, review: review && inReview.parse(review) });
-  return vscode.Uri.from({ scheme: BLOB_SCHEME, path: `/${file}`, query });
+  const exact = hasRawBytes(file) ? file : undefined;
+  const query = JSON.stringify({ root, tree, review: review && inReview.parse(review), file: exact });
+  return vscode.Uri.from({ scheme: BLOB_SCHEME, path: `/${wellFormed(file)}`, query });
 }
 
 export function blobAt({ scheme, path, query }: vscode.Uri) {
-  return scheme === BLOB_SCHEME ? { ...blobQuery.parse(JSON.parse(query)), file: path.slice(1) } : undefined;
+  if (scheme !== BLOB_SCHEME) return undefined;
+  const blob = blobQuery.parse(JSON.parse(query));
+  return { ...blob, file: blob.file ?? path.slice(1) };
 }
 
 /** Serves files from git trees. As a file system it gives bytes, which the editor decodes as it does the user's files. */

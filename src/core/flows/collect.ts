@@ -33,15 +33,22 @@ import { bulleted } from '../text';
 import { findFlags } from '../verdict/flags';
 import { readWorkspaceState, type Workspace } from '../workspace/layout';
 import { widenScope } from '../workspace/repositories';
-import { fetchWork, type Work } from '../workspace/work';
+import { fetchWork, markCollected } from '../workspace/work';
 import { advanceWorkspace, workspaceExists } from '../workspace/workspace';
+import { keepOtherCommits } from './keep-commits';
+import { noteLeftOut } from './left-out';
 import { withSandbox } from './sandbox';
+import { selectWork, type SelectedWork } from './select-work';
 import { secretFlags } from './secrets';
 import { changesOf, type ChangeOptions } from './work-changes';
 
 export interface Collected extends History {
   /** Submodules and nested repositories whose changes exist in the workspace alone. */
   uncollected: string[];
+  /** The agent's files that stay out of git. */
+  leftOut?: string[];
+  /** Whether commits were found that are kept apart from the task's. */
+  hasOtherCommits?: boolean;
 }
 
 interface CollectOptions extends ChangeOptions {
@@ -66,12 +73,13 @@ export async function collect(task: Task, options: CollectOptions = {}): Promise
   const { sandbox } = options;
   if (!sandbox) return withSandbox(task, {}, (opened) => collect(task, { ...options, sandbox: opened }));
   const known = await tipOf(task);
-  const { since, work } = await readWork(task, sandbox);
+  const { since, work } = await readWork(task, sandbox, workspace, { isIdle: true });
   return keepingWork(task, since, work, async () => {
+    const apart = await keepApart(task, workspace, { since, work }, options);
     const done = await writeCommits(task.repository, since, await changesOf(task, since, work, options));
     const history = await advanceTask(task, known, await combine(task, since, known, done), options);
     await bringWorkspace(task, workspace, sandbox, { since, work, tip: history.tip.id });
-    return describe(task, history, work.uncollected);
+    return { ...(await describe(task, history, work.uncollected)), ...apart };
   });
 }
 
@@ -81,8 +89,9 @@ export async function collectApart(
   { workspace, ref }: { workspace: Workspace; ref: string },
   options: Pick<CollectOptions, 'message' | 'secrets'> & { sandbox: Sandbox },
 ): Promise<Pick<Collected, 'uncollected'>> {
-  const { since, work } = await readWork(task, options.sandbox, workspace);
+  const { since, work } = await readWork(task, options.sandbox, workspace, { isIdle: true });
   await keepingWork(task, since, work, async () => {
+    await keepApart(task, workspace, { since, work }, options);
     const tip = await writeCommits(task.repository, since, await changesOf(task, since, work, options));
     await moveRef(task.repository, ref, tip);
     await bringWorkspace(task, workspace, options.sandbox, { since, work, tip });
@@ -91,16 +100,36 @@ export async function collectApart(
 }
 
 /** What was fetched from a workspace has no ref until `action` has examined and committed it. */
-async function keepingWork<T>(task: Task, since: string, work: Work, action: () => Promise<T>): Promise<T> {
+async function keepingWork<T>(
+  task: Task,
+  since: string,
+  work: SelectedWork,
+  action: () => Promise<T>,
+): Promise<T> {
   if (await isEmpty(task, since, work)) return action();
   return withObjectsInUse([task], 'collecting', async () => {
-    await keepObjects(task, 'collecting', [work.tree, ...work.commits.map(({ id }) => id)]);
+    const trees = [work.onDisk, work.tree, ...work.commits.map(({ tree }) => tree)];
+    await keepObjects(task, 'collecting', [...trees, ...work.taken, ...work.report.tips.map(({ id }) => id)]);
     return action();
   });
 }
 
-async function isEmpty({ repository }: Task, since: string, work: Work): Promise<boolean> {
-  return work.commits.length === 0 && work.tree === (await treeOf(repository, since));
+async function isEmpty({ repository }: Task, since: string, work: SelectedWork): Promise<boolean> {
+  const hasCommits = work.commits.length > 0 || work.report.tips.length > 0 || work.isOffLine;
+  return !hasCommits && work.onDisk === (await treeOf(repository, since));
+}
+
+/** Looks after what was made in a workspace and is no part of the work. */
+async function keepApart(
+  task: Task,
+  workspace: Workspace,
+  { since, work }: { since: string; work: SelectedWork },
+  options: ChangeOptions,
+): Promise<Pick<Collected, 'leftOut' | 'hasOtherCommits'>> {
+  return {
+    hasOtherCommits: await keepOtherCommits(task, since, work, options),
+    leftOut: await noteLeftOut(task, workspace, work),
+  };
 }
 
 /** Brings a workspace whose `work` was collected to `tip`. */
@@ -108,7 +137,7 @@ async function bringWorkspace(
   task: Task,
   workspace: Workspace,
   sandbox: Sandbox,
-  { since, work, tip }: { since: string; work: Work; tip: string },
+  { since, work, tip }: { since: string; work: SelectedWork; tip: string },
 ): Promise<void> {
   const { repository, record } = task;
   if (tip === since && (await isEmpty(task, since, work))) return;
@@ -120,21 +149,24 @@ async function bringWorkspace(
     );
   }
   await fetchMissingFiles(repository, tip);
-  await advanceWorkspace(workspace, sandbox, work.tree, { branch: record.name, commit: tip });
+  await advanceWorkspace(workspace, sandbox, work.onDisk, { branch: record.name, commit: tip });
+  await markCollected(workspace, since, work);
 }
 
-/** What the workspace holds beyond the commit `since`. This changes nothing, so it needs no ownership. */
+/** What the workspace holds beyond the commit `since`. Unless `isIdle`, this changes nothing and needs no ownership. */
 export async function readWork(
   task: Task,
   sandbox: Sandbox,
   workspace = workspaceOf(task),
-): Promise<{ since: string; work: Work }> {
+  options: { isIdle?: boolean } = {},
+): Promise<{ since: string; work: SelectedWork }> {
   const state = (await readWorkspaceState(workspace)) ?? {
     commit: await tipOf(task),
     nested: '',
     setUp: false,
   };
-  return { since: state.commit, work: await fetchWork(task.repository, workspace, sandbox, state) };
+  const found = await fetchWork(task.repository, workspace, sandbox, state, options);
+  return { since: state.commit, work: await selectWork(task, state.commit, found) };
 }
 
 /**

@@ -30,9 +30,15 @@ interface Moment {
   /** How many of the requests a resumed conversation has had. Zero for a new one. */
   known: number;
   failure?: Report;
+  /** The agent's files that are not in git. */
+  leftOut?: string[];
 }
 
-export function promptFor(briefing: Briefing, { known, failure }: Moment): string {
+const LEFT_OUT =
+  'The checks ran without these files of yours, which git ignores or which are too large for it. ' +
+  'If an ignored one belongs to the work, change the rule or add it with "git add --force":';
+
+export function promptFor(briefing: Briefing, { known, failure, leftOut = [] }: Moment): string {
   const { requests, surroundings } = briefing;
   const label = (index: number) => {
     if (index === 0) return requests.length > 1 ? 'The task, as it was first given:\n' : '';
@@ -48,6 +54,7 @@ export function promptFor(briefing: Briefing, { known, failure }: Moment): strin
     ...(failure
       ? [`Taskyard ran the checks on the work so far, and they fail. ${failureText(failure)}`]
       : []),
+    ...(leftOut.length > 0 ? [`${LEFT_OUT}\n${bulleted(leftOut)}`] : []),
   ];
   return `${sections.join('\n\n') || 'You were interrupted. Look at the state of the files, and finish the task.'}\n`;
 }

@@ -17,8 +17,10 @@ import { collect } from './collect';
 import { abandonCloudJob } from './elsewhere/cloud';
 import { abandonSpell, refuseOpenSpell } from './elsewhere/spell';
 import { lacksRoom, withRoomToRemove } from './full-disk';
+import { remindOfKept } from './keep-commits';
 import { refuseUncollected } from './landing/fitness';
 import { releaseSnapshot } from './landing/release-snapshot';
+import { saveLeftOut } from './left-out';
 import { stopTask } from './stop';
 import { collectPart, partPlaces, partsWithWorkspace } from './team/parts';
 import { withWorkspace } from './work';
@@ -67,6 +69,9 @@ async function removeStopped(task: Task, force: boolean, isQuiet: boolean): Prom
       const collectingPart = collectPart(task, part);
       await (force ? collectingPart.catch(() => keepFiles(task, part.workspace)) : collectingPart);
     }
+    for (const workspace of [workspaceOf(task), ...partPlaces(task).map((it) => it.workspace)])
+      await saveLeftOut(task, workspace);
+    await remindOfKept(task);
     if (task.record.landed) await releaseSnapshot(task);
     const published = lastCounterparts(task.record)?.branch;
     // A branch that was not collected may hold a person's commits, so it stays.

@@ -11,10 +11,11 @@ import { failingLines } from '../verdict/failing';
 import type { CheckResult } from '../verdict/verdict';
 import { programCommand } from '../workflow/sandboxed';
 import { readWorkspaceState } from '../workspace/layout';
-import { runScript } from '../workspace/scripts';
+import { runOnEdits, runScript } from '../workspace/scripts';
 import { updateWorkspaceState } from '../workspace/workspace';
 import { expandInSandbox, type Scene } from './brief';
 import { installDependencies } from './install';
+import { markPrepared } from './left-out';
 import { planOf } from './plan';
 
 export function hasSetup({ setup, scripts }: Plan): boolean {
@@ -43,11 +44,13 @@ export async function setUp(scene: Scene, history: History): Promise<void> {
   if (state?.setUp || !(hasSetup(plan) || canInstall(plan.ecosystems))) return;
   const logFolder = newLogFolder(task, 'setup');
   await installForAgent(scene, history, logFolder);
+  await markPrepared(workspace);
   if (!hasSetup(plan)) return updateWorkspaceState(workspace, { commit: tip.id, setUp: true });
   await beginStep(task, 'Running setup');
   // For the variables alone. A workflow may need what the set-up installs, so its failures do not count yet.
   await expandInSandbox(scene, await readRequests(task, tip.id));
   const result = await runSetup(scene, logFolder);
+  await markPrepared(workspace);
   if (result?.ok === false) throw new SetupFailed(result, workspace.files);
   // A tool that the set-up cloned is no work that would be lost.
   const nested = task.record.runs.length === 0 && { nested: await runScript(sandbox, 'nested', {}) };
@@ -71,7 +74,8 @@ async function installForAgent(scene: Scene, { tip, commits }: History, logFolde
     },
   });
   // What an install writes beside the dependencies is not the agent's work. What a container's own commands wrote stays.
-  if (hasRun && isFirst && !sandbox.platform) await runScript(sandbox, 'clean', { COMMIT: tip.id });
+  if (hasRun && isFirst && !sandbox.platform)
+    await runOnEdits(workspace, sandbox, 'clean', { COMMIT: tip.id });
   for (const { command, output, log } of [...excused, ...(failure ? [failure] : [])]) {
     const [cause = lastLines(output, 1)] = failingLines(output);
     await addNote(task, `The dependencies could not be installed ("${command}"): ${cause} See ${log}`);

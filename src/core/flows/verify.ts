@@ -13,7 +13,7 @@ import { baseline, type BaselineKey } from '../verdict/baseline';
 import { runCheck } from '../verdict/checks';
 import { LIFECYCLE_CHECK, type CheckResult } from '../verdict/verdict';
 import { discardWorkspace } from '../workspace/discard';
-import { runScript } from '../workspace/scripts';
+import { runOnEdits } from '../workspace/scripts';
 import type { Scene } from './brief';
 import { prepareDevShell } from './furnish';
 import { installDependencies, type InstallTarget } from './install';
@@ -64,7 +64,8 @@ async function measureOnce(
       const results: CheckResult[] = [];
       for (const [index, command] of plan.checks.entries()) {
         // A formatter or a generator in one command must not make the tree pass the next.
-        if (hasRun || index > 0 || plan.definition) await runScript(sandbox, 'restore', { COMMIT: commit });
+        if (hasRun || index > 0 || plan.definition)
+          await runOnEdits(workspace, sandbox, 'restore', { COMMIT: commit });
         const log = path.join(logFolder, `check-${index + 1}.log`);
         results.push(await runCheck(sandbox, command, log, { timeoutSeconds, signal }));
       }

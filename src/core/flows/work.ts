@@ -16,7 +16,7 @@ import { workspaceExists } from '../workspace/workspace';
 import { briefAgent, type Scene } from './brief';
 import { checkWork } from './check';
 import { allowDelegation } from './children/delegate';
-import { collect } from './collect';
+import { collect, type Collected } from './collect';
 import { planOf, type Crew } from './plan';
 import { isHandBack, messageIn, promptFor, type Briefing } from './prompts';
 import { runPatiently, stageOf, type Job as AgentJob, type Ran } from './runs';
@@ -113,14 +113,20 @@ async function runAndRepair(job: Job): Promise<void> {
   if (from === to && !history.tip.message.startsWith(AMEND_PREFIX)) {
     throw new TaskyardError(
       'empty_change',
-      'The agent changed nothing. Read what it said, and follow up with more detail.',
+      history.hasOtherCommits || history.leftOut?.length
+        ? `None of the agent's work is in the task's change. "taskyard show ${task.record.name}" says where it is.`
+        : 'The agent changed nothing. Read what it said, and follow up with more detail.',
     );
   }
   for (let repair = 1; task.record.choices.verify !== false && !hasMoreComing(task); repair++) {
     const report = await checkWork(task, history, job.baseline(), run.dir, signal);
     await updateRun(run, { report });
     if (repair > repairs || !needsRepair(report)) return;
-    ({ run, history } = await runRound(job, { report, label: `repair ${repair} of ${repairs}` }));
+    ({ run, history } = await runRound(job, {
+      report,
+      leftOut: history.leftOut,
+      label: `repair ${repair} of ${repairs}`,
+    }));
     if (history.tip.tree === report.tree)
       return post(task, 'DECISION', 'The repair changed nothing, so no other is tried.');
   }
@@ -133,11 +139,12 @@ export function hasMoreComing({ record }: Task): boolean {
 
 interface Repair {
   report: Report;
+  leftOut?: string[];
   label: string;
 }
 
 /** One run of the agent. Whatever becomes of it, its work is collected. */
-async function runRound(job: Job, repair?: Repair): Promise<{ run: RunRef; history: History }> {
+async function runRound(job: Job, repair?: Repair): Promise<{ run: RunRef; history: Collected }> {
   const { task, stage, signal } = job;
   const { run, outcome } = await invokeAgent(job, repair);
   const request = job.briefing.requests.findLast((it) => !isReply(it)) ?? '';
@@ -172,7 +179,11 @@ async function invokeAgent(job: Job, repair?: Repair): Promise<Ran> {
     requests: requests.length,
     session: earlier?.session,
     prompt: (isResumed) =>
-      promptFor(briefing, { known: isResumed ? (earlier?.requests ?? 0) : 0, failure: repair?.report }),
+      promptFor(briefing, {
+        known: isResumed ? (earlier?.requests ?? 0) : 0,
+        failure: repair?.report,
+        leftOut: repair?.leftOut,
+      }),
     onStart: () => void (isVerified && job.baseline(HEAD_START_MS)),
   });
 }

@@ -9,6 +9,7 @@ import type { Workspace } from '../workspace/layout';
 import { keepReserve } from '../workspace/reserve';
 import { copyWorkspace, noteGrowth, resetWorkspace } from '../workspace/workspace';
 import { noteReplacements, sharingOf } from './credentials';
+import { markPrepared, restoreLeftOut } from './left-out';
 import { refillSpare } from './machine/warm';
 import { planOf } from './plan';
 import { withSandbox, type SandboxOptions } from './sandbox';
@@ -59,6 +60,7 @@ export async function withNewWorkspace<T>(
   await noteReplacements(task, workspace);
   return withSandbox(task, options, async (sandbox) => {
     await resetWorkspace(workspace, sandbox, position, copied);
+    if (isOwn || isKept) await markPrepared(workspace, isOwn ? await restoreLeftOut(task) : []);
     if (wantsSpare) refillSpare(repository);
     return action(sandbox);
   });

@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { hasRawBytes } from '../file-names';
 import { withScratch } from '../store/files';
 import { askGitList, feedGit, git, gitList, runGit } from './git';
 import type { Repository } from './repository';
@@ -149,8 +150,11 @@ export function writeBlob({ root }: Repository, content: string | Buffer): Promi
 }
 
 /** Writes a patch that `git apply` takes, whatever the user's diff settings are. */
-export async function writePatch({ root }: Repository, { from, to }: Step, file: string): Promise<void> {
-  await git(root, [
+export async function writePatch(repository: Repository, { from, to }: Step, file: string): Promise<void> {
+  // Quoted, a name that is not UTF-8 survives in a patch that is passed on as text.
+  const quotes = (await changedFiles(repository, from, to)).some((it) => hasRawBytes(it.path));
+  await git(repository.root, [
+    ...(quotes ? ['-c', 'core.quotePath=true'] : []),
     'diff-tree',
     '-r',
     '--patch',

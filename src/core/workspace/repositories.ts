@@ -18,10 +18,13 @@ import { Cone } from './scope';
 const CARRIED_SETTINGS =
   '^(core\\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile)|user\\.(name|email)|filter\\..*)$';
 
-// A copy has other inodes and ctimes than the index remembers; without this, git would read every file again.
-const COPY_SETTINGS: Setting[] = [
+// In a sandbox, Taskyard's own git is told which files were touched, as a container may show other inodes and owners.
+const SCRIPT_SETTINGS: Setting[] = [
   ['core.checkStat', 'minimal'],
   ['core.trustCtime', 'false'],
+];
+
+const COPY_SETTINGS: Setting[] = [
   ['core.hooksPath', '/dev/null'],
   ['core.fsmonitor', 'false'],
   ['core.longPaths', 'true'],
@@ -77,7 +80,8 @@ export async function writeRepositories(
   await writeFiles(workspace.hostGit, {
     ...shared,
     config: configText(hostSettings),
-    'sandbox-config': configText(settings),
+    'sandbox-config': configText([...settings, ...SCRIPT_SETTINGS]),
+    'first-refs': refs['packed-refs'] ?? '',
     'objects/info/alternates': borrowed.join('\n'),
   });
   await writeFiles(workspace.agentGit, {

@@ -2,6 +2,9 @@ import { TaskyardError } from '../errors';
 import { execute, tailReader, type Execution } from '../sandbox/execute';
 import type { Sandbox } from '../sandbox/sandbox';
 import { lastLines } from '../text';
+import { BUNDLE_SCRIPT } from './bundle-script';
+import { verifiedIndex } from './indexes';
+import type { Workspace } from './layout';
 
 // Any git that reads an agent's files can be made to run the agent's code, so it runs in the sandbox, from these scripts.
 
@@ -14,7 +17,9 @@ set -eu
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 mkdir -p "$scratch/refs" "$scratch/objects/info"
-cp -Rp "$HOST_GIT/HEAD" "$HOST_GIT/index" "$HOST_GIT/info" "$scratch"
+cp -Rp "$HOST_GIT/HEAD" "$HOST_GIT/info" "$scratch"
+cat > "$scratch/index"
+if [ -s "$scratch/index" ]; then touch -r "$HOST_GIT/index" "$scratch/index"; else cp -p "$HOST_GIT/index" "$scratch"; fi
 cp "$HOST_GIT/sandbox-config" "$scratch/config"
 [ ! -f "$HOST_GIT/shallow" ] || cp "$HOST_GIT/shallow" "$scratch"
 printf '%s\n' "$OBJECTS" "$ROOT/.git/objects" > "$scratch/objects/info/alternates"
@@ -44,7 +49,10 @@ fingerprint_nested() {
   done
 }
 
+# Its first line of output is the owner of the files, as this sandbox shows it.
 move_agent_repository() {
+  set -- $(ls -nd .)
+  echo "$3 $4"
   [ -n "$OWN_GIT" ] || return 0
   rm -f .git/index.lock .git/HEAD.lock .git/index
   cp -p "$scratch/index" .git/index
@@ -56,9 +64,9 @@ move_agent_repository() {
 
 export const SCRIPTS = {
   /**
-   * Makes a new copy hold exactly $COMMIT, beside the ignored files. Prints the nested repositories. A file that a
-   * stale $INDEX does not know would be written anew, and then be newer than what was built from it. With an exact
-   * one, only the files that differ from $COMMIT are looked at.
+   * Makes a new copy hold exactly $COMMIT, beside the ignored files. Prints the owner, then the nested repositories.
+   * A file that a stale $INDEX does not know would be written anew, and then be newer than what was built from it.
+   * With an exact one, only the files that differ from $COMMIT are looked at.
    */
   reset: String.raw`
 if [ "$INDEX" = stale ]; then record_files; else record_untracked; fi
@@ -92,26 +100,7 @@ own read-tree -m -u "$FROM" "$COMMIT"
 move_agent_repository || true
 `,
 
-  /**
-   * Prints a bundle of the agent's commits since $COMMIT, topped by one that holds the files as they are and
-   * names the nested repositories. Prints nothing where all is as it was.
-   */
-  bundle: String.raw`
-head=$(git rev-parse --verify --quiet HEAD) && own merge-base --is-ancestor "$COMMIT" "$head" || head=$COMMIT
-# The agent's index says which ignored files it means to track, and which no longer.
-cp .git/index "$scratch/staged" && staged=$(export GIT_INDEX_FILE="$scratch/staged"; own write-tree) || staged=$COMMIT
-own read-tree --reset -i "$staged"
-# In a sparse workspace, a file that the agent checked out and that is gone now was deleted.
-[ ! -f "$scratch/info/sparse-checkout" ] || (export GIT_INDEX_FILE="$scratch/staged"; own ls-files -t) |
-  sed -n 's/^H //p' | own update-index --no-skip-worktree --stdin || true
-record_files
-tree=$(own write-tree)
-nested=$(fingerprint_nested)
-[ "$head $tree $nested" != "$COMMIT $(own rev-parse "$COMMIT^{tree}") $NESTED" ] || exit 0
-top=$(printf '%s\n' "$nested" | own -c user.name=Taskyard -c user.email=taskyard@localhost commit-tree "$tree" -p "$head")
-own update-ref refs/heads/taskyard-bundle "$top"
-own bundle create --quiet - "$COMMIT..refs/heads/taskyard-bundle"
-`,
+  bundle: BUNDLE_SCRIPT,
 
   nested: 'fingerprint_nested',
 
@@ -121,12 +110,24 @@ own bundle create --quiet - "$COMMIT..refs/heads/taskyard-bundle"
 
 const TIMEOUT_SECONDS = 1800;
 
+/** Runs a script that has to see each edit to the files of $COMMIT, whatever its size and time. */
+export async function runOnEdits(
+  workspace: Workspace,
+  sandbox: Sandbox,
+  name: 'restore' | 'clean' | 'advance' | 'bundle',
+  variables: Record<string, string> & { COMMIT: string },
+  stdout?: Execution['stdout'],
+): Promise<string> {
+  return runScript(sandbox, name, variables, stdout, await verifiedIndex(workspace, variables.COMMIT));
+}
+
 /** Runs one of the scripts, and gives its output unless `stdout` takes it. */
 export async function runScript(
   sandbox: Sandbox,
   name: keyof typeof SCRIPTS,
   variables: Record<string, string>,
   stdout?: Execution['stdout'],
+  index?: Buffer,
 ): Promise<string> {
   const { root, hostGit, objects, ownGit } = sandbox.places;
   const env = {
@@ -140,7 +141,7 @@ export async function runScript(
   const { code } = await execute(
     sandbox,
     { argv: ['sh', '-c', PRELUDE + SCRIPTS[name]], env, role: 'git' },
-    { stdout: stdout ?? output.read, stderr: errors.read, timeoutSeconds: TIMEOUT_SECONDS },
+    { input: index, stdout: stdout ?? output.read, stderr: errors.read, timeoutSeconds: TIMEOUT_SECONDS },
   );
   if (code === 0) return output.text();
   const cause = lastLines(errors.text(), 10) || `exit code ${code}`;

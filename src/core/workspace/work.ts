@@ -1,8 +1,6 @@
-import { createWriteStream } from 'node:fs';
-import { stat } from 'node:fs/promises';
+import { appendFile, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { pipeline } from 'node:stream/promises';
-import { commitsBetween, type Commit } from '../git/commits';
+import { commitsBetween, readCommits, type Change, type Commit } from '../git/commits';
 import { git } from '../git/git';
 import { fetchLfsObjects, type LfsSource } from '../git/lfs';
 import { QUIET_FETCH } from '../git/remote';
@@ -10,67 +8,118 @@ import { isAncestor, treeOf, type Repository } from '../git/repository';
 import type { Sandbox } from '../sandbox/sandbox';
 import { withScratch } from '../store/files';
 import type { Workspace, WorkspaceState } from './layout';
+import { parseReport, splitOutput, type Report } from './report';
 import { hostHead } from './repositories';
-import { runScript } from './scripts';
+import { runOnEdits, runScript } from './scripts';
 
 /** What was done in a workspace since it was last brought to a commit. Its objects are in the user's repository. */
 export interface Work {
   /** By a person in the workspace's window, then by the agent. */
-  commits: Commit[];
+  commits: Change[];
+  /** The ids of the commits in the workspace that those stand for. */
+  taken: string[];
   /** The files as they are now. */
   tree: string;
   /** Submodules and nested repositories that changed. No commit of the task can hold their content. */
   uncollected: string[];
+  /** Whether the checked-out commit no longer descends from the one that the workspace was brought to. */
+  isOffLine: boolean;
+  /** All commits that came out of the workspace, on whatever branch, by their ids. Parents come first. */
+  bundled: Map<string, Commit>;
+  report: Report;
 }
 
-/** Reads the work out of a workspace, and changes nothing in it. */
+/**
+ * Reads the work out of a workspace. Only where it `isIdle` does this change anything there: the modes of files that
+ * their owner may not read. It then also lists the ignored files.
+ */
 export async function fetchWork(
   repository: Repository,
   workspace: Workspace,
   sandbox: Sandbox,
   state: WorkspaceState,
-) {
-  const byPerson = await fetchWindowCommits(repository, workspace, state.commit);
-  const bundled = await fetchBundle(repository, sandbox, state);
-  const top = bundled.pop();
+  { isIdle = false } = {},
+): Promise<Work> {
+  const window = sandbox.places.ownGit ? await fetchWindow(repository, workspace, state.commit) : {};
+  const { report, bundled, line } = await fetchBundle(repository, workspace, sandbox, { ...state, isIdle });
+  const top = line.pop();
   const known = state.nested.split('\n');
-  const nested = top?.message.split('\n').filter((line) => line && !known.includes(line)) ?? [];
-  const work: Work = {
-    commits: [...byPerson, ...bundled.filter(({ id }) => !byPerson.some((commit) => commit.id === id))],
-    tree: top?.tree ?? (await treeOf(repository, state.commit)),
-    uncollected: nested.map((line) => line.slice(line.indexOf(' ') + 1)),
-  };
+  const nested = top?.message.split('\n').filter((it) => it && !known.includes(it)) ?? [];
+  const commits = [...new Map([...(window.commits ?? []), ...line].map((it) => [it.id, it])).values()];
   const source: LfsSource = (name, write) => runScript(sandbox, 'lfsObject', { OBJECT: name }, write);
-  for (const { tree } of top ? [...work.commits, top] : [])
+  for (const tree of new Set([...commits, ...bundled.values()].map((it) => it.tree)))
     await fetchLfsObjects(repository, source, state.commit, tree);
-  return work;
+  const isAgentOffLine = report.head !== (line.at(-1)?.id ?? state.commit);
+  return {
+    commits,
+    taken: commits.map(({ id }) => id),
+    tree: top?.tree ?? (await treeOf(repository, state.commit)),
+    uncollected: nested.map((it) => it.slice(it.indexOf(' ') + 1)),
+    isOffLine: isAgentOffLine || window.offLine !== undefined,
+    bundled,
+    report:
+      window.offLine && !isAgentOffLine ? { ...report, head: window.offLine, branch: undefined } : report,
+  };
 }
 
-async function fetchWindowCommits(
+/** Keeps the next collection from taking up the same commits. */
+export async function markCollected({ hostGit }: Workspace, since: string, { report }: Work): Promise<void> {
+  await appendFile(path.join(hostGit, 'seen-commits'), `\n${[since, ...report.seen].join('\n')}`);
+}
+
+/** The first parents up to `id` that were made since the last collection, oldest first. */
+export function unseenLine({ bundled, report }: Work, id: string): Commit[] {
+  const unseen = new Set(report.unseen);
+  const line: Commit[] = [];
+  for (let at = bundled.get(id); at && unseen.has(at.id); at = bundled.get(at.parents[0] ?? ''))
+    line.push(at);
+  return line.reverse();
+}
+
+/** `ids`, and all that came out of the workspace beneath them. */
+export function ancestorsOf({ bundled }: Work, ids: string[]): Set<string> {
+  const found = new Set(ids);
+  for (const id of found) for (const parent of bundled.get(id)?.parents ?? []) found.add(parent);
+  return found;
+}
+
+/** What a person has committed in the workspace's window, or else the commit that they switched to. */
+async function fetchWindow(
   repository: Repository,
   workspace: Workspace,
   since: string,
-): Promise<Commit[]> {
+): Promise<{ commits?: Commit[]; offLine?: string }> {
   const head = await hostHead(workspace);
-  if (!head || head === since) return [];
+  if (!head || head === since) return {};
   await fetchObjects(repository, workspace.hostGit, 'HEAD');
-  return (await isAncestor(repository, since, head)) ? commitsBetween(repository, since, head) : [];
+  if (!(await isAncestor(repository, since, head))) return { offLine: head };
+  return { commits: await commitsBetween(repository, since, head) };
 }
 
+/** `line` leads from the workspace's commit to the top of the bundle. */
 function fetchBundle(
   repository: Repository,
+  workspace: Workspace,
   sandbox: Sandbox,
-  { commit, nested }: WorkspaceState,
-): Promise<Commit[]> {
+  { commit, nested, isIdle }: WorkspaceState & { isIdle: boolean },
+): Promise<Pick<Work, 'report' | 'bundled'> & { line: Commit[] }> {
   return withScratch(async (scratch) => {
     const bundle = path.join(scratch, 'work.bundle');
-    await runScript(sandbox, 'bundle', { COMMIT: commit, NESTED: nested }, (chunks) =>
-      pipeline(chunks, createWriteStream(bundle)),
-    );
-    if ((await stat(bundle)).size === 0) return [];
+    const variables = { COMMIT: commit, NESTED: nested, IS_IDLE: isIdle ? 'yes' : '' };
+    let text = '';
+    await runOnEdits(workspace, sandbox, 'bundle', variables, async (chunks) => {
+      text = await splitOutput(chunks, bundle);
+    });
+    const report = parseReport(text);
+    if ((await stat(bundle)).size === 0) return { report, bundled: new Map<string, Commit>(), line: [] };
     const [top = '', ref = ''] = (await git(repository.root, ['bundle', 'list-heads', bundle])).split(/\s/);
     await fetchObjects(repository, bundle, ref);
-    return commitsBetween(repository, commit, top);
+    const range = [top, ...report.boundary.map((id) => `^${id}`)].join('\n');
+    const [all, line] = await Promise.all([
+      readCommits(repository, ['--topo-order', '--stdin'], `${range}\n`),
+      commitsBetween(repository, commit, top),
+    ]);
+    return { report, bundled: new Map(all.map((it) => [it.id, it])), line };
   });
 }
 

@@ -9,6 +9,7 @@ import type { Sandbox } from '../sandbox/sandbox';
 import { exists, withScratch } from '../store/files';
 import { filesBeside, hideCredentials, inheritCredentials, type IsShared } from './credentials';
 import { discardWorkspace } from './discard';
+import { adoptCopy, adoptInSandbox, replaceIndex, statCopy, verifiedIndex } from './indexes';
 import {
   backupStateFile,
   readWorkspaceState,
@@ -23,7 +24,7 @@ import { provideFiles, type Provided, type Supply } from './provide';
 import { orderFor } from './providers/providers';
 import { moveHostRepository, placeIndex, writeRepositories, type Position } from './repositories';
 import { Cone } from './scope';
-import { runScript } from './scripts';
+import { runOnEdits, runScript } from './scripts';
 
 interface WorkspaceSource extends Omit<Supply, 'workspace' | 'outside'> {
   repository: Repository;
@@ -71,7 +72,7 @@ export async function copyWorkspace(
     const [provided, , found] = [await providing, await writing, await finding];
     if (from) await inheritCredentials(workspace, from);
     if (found) await hideCredentials(workspace, { ...found, isShared: source.isShared });
-    const index = await giveIndex(workspace, source);
+    const index = await giveIndex(workspace, position, source);
     const isPartial = cone !== undefined || provided.unreadable.length > 0;
     return { ...provided, index: index === 'exact' && isPartial ? 'close' : index };
   } catch (error) {
@@ -89,9 +90,17 @@ async function findCredentials(repository: Repository, { commit }: Position, lis
 }
 
 /** Files that are untouched from before the copy until after it were copied as the earlier index has them. */
-async function giveIndex(workspace: Workspace, source: WorkspaceSource): Promise<Copied['index']> {
+async function giveIndex(
+  workspace: Workspace,
+  { commit }: Position,
+  source: WorkspaceSource,
+): Promise<Copied['index']> {
   const { repository, from, seenIndex } = source;
-  if (from) return placeIndex(workspace, path.join(from.hostGit, 'index')).then(() => 'stale');
+  if (from) {
+    await placeIndex(workspace, path.join(from.hostGit, 'index'));
+    await replaceIndex(workspace.hostGit, await verifiedIndex(from, commit));
+    return 'stale';
+  }
   if (seenIndex && (await isUntouched(repository, seenIndex)))
     return placeIndex(workspace, seenIndex).then(() => 'exact');
   // The reset finds the untracked files, and so keeps those that no task took out of the user's object store.
@@ -109,7 +118,16 @@ export async function resetWorkspace(
   { index }: Copied,
 ): Promise<void> {
   const variables = { BRANCH: position.branch, COMMIT: position.commit, INDEX: index };
-  const nested = await moveHostRepository(workspace, position, runScript(sandbox, 'reset', variables));
+  const [output, stats] = await Promise.all([
+    moveHostRepository(workspace, position, runScript(sandbox, 'reset', variables)),
+    statCopy(workspace, position.commit),
+  ]);
+  const [owner = '', ...lines] = output.split('\n');
+  const nested = lines.join('\n');
+  await Promise.all([
+    adoptCopy(workspace, position.commit, stats),
+    adoptInSandbox(workspace, position.commit, owner, stats),
+  ]);
   await writeWorkspaceState(workspace, { commit: position.commit, nested, setUp: false });
 }
 
@@ -121,7 +139,12 @@ export async function advanceWorkspace(
   position: Position,
 ) {
   const variables = { FROM: from, BRANCH: position.branch, COMMIT: position.commit };
-  await moveHostRepository(workspace, position, runScript(sandbox, 'advance', variables));
+  const owner = await moveHostRepository(
+    workspace,
+    position,
+    runOnEdits(workspace, sandbox, 'advance', variables),
+  );
+  await adoptInSandbox(workspace, position.commit, owner.trim());
   await updateWorkspaceState(workspace, { commit: position.commit });
 }
 

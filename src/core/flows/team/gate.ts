@@ -9,7 +9,7 @@ import { newLogFolder, post, workspaceOf } from '../../task/task';
 import { bulleted, clip, counted, lastLines, oneLine } from '../../text';
 import { asCode } from '../../workflow/quote';
 import { discardWorkspace } from '../../workspace/discard';
-import { runScript } from '../../workspace/scripts';
+import { runOnEdits } from '../../workspace/scripts';
 import { planOf } from '../plan';
 import { prepareChecks } from '../verify';
 import { withNewWorkspace } from '../workspace';
@@ -118,7 +118,7 @@ async function read(team: Team, sources: GateSource[], { commit, files }: Side):
       const readings: Reading[] = [];
       for (const it of asked) {
         // A tool that mends what it finds must not hide that from the next.
-        if (it) await runScript(sandbox, 'restore', { COMMIT: commit });
+        if (it) await runOnEdits(workspace, sandbox, 'restore', { COMMIT: commit });
         const folder = it?.source.url ? workspace.files : sandbox.places.root;
         readings.push(
           it && (await ask(it.source, { sandbox, folder, files: it.files, timeoutSeconds, signal })),

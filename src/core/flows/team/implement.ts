@@ -22,6 +22,7 @@ import { lastWord } from '../answer';
 import { briefingOf } from '../brief';
 import { collect } from '../collect';
 import { guidance } from '../prompts';
+import { saveLeftOut } from '../left-out';
 import { runPatiently } from '../runs';
 import { withSandbox } from '../sandbox';
 import { hasMoreComing } from '../work';
@@ -160,6 +161,7 @@ export async function mergeParts(team: Team): Promise<void> {
     }
     await updatePart(task, index, { state: 'merged' });
     if (!place) continue;
+    await saveLeftOut(task, place.workspace);
     await discardWorkspace(place.workspace);
     await git(task.repository.root, ['update-ref', '-d', place.ref]);
   }

@@ -1,0 +1,147 @@
+import { copyFile, lstat, mkdir, rename } from 'node:fs/promises';
+import path from 'node:path';
+import * as z from 'zod';
+import { hasCode, unlessMissing } from '../errors';
+import { fsPath, readFolder } from '../file-names';
+import { MAX_UNTRACKED_FILE_BYTES } from '../git/left-out';
+import { exists, removeFolder } from '../store/files';
+import { readRecordIfWhole, writeRecord } from '../store/records';
+import { addNote, taskFolder, workspaceOf, type Task } from '../task/task';
+import { byteSize, clip, oneLine } from '../text';
+import { findIgnoredSources } from '../workspace/ignored-sources';
+import type { Workspace } from '../workspace/layout';
+import type { Work } from '../workspace/work';
+
+// Files of the agent's that stay out of git: ignored sources, large new files, and those that nobody may read.
+
+const leftOutRecord = z.object({
+  /** Ignored files from before this time came with the copy, or from an install. */
+  since: z.number(),
+  files: z.array(z.string()),
+});
+
+/** Tells the user of them, and gives those that are in the workspace. */
+export async function noteLeftOut(task: Task, workspace: Workspace, work: Work): Promise<string[]> {
+  const { since, files: known } = await readLeftOut(workspace);
+  const { large, unreadable, ignored } = work.report;
+  const search = { files: workspace.files, ignored, tree: work.tree, since, known };
+  const sources = await findIgnoredSources(task.repository, search);
+  const isThere = await Promise.all(large.map((file) => isTaken(workspace.files, file)));
+  const [present, gone] = [large.filter((_, at) => isThere[at]), large.filter((_, at) => !isThere[at])];
+  const limit = `New files over ${byteSize(MAX_UNTRACKED_FILE_BYTES)} stay out of git`;
+  const notes: [files: string[], fact: string, advice: string][] = [
+    [
+      sources,
+      "An ignore rule hides these new files, so the task's change and its checks lack them",
+      'To include them, follow up and have the agent change the rule, or use "git add --force".',
+    ],
+    [
+      present,
+      `${limit}, so the task's change lacks`,
+      `Copy them from ${workspace.files}, or track them with Git LFS.`,
+    ],
+    [
+      gone,
+      `${limit}, so these were taken out of the agent's commits`,
+      `Until Remove, "taskyard shell" finds them in the agent's repository.`,
+    ],
+    [
+      unreadable,
+      'Permission denied, so these were not collected',
+      `Make them readable in ${workspace.files}.`,
+    ],
+  ];
+  for (const [files, fact, advice] of notes)
+    if (files.length > 0) await addNote(task, `${fact}: ${listed(files)}. ${advice}`);
+  const files = [...new Set([...sources, ...present, ...unreadable])];
+  if (files.join('\0') !== known.join('\0')) await writeRecord(recordOf(workspace), { since, files });
+  return files;
+}
+
+/** The ignored files that the workspace has now are not the agent's, apart from those known to be. */
+export async function markPrepared(workspace: Workspace, restored: string[] = []): Promise<void> {
+  const files = [...(await readLeftOut(workspace)).files, ...restored];
+  await writeRecord(recordOf(workspace), { since: Date.now(), files }, { canBeLost: true });
+}
+
+/** Keeps those that the last collection found in a workspace which is about to be deleted. */
+export async function saveLeftOut(task: Task, workspace: Workspace): Promise<void> {
+  const { files } = await readLeftOut(workspace);
+  const saved: string[] = [];
+  for (const file of files) if (await moveFile(file, workspace.files, savedFolder(task))) saved.push(file);
+  if (saved.length > 0)
+    await addNote(task, `These files are not in git, and are kept in ${savedFolder(task)}: ${listed(saved)}`);
+}
+
+/** Moves the saved files into the task's new workspace, and gives them. One whose place is taken stays saved. */
+export async function restoreLeftOut(task: Task): Promise<string[]> {
+  const [folder, { files: target }] = [savedFolder(task), workspaceOf(task)];
+  if (!(await exists(folder))) return [];
+  const saved = await filesBelow(folder);
+  const restored: string[] = [];
+  for (const file of saved)
+    if (!(await isTaken(target, file)) && (await moveFile(file, folder, target))) restored.push(file);
+  if (restored.length === saved.length) await removeFolder(folder);
+  return restored;
+}
+
+/** False where the file is gone or another user's, or a link on the way would lead out of either folder. */
+async function moveFile(file: string, from: string, to: string): Promise<boolean> {
+  await mkdir(to, { recursive: true });
+  const isSafe = (await hasNoLinks(from, file)) && (await hasNoLinks(to, file));
+  if (!isSafe || !(await isTaken(from, file))) return false;
+  await mkdir(fsPath(to, path.dirname(file)), { recursive: true });
+  try {
+    await rename(fsPath(from, file), fsPath(to, file));
+  } catch (error) {
+    if (hasCode(error, 'EACCES', 'EPERM')) return false;
+    // Out of a snapshot, files cannot be renamed.
+    if (!hasCode(error, 'EXDEV') || !(await lstat(fsPath(from, file))).isFile()) throw error;
+    await copyFile(fsPath(from, file), fsPath(to, file));
+  }
+  return true;
+}
+
+/** Whether each folder above `file` is a real one, or missing. */
+async function hasNoLinks(root: string, file: string): Promise<boolean> {
+  const folder = path.dirname(file);
+  if (folder === '.') return true;
+  return (
+    (await hasNoLinks(root, folder)) &&
+    ((await unlessMissing(lstat(fsPath(root, folder))))?.isDirectory() ?? true)
+  );
+}
+
+function isTaken(root: string, file: string): Promise<boolean> {
+  return lstat(fsPath(root, file)).then(
+    () => true,
+    () => false,
+  );
+}
+
+/** A folder that cannot be read counts as one file. */
+async function filesBelow(root: string, folder = ''): Promise<string[]> {
+  const entries = await readFolder(root, folder).catch(() => undefined);
+  if (!entries) return folder ? [folder] : [];
+  const inner = entries.map(async ({ name, isFolder }) => {
+    const file = path.posix.join(folder, name);
+    return isFolder ? filesBelow(root, file) : [file];
+  });
+  return (await Promise.all(inner)).flat();
+}
+
+function listed(files: string[]): string {
+  return clip(oneLine(files.join(', ')), 500);
+}
+
+async function readLeftOut(workspace: Workspace): Promise<z.infer<typeof leftOutRecord>> {
+  return (await readRecordIfWhole(recordOf(workspace), leftOutRecord)) ?? { since: 0, files: [] };
+}
+
+function recordOf({ dir }: Workspace): string {
+  return path.join(dir, 'left-out.json');
+}
+
+function savedFolder(task: Task): string {
+  return path.join(taskFolder(task), 'left-out');
+}

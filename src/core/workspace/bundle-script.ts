@@ -1,0 +1,155 @@
+import { MAX_UNTRACKED_FILE_BYTES } from '../git/left-out';
+
+// A new file over that size stays out of git, unless Git LFS tracks it.
+
+const FILES = String.raw`
+# Leaves out, with an error, what cannot be read, and sets large new files apart before they are compressed.
+record_work() {
+  own add --update --sparse --ignore-errors || grep -q 'Permission denied' "$scratch/errors" || return
+  own ls-files -z --others --exclude-standard > "$scratch/untracked" || return
+  : > "$scratch/large"
+  [ -s "$scratch/untracked" ] || return 0
+  xargs -0 sh -c '
+    for file; do
+      if [ -r "$file" ] || [ -h "$file" ]; then printf "./%s\0" "$file"; else echo "$file: Permission denied" >&2; fi
+    done' sh < "$scratch/untracked" > "$scratch/readable"
+  {
+    find_among "$scratch/readable" ! -size +${MAX_UNTRACKED_FILE_BYTES}c
+    find_among "$scratch/readable" -size +${MAX_UNTRACKED_FILE_BYTES}c > "$scratch/suspects"
+    # One that git has already was only moved or copied.
+    [ ! -s "$scratch/suspects" ] || GIT_DIR=$scratch GIT_WORK_TREE=$PWD xargs -0 -n 1 sh -c '
+      if git check-attr filter -- "$1" | grep -q ": lfs$" || git cat-file -e "$(git hash-object -- "$1")"
+      then printf "%s\0" "$1"; else printf "%s\0" "$1" >> "$GIT_DIR/large"; fi' sh < "$scratch/suspects"
+  } | own update-index -z --add --remove --replace --stdin
+}
+
+find_among() {
+  list=$1; shift
+  [ ! -s "$list" ] || TESTS=$* xargs -0 sh -c 'find "$@" -prune $TESTS -print0' sh < "$list" || true
+}
+
+record_all_work() {
+  if ! record_work 2> "$scratch/errors"; then cat "$scratch/errors" >&2; exit 1; fi
+}
+
+# git keeps no such modes, so the owner's right to read changes nothing that is collected.
+make_readable() {
+  find . -path ./.git -prune -o \( -type d ! -perm -500 -o -type f ! -perm -400 \) -exec chmod u+rX {} \; 2> /dev/null || true
+}
+`;
+
+const COMMITS = String.raw`
+# Prints "<id> <label>" for all that a ref, a worktree or a reflog points at. The first label of an id is its best.
+list_tips() {
+  set +e
+  git for-each-ref --format='%(objectname) %(refname)' refs/heads
+  git rev-list --walk-reflogs refs/stash -- | sed 's/$/ stash/'
+  git worktree list --porcelain | sed -n 's/^HEAD \(.*\)/\1 detached/p'
+  git log --walk-reflogs --format='%H %gs' HEAD -- |
+    awk 'replaced { print $1, "rewritten" } { replaced = $3 == "(amend):" || /^[^ ]* (rebase|pull --rebase)/ }'
+  git rev-list --ignore-missing --no-walk --all --reflog | sed 's/$/ reflog/'
+  true
+} 2> /dev/null
+
+# Lists what the commits on stdin reach, and those in the file $1 do not.
+walk() {
+  excluded=$1; shift
+  { cat; sed 's/^/^/' "$excluded"; } | own rev-list --ignore-missing "$@" --stdin
+}
+
+# Writes "unseen", the commits that were made here since the last collection, and "tips", those of them with a label.
+find_unseen() {
+  (list_tips) > "$scratch/labels"
+  [ -z "$HAS_WINDOW_OBJECTS" ] ||
+    (export GIT_DIR="$HOST_GIT" GIT_OBJECT_DIRECTORY="$scratch/objects"; list_tips) | sed 's/$/ window/' >> "$scratch/labels"
+  {
+    echo "$COMMIT"
+    cat "$HOST_GIT/first-refs" || cat "$HOST_GIT/packed-refs" || true
+  } 2> /dev/null | sed -n 's/^\([0-9a-f]\{40,\}\).*/\1/p' > "$scratch/users"
+  {
+    git for-each-ref --format='%(objectname)' refs/remotes || true
+    cat "$scratch/users" "$HOST_GIT/seen-commits" || true
+  } 2> /dev/null | sed '/^$/d' > "$scratch/known"
+  cut -d ' ' -f 1 "$scratch/labels" | walk "$scratch/known" > "$scratch/unseen"
+  awk 'FILENAME == ARGV[1] { unseen[$1]; next } $1 in unseen' "$scratch/unseen" "$scratch/labels" > "$scratch/tips"
+}
+
+is_users() {
+  (export GIT_OBJECT_DIRECTORY="$(echo "$OBJECTS" | head -n 1)"; own cat-file -e "$1") 2> /dev/null
+}
+
+# Rewrites the commits below $top without large new files. "renamed" is a sed script from their old ids to the new.
+drop_large_files() {
+  large=$(echo "$top" | walk "$scratch/users" --objects --quiet --filter=blob:limit=${MAX_UNTRACKED_FILE_BYTES + 1} --filter-print-omitted |
+    sed -n 's/^~//p' | while read -r blob; do is_users "$blob" || echo "--find-object=$blob"; done)
+  [ -n "$large" ] || return 0
+  for commit in $(echo "$top" | walk "$scratch/users" --topo-order --reverse); do
+    own diff-tree -r -z --name-only --diff-filter=A $large "$accepted" "$commit" > "$scratch/dropped"
+    cat "$scratch/dropped" >> "$scratch/large"
+    smaller=$(
+      export GIT_INDEX_FILE="$scratch/rewritten"
+      own read-tree "$commit" && own update-index -z --force-remove --stdin < "$scratch/dropped" && own write-tree
+    )
+    new=$(own cat-file commit "$commit" | sed -e "1s/.*/tree $smaller/" -f "$scratch/renamed" | own hash-object -t commit -w --stdin)
+    [ "$new" = "$commit" ] || echo "s/$commit/$new/" >> "$scratch/renamed"
+  done
+  top=$(echo "$top" | sed -f "$scratch/renamed")
+}
+`;
+
+/**
+ * Prints a report, in which each field ends in a NUL and each section starts with a field such as `/large`. After
+ * `/bundle` come the commits that were made here, topped by one that holds the files as they are and names the nested
+ * repositories. Its first parent leads to $COMMIT. There is no bundle where all is as it was.
+ */
+export const BUNDLE_SCRIPT = String.raw`${FILES}${COMMITS}
+export LC_ALL=C
+: > "$scratch/renamed"
+section() { printf '/%s\0' "$1"; }
+ids() { section "$1"; sed -f "$scratch/renamed" | tr '\n' '\000'; }
+
+# What a person has added in the workspace's window is wanted, whatever its size.
+accepted=$COMMIT HAS_WINDOW_OBJECTS=
+set -- "$HOST_GIT"/objects/[0-9a-fp]*
+if [ -n "$OWN_GIT" ] && [ -e "$1" ]; then
+  HAS_WINDOW_OBJECTS=yes
+  echo "$HOST_GIT/objects" >> "$scratch/objects/info/alternates"
+  accepted=$(own write-tree) || accepted=$COMMIT
+fi
+
+checked_out=$(git rev-parse --verify --quiet 'HEAD^{commit}') || checked_out=
+[ -n "$checked_out" ] && own merge-base --is-ancestor "$COMMIT" "$checked_out" && head=$checked_out || head=$COMMIT
+# The agent's index says which ignored files it means to track, and which no longer.
+cp .git/index "$scratch/staged" && staged=$(export GIT_INDEX_FILE="$scratch/staged"; own write-tree) || staged=$COMMIT
+own read-tree --reset -i "$staged"
+# In a sparse workspace, a file that the agent checked out and that is gone now was deleted.
+[ ! -f "$scratch/info/sparse-checkout" ] || (export GIT_INDEX_FILE="$scratch/staged"; own ls-files -t) |
+  sed -n 's/^H //p' | own update-index --no-skip-worktree --stdin || true
+record_all_work
+if [ -n "$IS_IDLE" ] && grep -q 'Permission denied' "$scratch/errors"; then make_readable; record_all_work; fi
+tree=$(own write-tree)
+nested=$(fingerprint_nested)
+find_unseen
+
+top=
+if [ -s "$scratch/tips" ] || [ "$head $tree $nested" != "$COMMIT $(own rev-parse "$COMMIT^{tree}") $NESTED" ]; then
+  parents=$({ echo "$checked_out"; cut -d ' ' -f 1 "$scratch/tips"; } | sort -u | sed -e "/$head/d" -e '/^$/d' -e 's/^/-p /')
+  top=$(printf '%s\n' "$nested" | own -c user.name=Taskyard -c user.email=taskyard@localhost commit-tree "$tree" -p "$head" $parents)
+  drop_large_files
+fi
+
+section large; cat "$scratch/large"
+section errors; tr '\n' '\000' < "$scratch/errors"
+section ignored; [ -z "$IS_IDLE" ] || own ls-files -z --others --ignored --exclude-standard --directory
+section seen; cut -d ' ' -f 1 "$scratch/tips" | tr '\n' '\000'
+section branch; { git symbolic-ref --quiet HEAD || true; } | tr '\n' '\000'
+echo "$checked_out" | ids head
+ids unseen < "$scratch/unseen"
+ids tips < "$scratch/tips"
+[ -z "$top" ] || echo "$top" | walk "$scratch/users" --boundary | sed -n 's/^-//p' > "$scratch/boundary"
+[ -z "$top" ] || ids boundary < "$scratch/boundary"
+section bundle
+[ -n "$top" ] || exit 0
+own update-ref refs/heads/taskyard-bundle "$top"
+own bundle create --quiet - refs/heads/taskyard-bundle $(sed 's/^/^/' "$scratch/boundary")
+`;

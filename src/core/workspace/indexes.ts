@@ -1,0 +1,55 @@
+import { randomUUID } from 'node:crypto';
+import { lstat, readFile, rename, utimes, writeFile } from 'node:fs/promises';
+import path from 'node:path';
+import { GitIndex, type FileStats } from '../git/index-stat';
+import type { Workspace } from './layout';
+
+// A workspace starts with the checkout's index, so that no file has to be read. Once that has the copy's inodes and
+// change times, which no program can set back, it tells exactly which files were touched.
+
+export async function statCopy({ hostGit, files }: Workspace, commit: string): Promise<FileStats> {
+  return (await readIndex(hostGit, commit)).statFiles(files);
+}
+
+/** For a workspace in which nobody has worked yet. */
+export async function adoptCopy({ hostGit }: Workspace, commit: string, stats: FileStats): Promise<void> {
+  await replaceIndex(hostGit, (await readIndex(hostGit, commit)).adopt(stats).toBuffer());
+}
+
+/**
+ * The same for the index that a script has just given the agent. `owner` is the `uid gid` of the files as the sandbox
+ * shows them. Where this fails, the agent's git only has to read each file once.
+ */
+export async function adoptInSandbox(
+  { agentGit }: Workspace,
+  commit: string,
+  owner: string,
+  stats?: FileStats,
+) {
+  const [uid = 0, gid = 0] = owner.split(' ').map(Number);
+  try {
+    if (!(await lstat(path.join(agentGit, 'index'))).isFile()) return;
+    const index = await readIndex(agentGit, commit);
+    await replaceIndex(agentGit, (stats ? index.adopt(stats) : index).setOwner({ uid, gid }).toBuffer());
+  } catch {
+    // The agent may have broken its repository in any way.
+  }
+}
+
+/** The host's index, with no stat data for the files that were touched since it saw them. */
+export async function verifiedIndex({ hostGit, files }: Workspace, commit: string): Promise<Buffer> {
+  const index = await readIndex(hostGit, commit);
+  return index.invalidateTouched(await index.statFiles(files)).toBuffer();
+}
+
+/** It keeps its time, by which git spots files that changed in the second that it was written. */
+export async function replaceIndex(gitDir: string, content: Buffer): Promise<void> {
+  const [index, draft] = [path.join(gitDir, 'index'), path.join(gitDir, `index-${randomUUID()}`)];
+  const [{ atime, mtime }] = await Promise.all([lstat(index), writeFile(draft, content, { flag: 'wx' })]);
+  await utimes(draft, atime, mtime);
+  await rename(draft, index);
+}
+
+async function readIndex(gitDir: string, commit: string): Promise<GitIndex> {
+  return new GitIndex(await readFile(path.join(gitDir, 'index')), commit);
+}
