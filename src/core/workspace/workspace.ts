@@ -3,6 +3,7 @@ import path from 'node:path';
 import type { WorkspaceSettings } from '../config/schema';
 import { findCandidates } from '../credentials/search';
 import { listCheckout, type CheckoutListing } from '../git/listing';
+import { fetchMissingFiles } from '../git/partial-clone';
 import type { Repository } from '../git/repository';
 import { captureWorkingTree, isUntouched } from '../git/working-tree';
 import type { Sandbox } from '../sandbox/sandbox';
@@ -55,6 +56,7 @@ export async function copyWorkspace(
 ): Promise<Copied> {
   const { repository, settings, from, scope, omitted = [], ignored, seenIndex, signal } = source;
   const cone = scope && new Cone(scope);
+  await fetchMissingFiles(repository, position.commit, signal);
   const [order] = await Promise.all([orderFor(repository, settings, signal), discardWorkspace(workspace)]);
   await mkdir(workspace.channel, { recursive: true });
   const outside = cone && !from ? await cone.foldersOutside(repository, position.commit) : [];
