@@ -152,8 +152,8 @@ describe('the real Claude Code, on a scripted model', () => {
 
   it('reports an API failure, and starts afresh where the conversation is gone', async () => {
     const world = await setUp([{ status: 500 }, { shell: SOLVE }, { text: 'Done.' }]);
-    await world.refused(1, 'api', 'new', 'fix', '--prompt', 'Mend the answer', '--wait');
-    fs.rmSync(path.join(world.home, '.local/agent-environments/claude/projects'), { recursive: true });
+    const { result } = await world.refused(1, 'api', 'new', 'fix', '--prompt', 'Mend the answer', '--wait');
+    fs.rmSync(path.join(result.runs[0].dir, '../../conversations'), { recursive: true });
 
     assert.equal((await world.ok('start', 'fix', '--wait')).state, 'ready');
     assert.match(model.requests[1].text, /Mend the answer/);

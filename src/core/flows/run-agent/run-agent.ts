@@ -1,5 +1,6 @@
 import { mkdir, readFile, realpath, stat } from 'node:fs/promises';
 import path from 'node:path';
+import { readAllowed } from '../../config/approval';
 import { loadConfig, type Config } from '../../config/config';
 import { Allowance } from '../../delegation/allowance';
 import { TaskyardError } from '../../errors';
@@ -138,7 +139,7 @@ async function prepareSite(
     const mounts = await inPlaceMounts(folders, await realpath(call.script), gitGuard.controls);
     const repository = await placeOf(root, runsDir, true);
     const top = outer?.root ?? root;
-    const placeholders = await placeholderCopies(top, []);
+    const placeholders = await placeholderCopies(top, (await readAllowed(repository)).files);
     if (placeholders.size > 0)
       warn(placeholderText([...placeholders.keys()].map((it) => pathBelow(top, it))));
     // Seatbelt can only hide a file, and git needs its config.
