@@ -14,6 +14,7 @@ import { showTask } from '../core/flows/status';
 import { listComments, readReview } from '../core/review/record';
 import type { Task } from '../core/task/task';
 import { bulleted, counted } from '../core/text';
+import { refuseUserSecrets } from '../core/vcs/git-secrets';
 import { editFile, userEditor } from './editor';
 import { checksJson, taskJson } from './json';
 import { announceTaskText } from './notice';
@@ -46,6 +47,12 @@ export function addLandingCommands(program: Command, output: Output): void {
         options.edit ? { ...options, message: await editMessage(tasks) } : options,
       );
     });
+
+  // The autopush hook calls this.
+  program
+    .command('check-push', { hidden: true })
+    .argument('<remote>')
+    .action(async (remote: string) => refuseUserSecrets(await currentRepository(), 'HEAD', remote));
 
   program
     .command('push')

@@ -241,6 +241,29 @@ describe('get-task', () => {
       return { world, pushed: () => origin('log', '-1', '--format=%s by %an', 'fix') };
     };
 
+    it("pushes no commit with a value of the user's .env, and neither does agent-task", async function () {
+      const { world, pushed } = withRemote(this);
+      const secret = 'q7Lm2Xv9Rt4Kp8Zw3Nc6';
+      world.write('.env', `API_KEY=${secret}\n`);
+      await passes(world.getTask(['--autopush']));
+      await passes(world.getTask(['--autopush']));
+      world.commit({ 'answer.txt': '42\n' }, 'Work');
+      world.commit({ 'answer.txt': secret }, 'Leak');
+      assert.match(
+        world.exec('sh', '-c', 'git commit --allow-empty -m Above 2>&1'),
+        /answer\.txt:1 holds[^]*Not pushed/,
+      );
+      assert.equal(pushed(), 'Work by Test');
+      world.git('switch', '-q', 'main');
+      const { stdout, stderr } = await world.agentTask([
+        'other',
+        '--prompt',
+        `Use ${secret}`,
+        '--push-to-remote=yes',
+      ]);
+      assert.match(stdout + stderr, /would publish a secret[^]*but not pushed/);
+    });
+
     it('force-pushes the commits of the task to its branch, but no snapshot and no other branch', async function () {
       const { world, pushed } = withRemote(this);
       world.write('../home/.gitconfig', '');

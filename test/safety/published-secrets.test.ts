@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { KEY, patchOf, startJules } from '../support/cloud';
+import { startForge } from '../support/forge';
+import { allObjects } from '../support/objects';
 import { needSandbox } from '../support/tools';
 import { script, SOLVE, useWorlds } from '../support/world';
 
@@ -21,19 +23,14 @@ describe('what is landed or pushed', () => {
     world.git('remote', 'add', 'origin', world.path('../remote.git'));
     world.git('push', '-q', 'origin', 'main');
     const remote = (...args) => world.git('-C', '../remote.git', ...args);
-    /** All objects that `revision` reaches, as text. */
-    const objects = (revision, cwd = world.repo) => {
-      const options = { cwd, env: world.env, encoding: 'latin1' } as const;
-      const input = execFileSync('git', ['rev-list', '--objects', '--no-object-names', revision], options);
-      return execFileSync('git', ['cat-file', '--batch'], { ...options, input });
-    };
+    const objects = (revision) => allObjects(world, revision);
     /** Runs `action` with the task's branch checked out, as a person would. */
     const onBranch = (name, action) => {
       world.git('switch', '-q', name);
       action();
       world.git('switch', '-q', 'main');
     };
-    const pushed = () => objects('--all', world.path('../remote.git'));
+    const pushed = () => allObjects(world, '--all', '../remote.git');
     return { world, remote, objects, pushed, onBranch };
   }
 
@@ -107,6 +104,61 @@ describe('what is landed or pushed', () => {
     world.write('.git/hooks/pre-commit', `#!/bin/sh\necho ${SECRET} > stamp.txt; git add stamp.txt\n`, 0o755);
     await world.refused(3, 'secret', 'land', 'fix', '--accept-flags');
     assert.ok(!objects('main').includes(SECRET));
+  });
+
+  it('lacks the value in a pull request, and in what a watcher pushes back', async () => {
+    const world = makeWorld();
+    const forge = (await startForge('github', {})).host(world);
+    try {
+      world.write('.env', `DB_PASSWORD='q7Lm!@Xv9Rt4Kp'\n`);
+      await world.ok('new', 'fix', '--prompt', script(SOLVE, 'Log in with q7Lm!@Xv9Rt4Kp'), '--wait');
+      await world.ok('pr', 'fix', '--to', 'review');
+      const [{ title, body }] = Object.values(forge.pulls);
+      assert.equal(title, 'Log in with [redacted]');
+      assert.doesNotMatch(body, /Xv9Rt4Kp/);
+    } finally {
+      await forge.close();
+    }
+
+    const { world: watcher, remote, pushed } = setUp();
+    const author = makeWorld({}, null);
+    author.git('remote', 'add', 'origin', watcher.path('../remote.git'));
+    author.git('pull', '-q', 'origin', 'main');
+    const commands = `${SOLVE}; echo ${FIXTURE.slice(4)} | sed s/^/ghp_/ > key.txt; git add -A; git commit -qm Work; rm key.txt`;
+    await author.ok('new', 'agent/fix', '--prompt', script(commands), '--no-run');
+    author.git('push', '-q', 'origin', 'agent/fix');
+    await watcher.ok('watch', '--branches', 'agent/*', '--once');
+    assert.equal(remote('show', 'agent/fix:answer.txt'), '42');
+    assert.ok(!pushed().includes(FIXTURE));
+  });
+
+  it('lacks the value, and a rewritten commit, where it goes to a cloud agent', async () => {
+    const jules = await startJules((session) => session.finish(patchOf('answer.txt', 41, 42)));
+    const { world, pushed } = setUp();
+    Object.assign(world.env, { JULES_BASE_URL: jules.url, JULES_API_KEY: KEY });
+    world.git('remote', 'set-url', 'origin', 'https://github.com/acme/app.git');
+    world.git('config', `url.${world.path('../remote.git')}.insteadOf`, 'https://github.com/acme/app.git');
+    world.commit({ 'key.txt': 'amended-away', 'kept.txt': 'kept' }, 'Work');
+    await world.ok('new', 'fix', '--prompt', 'Mend the answer', '--no-run');
+    world.git('rm', '-q', 'key.txt');
+    world.git('commit', '-q', '--amend', '--no-edit');
+    await world.ok('start', 'fix', '--launcher', 'jules', '--wait');
+    await world.refused(
+      3,
+      'secret',
+      'new',
+      'told',
+      '--prompt',
+      `Use ${SECRET}`,
+      '--launcher',
+      'jules',
+      '--wait',
+    );
+    // The job's branch is deleted by now, and its objects are not.
+    const stored = pushed() + world.git('-C', '../remote.git', 'cat-file', '--batch', '--batch-all-objects');
+    assert.match(stored, /Mend the answer/);
+    assert.doesNotMatch(stored, new RegExp(`amended-away|${SECRET}`));
+    assert.equal(jules.sessions.length, 1);
   });
 
   it('lacks a commit that the user has rewritten, beneath the task or merged into it', async () => {

@@ -15,7 +15,7 @@ export const REWRITE_ADVICE =
 export interface Outgoing {
   commit: string;
   remote: string;
-  /** Commits that the remote is known to have, beside its tracking branches. */
+  /** Revisions that the remote is known to have, beside its tracking branches. */
   there?: string[];
 }
 

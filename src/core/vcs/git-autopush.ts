@@ -4,6 +4,7 @@ import { join, quote } from 'shlex';
 import { TaskyardError, unlessMissing } from '../errors';
 import { git } from '../git/git';
 import { LOCAL_REMOTE } from '../git/repository';
+import { bundledFile } from '../process/host';
 import { listFolder } from '../store/files';
 import { AUTOPUSH_REMOTE, refuseSnapshot, SNAPSHOT_REFUSAL, snapshotSearch } from './git-snapshot';
 import { outputOf } from './program';
@@ -20,7 +21,8 @@ const USUAL_HOOKS = [
 /** In the git folder, with the branch and the task file on a line each. Worktrees share hooks and config, but not this. */
 const TARGET_FILE = 'autopush';
 
-const AUTOPUSH = `target=$(git rev-parse --git-path ${TARGET_FILE})
+const AUTOPUSH_START = `target=$(git rev-parse --git-path ${TARGET_FILE})`;
+const AUTOPUSH = `${AUTOPUSH_START}
 [ -f "$target" ] || exit 0
 { read -r branch; read -r file; } < "$target"
 git cat-file -e "HEAD:$file" 2> /dev/null || exit 0
@@ -29,6 +31,10 @@ if [ -n "$snapshot" ]; then
   echo "Not pushed: commit $snapshot" ${quote(SNAPSHOT_REFUSAL)} >&2
   exit 1
 fi
+ELECTRON_RUN_AS_NODE=1 ${join([process.execPath, bundledFile('cli.js'), 'check-push', AUTOPUSH_REMOTE])} || {
+  echo 'Not pushed. If Taskyard has moved, run get-task --autopush again.' >&2
+  exit 1
+}
 git push --force ${AUTOPUSH_REMOTE} "HEAD:refs/heads/$branch"
 `;
 
@@ -61,7 +67,13 @@ async function installHook(root: string): Promise<void> {
   const asked = ['git', 'rev-parse', '--path-format=absolute', '--git-common-dir', '--git-path', 'hooks'];
   const [gitDir = '', hooks = ''] = (await outputOf(root, asked)).split('\n');
   const existing = await unlessMissing(readFile(path.join(hooks, 'post-commit'), 'utf8'));
-  if (existing?.startsWith(HEADER)) return;
+  // It names this installation, which may have moved since.
+  if (existing?.startsWith(HEADER))
+    return writeHook(
+      hooks,
+      'post-commit',
+      existing.slice(HEADER.length, existing.indexOf(AUTOPUSH_START)) + AUTOPUSH,
+    );
   if (existing === undefined && hooks === path.join(gitDir, 'hooks'))
     return writeHook(hooks, 'post-commit', AUTOPUSH);
 

@@ -1,13 +1,11 @@
-import { userSecrets } from '../credentials/files';
 import { TaskyardError } from '../errors';
 import { requireIdentity } from '../git/commits';
 import { git, runGit } from '../git/git';
-import { currentBranch, openRepository, resolveRef } from '../git/repository';
+import { currentBranch, openRepository } from '../git/repository';
 import { refuseUnfinishedOperation } from '../git/worktrees';
-import { refuseOutgoing, REWRITE_ADVICE } from '../leaks/outgoing';
-import { searchable } from '../leaks/values';
 import { startingPoint } from '../task/start';
 import { enableAutopush } from './git-autopush';
+import { refuseUserSecrets } from './git-secrets';
 import { refuseSnapshot } from './git-snapshot';
 import { findStart } from './git-start';
 import { attend, outputOf } from './program';
@@ -146,10 +144,6 @@ async function commitFile(head: Head, file: string, message: string, isNew: bool
 async function push(root: string, branch: string | undefined, name: string): Promise<void> {
   const source = branch ? `refs/heads/${branch}` : 'HEAD';
   await refuseSnapshot(root, source);
-  const repository = await openRepository(root);
-  const values = searchable((await userSecrets(repository)).map(({ value }) => value));
-  // What the commit beneath the task's text holds is in git by the user's choice.
-  const bases = async () => [(await resolveRef(repository, `${source}^`)) ?? []].flat();
-  await refuseOutgoing(repository, { commit: source, remote: 'origin' }, { values, bases }, REWRITE_ADVICE);
+  await refuseUserSecrets(await openRepository(root), source, 'origin');
   await attend(root, ['git', 'push', '-u', 'origin', `${source}:refs/heads/${branch ?? name}`]);
 }
