@@ -190,6 +190,37 @@ volumes: { cache: {} }`;
     assert.doesNotMatch(left.join(), /taskyard-fix/);
   });
 
+  it("has placeholders for the credentials of an env file and of a build's context, until the file is shared", async function () {
+    const compose = `
+services:
+  app:
+    build: { context: .., dockerfile: .devcontainer/Dockerfile, network: none }
+    command: sleep infinity
+    env_file: ../.env
+    volumes: ["..:/work"]`;
+    const world = makeWorld(
+      { dockerComposeFile: 'compose.yml', service: 'app', workspaceFolder: '/work' },
+      {},
+      {
+        '.devcontainer/Dockerfile': `FROM ${IMAGE}\nCOPY .env /built.env\n`,
+        '.devcontainer/compose.yml': compose,
+      },
+    );
+    world.link(needCompose(this));
+    world.write('.env', "API_KEY='genuine$0123456789'\n");
+    const look = `echo "API_KEY='$API_KEY'"; cat /built.env .env; echo x >> notes.txt`;
+    const lines = output(world, await world.ready('fix', look, '--no-verify'))
+      .trim()
+      .split('\n');
+    assert.match(lines[0], /^API_KEY='\w{18}'$/);
+    assert.deepEqual(lines, [lines[0], lines[0], lines[0]]);
+
+    await world.ok('allow', '--file', '.env');
+    const task = await world.ok('follow-up', 'fix', '--prompt', script(look), '--wait');
+    assert.equal(output(world, task), `API_KEY='[redacted]'\n${lines[0]}\nAPI_KEY='[redacted]'\n`);
+    await world.ok('remove', 'fix');
+  });
+
   it("asks before other binds, privileges, the engine's socket, variables and networks", async function () {
     const world = makeWorld({
       image: IMAGE,
