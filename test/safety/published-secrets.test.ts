@@ -48,6 +48,8 @@ describe('what is landed or pushed', () => {
 
     await world.ok('follow-up', 'fix', '--prompt', script('git rm -q --cached .env'), '--wait');
     await world.ok('push', 'fix');
+    await world.ok('follow-up', 'fix', '--prompt', script('echo more > more.txt'), '--wait');
+    await world.ok('push', 'fix');
     await world.ok('land', 'fix');
     for (const published of [pushed(), objects('main')]) {
       assert.match(published, /echo \[redacted\] > copy/);
@@ -159,6 +161,7 @@ describe('what is landed or pushed', () => {
     assert.match(stored, /Mend the answer/);
     assert.doesNotMatch(stored, new RegExp(`amended-away|${SECRET}`));
     assert.equal(jules.sessions.length, 1);
+    assert.equal((await world.ok('new', '--prompt', `Try ${SECRET} once`, '--no-run')).name, 'try-once');
   });
 
   it('lacks a commit that the user has rewritten, beneath the task or merged into it', async () => {

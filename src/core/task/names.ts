@@ -1,3 +1,4 @@
+import { KNOWN_KEY, looksRandom } from '../credentials/values';
 import { TaskyardError } from '../errors';
 import { askGit, git } from '../git/git';
 import type { Repository } from '../git/repository';
@@ -70,12 +71,17 @@ export async function freeNameIn(
 
 function slugOf(title: string): string {
   const words =
-    title
+    withoutKeys(title)
       .normalize('NFKD')
       .replace(/[\p{M}'’]/gu, '')
       .toLowerCase()
       .match(/[a-z0-9]+/g) ?? [];
   return words.slice(0, 5).join('-').slice(0, 40).replace(/-$/, '') || `task-${digest(title, 6)}`;
+}
+
+/** A name is published, as a branch and in the task file's path, where nothing can redact it. */
+function withoutKeys(title: string): string {
+  return title.replace(KNOWN_KEY, ' ').replace(/[\w+/-]{20,}/g, (word) => (looksRandom(word) ? ' ' : word));
 }
 
 /** Letter case is ignored, as it is by the file systems of macOS and Windows. */
