@@ -29,6 +29,7 @@ export function launch(world, program, args, env = {}) {
     env: { ...world.env, ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
     detached: true,
+    ...world.user,
   });
   const seen = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) child[name].on('data', (chunk) => (seen[name] += chunk));

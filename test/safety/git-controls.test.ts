@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { withRunner } from '../compat/runner';
 import { needSandbox } from '../support/tools';
+import { asOtherUser } from '../support/user';
 import { eventually, useWorlds } from '../support/world';
 
 /** A world in which `program`, if git runs it, leaves a marker. */
@@ -14,7 +15,11 @@ function withMarker(world) {
   const useGit = (...folders) => {
     const script = 'git status; git rebase --continue; git commit --allow-empty -m Mine';
     for (const folder of folders)
-      spawnSync('sh', ['-c', script], { cwd: world.path(folder), env: { ...world.env, GIT_EDITOR: ':' } });
+      spawnSync('sh', ['-c', script], {
+        cwd: world.path(folder),
+        env: { ...world.env, GIT_EDITOR: ':' },
+        ...world.user,
+      });
     return world.has(marker) ? world.read(marker) : '';
   };
   const helpers = `monitor() { mkdir -p "$(dirname "$1")"; printf '[core]\\nfsmonitor = ${program}\\n' >> "$1"; }
@@ -41,6 +46,7 @@ describe("run-agent.sh and what the user's git runs", () => {
     world.write('tools/hook', '#!/bin/sh\n', 0o755);
     world.git('config', 'includeIf.onbranch:other.path', '../team.gitconfig');
     world.git('config', 'core.hooksPath', '.husky/_');
+    world.git('config', 'alias.empty', `!sh -c 'test -z "$(git status -s)"'`);
     world.git('config', 'filter.mine.clean', 'sh tools/clean.sh');
     const attempts = [
       ...['.git/modules/lib/config', 'team.gitconfig'].map((it) => `monitor ${it}`),
@@ -54,7 +60,7 @@ describe("run-agent.sh and what the user's git runs", () => {
       ),
     ];
     const { RUN_DIR, stderr } = await work(
-      `${helpers}; echo 42 > answer.txt; git commit -qam Solved; git worktree prune
+      `${helpers}; echo 42 > answer.txt; echo : >> test/answer.test.sh && git commit -qam Solved; git worktree prune
       ${attempts.map((it) => `if (${it}); then echo 'could ${it}'; fi`).join('\n')}`,
     ).done;
     assert.deepEqual([world.read(`${RUN_DIR}/agent-stdout.txt`), stderr], ['', '']);
@@ -64,7 +70,11 @@ describe("run-agent.sh and what the user's git runs", () => {
   });
 
   it('undoes and reports what no mount can prevent, and keeps the harmless rest', async () => {
-    const { world, work } = withRunner(makeWorld());
+    const world = makeWorld();
+    // Root can list and change any folder.
+    if (process.getuid() === 0) asOtherUser(world);
+    world.env.RUNS_DIR = world.path('../runs');
+    const { work } = withRunner(world);
     const { program, useGit, helpers } = withMarker(world);
     world.git('config', 'extensions.worktreeConfig', 'true');
     world.git('config', 'include.path', '../ignored/local.gitconfig');
@@ -83,7 +93,7 @@ describe("run-agent.sh and what the user's git runs", () => {
       git init -q unlisted; hook nested/.git/hooks/pre-commit; hook ignored/mine/.git/hooks/pre-commit
       hook ignored/hooks/pre-commit
       for it in nested/.git bare $odd/.git unlisted/.git ignored/mine/.git; do monitor $it/config; done
-      monitor .git/config.worktree; monitor ignored/local.gitconfig; chmod 111 unlisted; redirect`,
+      monitor .git/config.worktree; monitor ignored/local.gitconfig; chmod 111 unlisted; chmod 555 nested/.git/hooks; redirect`,
     ).done;
 
     assert.match(world.read(`${RUN_DIR}/cwd.txt`), /EXIT_CODE=0/, world.read(`${RUN_DIR}/agent-stderr.txt`));

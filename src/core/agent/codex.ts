@@ -32,16 +32,9 @@ export const codex: Agent = {
   conversations: {
     private: [
       ...['sessions/', 'archived_sessions/', 'memories/', 'shell_snapshots/', 'log/', 'sqlite/'],
-      ...['history.jsonl', 'session_index.jsonl'],
+      ...['thread-writer-locks/', 'history.jsonl', 'session_index.jsonl'],
     ],
-    shared: [
-      'installation_id',
-      'version.json',
-      'models_cache.json',
-      'cache',
-      'thread-writer-locks',
-      '*_migration',
-    ],
+    shared: ['installation_id', 'version.json', 'models_cache.json', 'cache', '*_migration'],
     // The names of its databases change with its version.
     variables: (stateDir) => ({ CODEX_SQLITE_HOME: `${stateDir}/sqlite` }),
   },

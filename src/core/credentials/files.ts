@@ -1,7 +1,7 @@
 import { lstat, readFile, realpath, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { fsPath } from '../file-names';
-import { runGit } from '../git/git';
+import { NO_FETCH, runGit } from '../git/git';
 import type { Repository } from '../git/repository';
 import { isWithin, pathBelow } from '../home';
 import { inBatches } from '../store/kept';
@@ -96,7 +96,7 @@ const COMPOSE_FILES = ['', '.devcontainer/'].flatMap((folder) =>
 
 async function committedValues(root: string, tracked: string[]) {
   const input = [...tracked, ...COMPOSE_FILES].map((file) => `HEAD:${file}\0`).join('');
-  const { stdout } = await runGit(root, ['cat-file', '--batch', '-z'], { input });
+  const { stdout } = await runGit(root, ['cat-file', '--batch', '-z'], { input, env: NO_FETCH });
   const text = stdout.toString('latin1').replaceAll('\r\n', '\n');
   return (value: string, encoding: BufferEncoding) => {
     const word = Buffer.from(value, encoding).toString('latin1').replaceAll('\r\n', '\n');

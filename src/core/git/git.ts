@@ -39,6 +39,9 @@ const CONFIG = {
 // Other GIT_* variables, as a hook has them, would aim the command at another repository or index.
 const INHERITED = /^(?!GIT_)|^GIT_(AUTHOR_|COMMITTER_|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$|EXEC_PATH$|SSH|SSL_)/i;
 
+/** For a read where an agent may be writing the config: git runs a remote's commands to fetch an object that is missing. */
+export const NO_FETCH = { GIT_ALLOW_PROTOCOL: 'none' };
+
 /** Runs git on the host and gives its output, less the final line break. A path in it goes to `fs` through `fsPath`. */
 export async function git(folder: string, args: string[], options: GitOptions = {}): Promise<string> {
   return textOf(succeeded(args, await runGit(folder, args, options)));

@@ -1,4 +1,4 @@
-import { gitList } from './git';
+import { gitList, NO_FETCH } from './git';
 import { SUBMODULE_MODE } from './trees';
 
 export interface CheckoutListing {
@@ -11,7 +11,8 @@ export interface CheckoutListing {
 /** git enters only the folders that hold a tracked file, so this does not grow with what is installed or built. */
 export async function listCheckout(root: string): Promise<CheckoutListing> {
   const listing: CheckoutListing = { tracked: [], submodules: [], untracked: [] };
-  for (const entry of await gitList(root, ['ls-files', '-z', '-t', '--stage', '--others', '--directory'])) {
+  const args = ['ls-files', '-z', '-t', '--stage', '--others', '--directory'];
+  for (const entry of await gitList(root, args, { env: NO_FETCH })) {
     if (entry.startsWith('?')) listing.untracked.push(entry.slice(2));
     else
       listing[entry.startsWith(SUBMODULE_MODE, 2) ? 'submodules' : 'tracked'].push(

@@ -143,7 +143,9 @@ async function withoutNamed(stateDir: string, names: string[]): Promise<string[]
   );
   const settings = (await Promise.all(files.map((name) => readGuardedFile(stateDir, name)))).join('\n');
   const isNamed = (name: string) =>
-    ['/', '@', '"', "'"].some((sign) => settings.includes(sign + path.posix.basename(name)));
+    ['/', '@', '"', "'"]
+      .flatMap((sign) => settings.split(sign + path.posix.basename(name)).slice(1))
+      .some((rest) => !/^[\w-]/.test(rest));
   return names.filter((name) => !isNamed(name));
 }
 

@@ -2,7 +2,7 @@ import { cp, mkdir } from 'node:fs/promises';
 import path from 'node:path';
 import * as z from 'zod';
 import { TaskyardError } from '../../errors';
-import { isWithin } from '../../home';
+import { ancestorsOf } from '../../home';
 import { COPY } from '../../launcher/entries';
 import { controlKind, foldersOf, gitEntries, isInAny, namedControlsFinder, ownControls } from './controls';
 import { statOf, surveyRecord, surveyRepositories } from './survey';
@@ -41,8 +41,7 @@ export async function takeBaseline(folders: string[], copies: string): Promise<B
   const present = [...controls.keys()].filter((file) => statOf(file));
   refuseWhole(folders, present);
   for (const file of present)
-    if (!present.some((other) => other !== file && isWithin(other, file)))
-      await cp(file, path.join(copies, file), COPY);
+    if (!ancestorsOf(file).some((it) => controls.has(it))) await cp(file, path.join(copies, file), COPY);
   const mounted = present
     .filter((file) => mountable.includes(file) && controls.get(file) !== 'steps')
     .filter((file) => !statOf(file)?.isSymbolicLink())

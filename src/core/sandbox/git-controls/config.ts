@@ -67,7 +67,9 @@ export function namedPrograms(settings: Setting[]): string[] {
     if (key === 'init.templatedir') return file || [];
     if (!COMMAND_KEY.test(key) && !value.startsWith('!')) return [];
     const [first = '', ...rest] = value.split(/[\s!"';]+/).filter(Boolean);
-    const script = INTERPRETER.test(first) ? rest.find((word) => !word.startsWith('-')) : undefined;
-    return [...(first.includes('/') ? [first] : []), ...(script ? [script] : [])].map(expandHome);
+    const next = INTERPRETER.test(first) ? rest.find((word) => !word.startsWith('-')) : undefined;
+    // After a flag such as `-c`, a bare word is a command on PATH.
+    const script = next && (next === rest[0] || next.includes('/')) ? [next] : [];
+    return [...(first.includes('/') ? [first] : []), ...script].map(expandHome);
   });
 }

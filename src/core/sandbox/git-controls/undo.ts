@@ -42,7 +42,10 @@ export async function undoChanges(baseline: Baseline, copies: string, keptIn: st
     action().catch((error: unknown) => {
       undo.undone.push(`${file} (NOT undone, so remove it yourself: ${asTaskyardError(error).message})`);
     });
-  for (const [file, kind] of new Map([...ownControls(now), ...Object.entries(baseline.controls)]))
+  const before = ownControls(baseline);
+  // Those of a repository that is gone no longer count.
+  const named = Object.entries(baseline.controls).filter(([file]) => !before.has(file));
+  for (const [file, kind] of new Map([...ownControls(now), ...named]))
     await attempt(file, () => undoControl(undo, file, kind));
   const known = gitEntries(baseline.folders, baseline);
   for (const entry of gitEntries(baseline.folders, now))
