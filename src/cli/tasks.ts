@@ -1,3 +1,4 @@
+import { existsSync, realpathSync } from 'node:fs';
 import { ORCHESTRATOR, USER } from '../core/bus/entry';
 import { TaskyardError } from '../core/errors';
 import { resumeFollowing } from '../core/flows/elsewhere/catch-up';
@@ -19,9 +20,21 @@ import { renderTask } from './render';
 // What the commands on a task have in common: finding it, following it, and answering with it.
 
 /** In a task's workspace, that is the checkout of the task: nothing that an agent wrote is read as config. */
-export async function currentRepository(cwd = process.cwd()): Promise<Repository> {
+export async function currentRepository(cwd = currentFolder()): Promise<Repository> {
   const folder = await taskFolderAround(cwd);
   return follow(folder ? (await openTaskAt(folder)).repository : await openRepository(cwd));
+}
+
+/** Node remembers the path until the next chdir, and an MCP server can outlive a rename of its folder. */
+function currentFolder(): string {
+  const known = process.cwd();
+  if (existsSync(known)) return known;
+  try {
+    process.chdir(realpathSync.native('.'));
+  } catch {
+    // It was deleted, which opening it reports.
+  }
+  return process.cwd();
 }
 
 export async function namedTask(name: string, removed?: Parameters<typeof findTask>[2]): Promise<Task> {

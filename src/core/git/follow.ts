@@ -2,6 +2,7 @@ import { closeSync, existsSync, openSync, readlinkSync, statSync } from 'node:fs
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TaskyardError } from '../errors';
+import { isWithin } from '../home';
 import { followFolder } from './git';
 import { knownCheckouts } from './identity';
 import { openRepository, type Repository } from './repository';
@@ -70,8 +71,11 @@ class Follower {
   /** On Linux, the open checkout and git folder. /proc tells the names that they have now. */
   private handles: number[] = [];
   private waiting?: Promise<void>;
+  /** The way from the checkout to this process's folder, if that is in it. */
+  private readonly cwd?: string;
 
   constructor(readonly repository: Repository) {
+    if (isWithin(repository.root, process.cwd())) this.cwd = path.relative(repository.root, process.cwd());
     this.attach();
   }
 
@@ -99,9 +103,18 @@ class Follower {
       if (found?.stateDir !== stateDir) continue;
       Object.assign(this.repository, { root: found.root, gitDir: found.gitDir, commonDir: found.commonDir });
       this.attach();
+      this.enter(found.root);
       return true;
     }
+    if (this.patience) this.enter(path.parse(stateDir).root);
     return false;
+  }
+
+  /** Node remembers the path of its folder, and starts programs there. */
+  private enter(root: string): void {
+    if (this.cwd === undefined) return;
+    const folder = path.join(root, this.cwd);
+    process.chdir(existsSync(folder) ? folder : root);
   }
 
   private async wait(): Promise<void> {

@@ -1,3 +1,4 @@
+import path from 'node:path';
 import { execa } from 'execa';
 import type * as z from 'zod';
 import { engineName } from '../../config/schema';
@@ -44,6 +45,8 @@ interface Options {
 export function tryEngine(engine: Engine, args: string[], options: Options = {}) {
   return execa(engine, args, {
     timeout: 600_000,
+    // Not the checkout, which can be moved at any moment.
+    cwd: path.parse(process.execPath).root,
     ...options,
     env: engineEnvironment(),
     extendEnv: false,
