@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import { stripVTControlCharacters } from 'node:util';
+import { wellFormed } from './file-names';
 
 /** Removes whatever a terminal would act on, so that text from users and agents stays text. */
 export function plainText(text: string): string {
-  const wellFormed = text.replace(/\p{Surrogate}/gu, '\ufffd');
   // eslint-disable-next-line no-control-regex
-  return stripVTControlCharacters(wellFormed).replace(/[\u0000-\u0008\u000b-\u001f\u007f-\u009f]/g, '');
+  return stripVTControlCharacters(wellFormed(text)).replace(/[\u0000-\u0008\u000b-\u001f\u007f-\u009f]/g, '');
 }
 
 /** For a subject, a header or a trailer, where a line break would start a new field. */

@@ -97,12 +97,14 @@ describe('collection', () => {
     const key = 'sk-test-0123456789abcdefghij';
     const world = makeWorld({ passEnv: ['MY_API_KEY'] });
     world.env.MY_API_KEY = key;
+    world.write('mine.txt', 'mine\n');
+    world.write('.env', 'DB_PASSWORD=my-own-password-123\n');
     const agent = `
       git checkout -qb side; echo side $MY_API_KEY > side.txt; ${COMMIT} "Side $MY_API_KEY"; git checkout -q -
       git checkout -q --detach; echo 1 > detached.txt; ${COMMIT} Detached; git checkout -q -
       git worktree add -q --detach "$HOME/w"; (cd "$HOME/w"; echo 1 > w.txt; ${COMMIT} Worktree)
       echo 1 > reset.txt; ${COMMIT} Reset; git reset -q --hard HEAD~
-      echo first > stashed.txt; git stash -qu; echo second >> notes.txt; git stash -q
+      echo first > stashed.txt; git stash -qa; echo second >> notes.txt; git stash -q
       echo 4 > answer.txt; ${COMMIT} Draft; ${SOLVE}; git commit -qa --amend -m Solve`;
     const task = await world.ready('t', agent);
     assert.deepEqual(await changed(world, 't'), ['answer.txt']);
@@ -110,16 +112,39 @@ describe('collection', () => {
     assert.equal(commands.length, 6, task.notes.join('\n'));
 
     await world.ok('follow-up', 't', '--prompt', script('echo 1 > more.txt'), '--wait');
-    await world.ok('remove', 't');
+    await world.ok('land', 't');
+    noteWith(await world.ok('remove', 't'), /git for-each-ref refs\/taskyard\/kept\//);
     world.git('gc', '-q', '--prune=now');
     assert.equal(world.git('for-each-ref', 'refs/taskyard/kept').split('\n').length, 7);
     for (const subject of ['Side [redacted]', 'Detached', 'Worktree', 'Reset', 'Draft'])
       assert.ok(keptLog(world).includes(subject), subject);
-    assert.ok(!world.git('log', '--all', '-p').includes(key));
+    assert.doesNotMatch(world.git('log', '--all', '-p'), new RegExp(`${key}|DB_PASSWORD`));
     sh(world, commands.map((it) => `${it} > /dev/null`).join('\n'));
     const made = ['side', 'detached', 'w', 'reset', 'stashed'].map((name) => world.read(`${name}.txt`));
     assert.deepEqual(made, ['side [redacted]\n', '1\n', '1\n', '1\n', 'first\n']);
     assert.match(world.read('notes.txt'), /second/);
+  });
+
+  it("keeps a person's stash and branch in the workspace's window, and the task's work", async () => {
+    const world = makeWorld();
+    world.write('mine.txt', 'mine\n');
+    const { workspace } = await world.ready('t', SOLVE, '--no-verify');
+    const large = `head -c 26000000 /dev/zero > wanted.bin; ${COMMIT} Wanted`;
+    sh(world, `${large}; echo aside >> notes.txt; git stash -q`, workspace);
+    assert.deepEqual(await changed(world, 't'), ['answer.txt', 'wanted.bin']);
+    noteWith(await world.ok('show', 't'), /git stash apply/);
+    sh(world, 'git checkout -q main', workspace);
+    assert.deepEqual(await changed(world, 't'), ['answer.txt', 'wanted.bin']);
+  });
+
+  it('does the same with no sandbox, where the agent shares the repository of the window', async () => {
+    const world = makeWorld({ sandbox: 'none' });
+    world.write('mine.txt', 'mine\n');
+    const agent = `git update-index --assume-unchanged notes.txt; head -c 26000000 /dev/zero > core
+      ${SOLVE}; ${COMMIT} Work; git checkout -q main; git gc -q; echo more >> notes.txt`;
+    const task = await world.ready('t', agent, '--no-verify');
+    assert.deepEqual(await changed(world, 't'), ['answer.txt', 'notes.txt']);
+    noteWith(task, /25 MB.*: core\. /);
   });
 
   it("keeps edits on another branch that conflict with the user's, and does not call that nothing", async () => {
@@ -137,7 +162,8 @@ describe('collection', () => {
     );
     assert.doesNotMatch(error.message, /changed nothing/);
     const [ref] = /refs\/\S+/.exec(noteWith(result, /conflict/));
-    assert.equal(world.git('show', `${ref}:answer.txt`, 't:answer.txt'), '42\n40');
+    assert.equal(world.git('show', `${ref}:answer.txt`), '42');
+    assert.equal(world.read(`${result.workspace}/answer.txt`), '40\n');
   });
 
   it('names ignored sources and large files, keeps them out of git, and brings them back', async () => {

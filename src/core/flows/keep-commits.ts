@@ -19,9 +19,6 @@ const MAX_NOTES = 8;
 /** Starts the name of a ref that the user is not told of. */
 const QUIET = 'superseded';
 
-/** Gives the id under which a commit is kept. */
-type KeptId = (id: string) => string;
-
 /** Keeps them, and says whether the user was told of any. */
 export async function keepOtherCommits(
   task: Task,
@@ -50,7 +47,7 @@ export async function keepOtherCommits(
   for (const tip of tips) {
     const label = tip.branch ? `branch-${redact(tip.branch, secrets)}` : tip.kind;
     const ref = await keep(task, isNews(tip) ? label : QUIET, idOf(tip.id));
-    if (isNews(tip)) notes.push(redact(noteOn(tip, ref, work, idOf), secrets));
+    if (isNews(tip)) notes.push(redact(noteOn(tip, ref, work), secrets));
   }
   for (const note of notes.length > MAX_NOTES ? [...notes.slice(0, MAX_NOTES), listingNote(task)] : notes)
     await addNote(task, note);
@@ -114,15 +111,14 @@ async function newsFilter(task: Task, since: string, work: SelectedWork): Promis
   };
 }
 
-function noteOn(tip: Tip, ref: string, work: Work, idOf: KeptId): string {
+function noteOn(tip: Tip, ref: string, work: Work): string {
   if (tip.kind === 'edits')
     return `Uncommitted edits on another branch conflict with the task. To get them: git cherry-pick ${ref}`;
   if (tip.kind === 'stash')
     return `A stash entry is not in the task's change. To get it: git stash apply ${ref}`;
   const line = unseenLine(work, tip.id).filter(({ id }) => !work.taken.includes(id));
-  const fork = line[0]?.parents[0];
-  const range = fork ? `${idOf(fork).slice(0, 12)}..${ref}` : ref;
-  const command = fork && line.every(({ parents }) => parents.length === 1) ? 'cherry-pick' : 'log --patch';
+  const range = line[0]?.parents.length ? `${ref}~${line.length}..${ref}` : ref;
+  const command = line.every(({ parents }) => parents.length === 1) ? 'cherry-pick' : 'log --patch';
   const commits = `${counted(line.length, 'commit')} ${placeOf(tip)} ${line.length === 1 ? 'is' : 'are'}`;
   return `${commits} not in the task's change. To get ${line.length === 1 ? 'it' : 'them'}: git ${command} ${range}`;
 }
@@ -138,7 +134,7 @@ async function keep(task: Task, label: string, commit: string): Promise<string> 
   return ref;
 }
 
-/** Rewrites those of the commits up to `tips` that hold a secret, and those above them. */
+/** Rewrites those of the commits up to `tips` that hold a secret, and those above them. Gives their new ids. */
 async function withoutSecretsBelow(task: Task, since: string, work: Work, tips: string[], secrets: string[]) {
   const { repository } = task;
   const start = await treeOf(repository, since);
@@ -153,7 +149,7 @@ async function withoutSecretsBelow(task: Task, since: string, work: Work, tips: 
     });
   const cleaned = await withoutSecrets(task, start, changes, secrets);
   const ids = new Map<string, string>();
-  const idOf: KeptId = (id) => ids.get(id) ?? id;
+  const idOf = (id: string) => ids.get(id) ?? id;
   for (const [index, commit] of commits.entries()) {
     const { tree, message } = cleaned[index] ?? commit;
     const parents = commit.parents.map(idOf);

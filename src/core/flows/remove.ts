@@ -69,8 +69,8 @@ async function removeStopped(task: Task, force: boolean, isQuiet: boolean): Prom
       const collectingPart = collectPart(task, part);
       await (force ? collectingPart.catch(() => keepFiles(task, part.workspace)) : collectingPart);
     }
-    for (const workspace of [workspaceOf(task), ...partPlaces(task).map((it) => it.workspace)])
-      await saveLeftOut(task, workspace);
+    if (!keepsWorkspace) await saveLeftOut(task, workspaceOf(task));
+    for (const { workspace } of partPlaces(task)) await saveLeftOut(task, workspace);
     await remindOfKept(task);
     if (task.record.landed) await releaseSnapshot(task);
     const published = lastCounterparts(task.record)?.branch;

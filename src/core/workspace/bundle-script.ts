@@ -103,7 +103,6 @@ drop_large_files() {
  * repositories. Its first parent leads to $COMMIT. There is no bundle where all is as it was.
  */
 export const BUNDLE_SCRIPT = String.raw`${FILES}${COMMITS}
-export LC_ALL=C
 : > "$scratch/renamed"
 section() { printf '/%s\0' "$1"; }
 ids() { section "$1"; sed -f "$scratch/renamed" | tr '\n' '\000'; }

@@ -14,6 +14,7 @@ import type { Workspace } from './layout';
  */
 const PRELUDE = String.raw`
 set -eu
+export LC_ALL=C
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 mkdir -p "$scratch/refs" "$scratch/objects/info"
