@@ -58,10 +58,11 @@ MODEL=claude-sonnet-4-5-20250929
     'registry=https://npm.example.com/\n//npm.example.com/:_authToken=«npm-token»\n//b.example.com/:_auth=«dXNlcjpwdw==»\n//c.example.com/:_authToken=${NPM_TOKEN}\n',
   '.yarnrc.yml':
     'npmScopes:\n  acme:\n    npmAlwaysAuth: true\n    npmAuthToken: "«yarn-token»"\n    npmAuthIdent: «me:letmein»\n',
+  '.envrc': 'dotenv\n',
   '.pypirc': '[pypi]\nusername = __token__\npassword = «pypi-upload»\n',
   '.netrc': 'machine example.com login me password «letmein»\n',
   '.pgpass': 'db.example.com:5432:*:app:«letmein»\nlocalhost:*:*:postgres:postgres\n',
-  '.git-credentials': 'https://me:«letmein»@example.com\n',
+  '.git-credentials': `https://me:«letmein»@example.com\nhttps://«${RANDOM}»:«and-this»@example.org\n`,
   '.bundle/config':
     '---\nBUNDLE_GEMS__EXAMPLE__COM: "me:«letmein»"\nBUNDLE_GEM__FURY__IO: "«fury-token»"\nBUNDLE_PATH: "vendor/bundle"\nBUNDLE_BUILD__PG: "--with-pg-config=/x"\n',
   'auth.json':
@@ -130,6 +131,7 @@ describe('credential files', () => {
           secrets,
           form,
         );
+        assert.ok(scanned.found.every(({ name }) => !secrets.includes(name)));
         const replacements = await replacementsFor(scanned);
         const placeholders = replacements.map(({ placeholder }) => placeholder);
         assert.deepEqual(

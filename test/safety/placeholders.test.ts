@@ -48,12 +48,15 @@ describe("the user's credentials", () => {
     const own = {
       '.env': `${ENV}APP_SECRET=for-development\n`,
       'lib/.env': ENV,
+      'lib/.env.example': `APP_SECRET=${REAL}4f8Kq2Zx9Lm3Vb7Nc1Hd5\n`,
+      'ignored/no-repository/.env': ENV,
       'secrets/db/password.txt': `${REAL}-password\n`,
       'credentials.json': `{"client_secret": "${KEY}"}`,
       'ignored/settings': `TOKEN=${KEY}\n`,
     };
     for (const [file, text] of Object.entries(own)) world.write(file, text, 0o640);
     fs.symlinkSync('settings', world.path('ignored/.env.local'));
+    fs.mkdirSync(world.path('ignored/no-repository/.git'));
     fs.utimesSync(world.path('.env'), 1e9, 1e9);
     world.write('node_modules/tls/test/.env', 'API_KEY=of-a-package\n');
 
@@ -122,13 +125,34 @@ describe("the user's credentials", () => {
     const world = makeWorld({ checks: ['true'] });
     world.write('.env', ENV);
     const copy = `sed -n 's/^API_KEY=//p' .env > copy.txt`;
-    const task = await world.ready('fix', `${copy}; git add -f .env; git commit -qm 'Add settings'`);
+    const task = await world.ready(
+      'fix',
+      `${copy}; git add -f .env; git commit -qm Add; echo dist > .gitignore`,
+    );
     assert.match(world.read(path.join(task.workspace, '.env')), /API_KEY=\w{7}-/);
-    for (const command of ['apply', 'land'])
-      await world.refused(3, 'secret', command, 'fix', ...(command === 'land' ? ['--accept-flags'] : []));
-    await world.ok('follow-up', 'fix', '--prompt', script('git rm -q --cached .env'), '--wait');
+    assert.match(task.notes.join('\n'), /^\.env was left out of the change/m);
+    assert.equal(world.git('log', '--format=%s', 'fix', '--', '.env'), '');
     await world.ok('apply', 'fix');
     assert.deepEqual([world.read('.env'), world.read('copy.txt')], [ENV, '[redacted]\n']);
+  });
+
+  it('are replaced in a workspace that has the real ones, and no link of an agent leads the change elsewhere', async () => {
+    const world = makeWorld({ checks: ['true'] });
+    for (const file of ['.env', 'ignored/app/.env', '../home/app/.env']) world.write(file, ENV);
+    const plant = `rm -r ignored/app; ln -s ${world.home}/app ignored/app`;
+    const { workspace } = await world.ready('fix', `${plant}; ${SOLVE}`, '--no-verify');
+    // As a release without placeholders left it.
+    fs.rmSync(path.join(workspace, '../../credentials.json'));
+    world.write(path.join(workspace, '.env'), ENV);
+    const task = await world.ok(
+      'follow-up',
+      'fix',
+      '--prompt',
+      script('cat .env; echo x >> notes.txt'),
+      '--wait',
+    );
+    assert.match(output(world, task), /^API_KEY=(?!genuine)\w{7}-/m);
+    assert.equal(world.read('../home/app/.env'), ENV);
   });
 
   it('for a registry are sent by the proxy, from an ignored .npmrc at the root or below it', async function () {

@@ -37,7 +37,13 @@ describe('what is landed or pushed', () => {
   it("lacks a .env that a later round took out, a backup of it, and a value in the task's text or a check", async () => {
     const { world, objects, pushed } = setUp({ checks: [`KEY=${SECRET} sh test/answer.test.sh`] });
     const first = `${SOLVE}; echo ${SECRET} > copy.txt; sed -i.bak s/PORT/port/ .env; git add -f .env; git commit -qam 'Use ${SECRET}'`;
-    const { flags, notes } = await world.ready('fix', first);
+    // A file that holds a credential from the start is left out of the work at once.
+    const own = world.read('.env');
+    world.write('.env', 'API_KEY=\nPORT=1\n');
+    const paused = await world.paused('fix', 'mkdir ignored', first);
+    world.write('.env', own);
+    world.release(paused);
+    const { flags, notes } = await world.settled('fix');
     assert.deepEqual(
       flags.filter(({ kind }) => kind === 'secret').map(({ path }) => path),
       ['.env'],

@@ -45,14 +45,17 @@ const FILES: [Format, string[]][] = [
 ];
 
 const TABLE = FILES.map(([format, names]) => ({ format, pattern: new RegExp(`(^|/)(${names.join('|')})$`) }));
+const DEEP_FOLDER = /(secrets|credentials|\.envs)\//i;
 const BACKUP = /([._-](bak|backup|old|orig|save|copy|tmp)\d*|~| copy( \d+)?| \(\d+\))$/;
 const SAMPLE = /[._-](example|sample|template|tmpl|dist|defaults)(?=\.[^/]*$|$)/;
-/** Android's, whose password is the same for everyone. */
-const NOT_SECRET = /(^|\/)debug\.keystore$/;
+/** Android's debug key has the same password for everyone, and a trust store holds only certificates. */
+const NOT_SECRET = /(^|\/)(debug\.keystore|[^/]*(truststore|cacerts)[^/]*)$/;
 
 /** Undefined for a path that is not that of a well-known credential file, or of a backup of one. */
 export function formatOf(file: string): Format | undefined {
-  const name = file.toLowerCase().replace(BACKUP, '');
+  // Few patterns look at more than a name and its folder, and each folder would take another try.
+  const end = DEEP_FOLDER.test(file) ? file : file.split('/').slice(-2).join('/');
+  const name = end.toLowerCase().replace(BACKUP, '');
   const plain = name.replace(SAMPLE, '');
   const format = NOT_SECRET.test(name) ? undefined : TABLE.find(({ pattern }) => pattern.test(plain))?.format;
   return format && plain !== name ? 'sample' : format;

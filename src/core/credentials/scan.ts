@@ -17,7 +17,7 @@ export interface Scanned {
   found: Found[];
 }
 
-const PEM = /-----BEGIN (?<name>[A-Z\d ]+)-----(?<value>.*?)-----END \k<name>-----/dgs;
+const PEM = /-----BEGIN (?<name>[\w ]+)-----(?<value>.*?)-----END \k<name>-----/dgs;
 const PUTTY_KEY = /^Private-Lines: \d+\s+(?<value>[^:]*?)\s+Private-MAC/dgm;
 /** People leave an `@` or a slash in a password unescaped. */
 const URL_LOGIN =
@@ -37,6 +37,10 @@ const BY_POSITION: [file: RegExp, value: RegExp][] = [
   [/netrc|authinfo/i, /(?<!\S)(?<name>password|account)\s+"?(?<value>(?<=")[^"]+|\S+)/dg],
   [/pgpass/i, /^(?:(?:[^:\\\n]|\\.)*:){4}(?<value>[^\r\n]+)/dgm],
 ];
+const WHITESPACE = Buffer.from('\t\n\f\r');
+const PUBLIC_BLOCK = /CERTIFICATE|PUBLIC|PARAMETERS|CRL|SIGNATURE/;
+/** One word in these is a command or a switch. */
+const SCRIPT = /(envrc|npmrc|yarnrc|\.sh)\b[^/]*$/i;
 /** A shorter value may be a word that has nothing to do with the credential. */
 const MIN_REPEATED_LENGTH = 8;
 /** Each takes a pass over the file. One with more is generated, and has its credentials under their own names. */
@@ -45,9 +49,17 @@ const MAX_REPEATED_VALUES = 200;
 /** Finds the credentials in a file. `file` is its path, by which the format is known. */
 export function scan(file: string, bytes: Buffer): Scanned {
   const format = formatOf(file) ?? 'settings';
-  if (format === 'key' && !hasUtf16Mark(bytes) && (bytes.includes(0) || !isUtf8(bytes))) return binary(bytes);
+  if (isBinary(bytes, format)) return binary(bytes);
   const { text, encoding } = decode(bytes);
   return { text, encoding, found: findInText(file, format, text) };
+}
+
+function isBinary(bytes: Buffer, format: Format): boolean {
+  if (hasUtf16Mark(bytes)) return false;
+  // Text in a legacy encoding has no control characters.
+  const isData =
+    !isUtf8(bytes) && bytes.some((byte) => byte > 0 && byte < 0x20 && !WHITESPACE.includes(byte));
+  return isData || (format === 'key' && bytes.includes(0));
 }
 
 function binary(bytes: Buffer): Scanned {
@@ -74,15 +86,16 @@ export function encode(text: string, encoding: Scanned['encoding']): Buffer {
 }
 
 function findInText(file: string, format: Format, text: string): Found[] {
-  const settings = format === 'key' ? [] : settingsIn(text).filter((it) => it.isQuoted || format !== 'code');
   const blocks = matches(text, PEM);
-  const isPrivate = ({ name = '', value }: Span) => /PRIVATE|SECRET/.test(name) && /[\w+/]{16}/.test(value);
+  const isPem = format === 'key' && blocks.length > 0;
+  const settings = isPem ? [] : settingsIn(text).filter((it) => it.isQuoted || format !== 'code');
+  const isPrivate = ({ name = '', value }: Span) => !PUBLIC_BLOCK.test(name) && /[\w+/]{16}/.test(value);
   const byName = [
     ...BY_POSITION.flatMap(([name, pattern]) => (name.test(file) ? matches(text, pattern) : [])),
     ...urlPasswords(text),
     ...matches(text, DSN_LOGIN),
     ...namedCredentials(settings),
-    ...(format === 'code' ? [] : bareWord(text)),
+    ...(format === 'code' || SCRIPT.test(file) ? [] : bareWord(text)),
   ];
   const values = [
     ...byName.filter(({ value }) => format !== 'sample' || looksRandom(value)),

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { readFolder } from '../file-names';
+import { gitList } from '../git/git';
 import { listCheckout, type CheckoutListing } from '../git/listing';
 import { exists } from '../store/files';
 import { formatOf, isPackageFolder } from './names';
@@ -43,17 +44,22 @@ async function entriesBelow(root: string, folder: string): Promise<string[]> {
   if (isGitFolder(names)) return [folder];
   const isRepository = names.includes('.git') || names.includes('.git/');
   // Where git refuses a repository, all of its files count as untracked.
-  const listing = isRepository && (await listCheckout(path.join(root, folder)).catch(() => undefined));
-  const inner = listing
-    ? [
-        ...listing.untracked,
-        ...listing.submodules.map((it) => `${it}/`),
-        ...names.filter((it) => it === '.git/'),
-      ]
-    : names;
+  const own = isRepository ? await uncommittedIn(path.join(root, folder)).catch(() => undefined) : undefined;
+  const inner = own ? [...own, ...names.filter((it) => it === '.git/')] : names;
   const [folders, files] = [inner.filter((it) => it.endsWith('/')), inner.filter((it) => !it.endsWith('/'))];
   const below = await Promise.all(folders.map((name) => entriesAt(root, folder + name)));
   return [...files.map((name) => folder + name).filter((file) => formatOf(file)), ...below.flat()];
+}
+
+/** Of a nested repository. Undefined if its `.git` is none, so that git answers for the one around it. */
+async function uncommittedIn(folder: string): Promise<string[] | undefined> {
+  const { tracked, submodules, untracked } = await listCheckout(folder);
+  if (untracked.includes('./')) return undefined;
+  const isNamed = tracked.some((file) => formatOf(file));
+  const edited = isNamed
+    ? await gitList(folder, ['diff', '-z', '--name-only', '--ignore-submodules', 'HEAD'])
+    : [];
+  return [...untracked, ...edited, ...submodules.map((it) => `${it}/`)];
 }
 
 async function clonesIn(root: string, folder: string, depth: number): Promise<string[]> {

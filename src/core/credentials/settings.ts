@@ -13,7 +13,7 @@ export interface Setting extends Span {
 /** Also as PHP, C and Yarn 1 give a value. */
 const SEPARATOR = String.raw`=>|:[=-]|=|:(?!\/\/|\?)|(?<=define\(\s*["']\w+["']\s*),|(?<=^#define \w+ +)|(?<=_auth\w*" +)`;
 const NAME = new RegExp(
-  String.raw`(?<![\w.-])(?<name>[\w.-]{1,200})["']?\]?[ \t]*(?<separator>${SEPARATOR})[ \t]*`,
+  String.raw`(?<![\w.-]|:\/\/)(?<name>[\w.-]{1,200})["']?\]?[ \t]*(?<separator>${SEPARATOR})[ \t]*`,
   'gm',
 );
 const QUOTED = /"[^"\\]*(?:\\.[^"\\]*)*"|'[^']*'|`[^`]*`/sy;
@@ -56,7 +56,7 @@ function settingAt(text: string, match: RegExpExecArray): Setting | undefined {
   const value = (at(LIST) ?? at(startsLine ? REST_OF_LINE : WORD))?.[0].trimEnd() ?? '';
   const isProse = separator === ':' && /(^|\s)[#;]/.test(before) && /^[A-Za-z]+[.,]?(\s|$)/.test(value);
   const opensGroup = /^[{[(]$|^[{(]\s*["']/.test(value);
-  return value === '' || isProse || opensGroup ? undefined : { name, value, start, isQuoted: false };
+  return /^=*$/.test(value) || isProse || opensGroup ? undefined : { name, value, start, isQuoted: false };
 }
 
 /** `pattern` has the flag `d`, a group `value`, and may have a group `name`. */

@@ -35,6 +35,7 @@ import { readWorkspaceState, type Workspace } from '../workspace/layout';
 import { widenScope } from '../workspace/repositories';
 import { fetchWork, markCollected } from '../workspace/work';
 import { advanceWorkspace, workspaceExists } from '../workspace/workspace';
+import { noteLocalEdits, withoutGivenFiles } from './credentials';
 import { keepOtherCommits } from './keep-commits';
 import { noteLeftOut } from './left-out';
 import { withSandbox } from './sandbox';
@@ -126,6 +127,7 @@ async function keepApart(
   { since, work }: { since: string; work: SelectedWork },
   options: ChangeOptions,
 ): Promise<Pick<Collected, 'leftOut' | 'hasOtherCommits'>> {
+  await noteLocalEdits(task, workspace, work.tree);
   return {
     hasOtherCommits: await keepOtherCommits(task, since, work, options),
     leftOut: await noteLeftOut(task, workspace, work),
@@ -166,7 +168,8 @@ export async function readWork(
     setUp: false,
   };
   const found = await fetchWork(task.repository, workspace, sandbox, state, options);
-  return { since: state.commit, work: await selectWork(task, state.commit, found) };
+  const selected = await selectWork(task, state.commit, found);
+  return { since: state.commit, work: await withoutGivenFiles(task, workspace, state.commit, selected) };
 }
 
 /**

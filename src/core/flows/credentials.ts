@@ -7,6 +7,7 @@ import { findCandidates, type Candidates } from '../credentials/search';
 import { isRegistryFile } from '../ecosystem/credentials';
 import { filesAmong } from '../git/listing';
 import type { Repository } from '../git/repository';
+import { changedFiles, editTree } from '../git/trees';
 import type { ReplacedFile } from '../hints/evidence';
 import { addNote, updateTask, type Task } from '../task/task';
 import { clip, oneLine } from '../text';
@@ -23,6 +24,7 @@ import {
 } from '../workspace/credentials';
 import { readWorkspaceState, type Workspace } from '../workspace/layout';
 import { planOf } from './plan';
+import type { SelectedWork } from './select-work';
 
 // What a task does about the user's credential files: placeholders go in, and never come back out.
 
@@ -105,6 +107,33 @@ export async function replacedFiles(task: Task, { tracked, untracked }: Candidat
       return { file: it.file, names: namesOf(replaced), placeholders: placeholdersOf({ ...it, replaced }) };
     }),
   );
+}
+
+/**
+ * `work` without the user's credential files, which an agent can un-ignore or add by force. In a commit, one would
+ * overwrite the user's own as soon as they switch to the task's branch. They stay in the workspace.
+ */
+export async function withoutGivenFiles(
+  task: Task,
+  workspace: Workspace,
+  since: string,
+  work: SelectedWork,
+): Promise<SelectedWork> {
+  const given = (await readGivenFiles(workspace)) ?? [];
+  const held = given.flatMap(({ file, replaced }) => (replaced.length > 0 ? file : []));
+  if (held.length === 0) return work;
+  const without = async (tree: string) => {
+    const changes = await changedFiles(task.repository, since, tree);
+    const added = changes.filter(({ status, path }) => status === 'added' && held.includes(path));
+    for (const { path } of added)
+      await addNote(task, `${oneLine(path)} was left out of the change, as it is your own credential file.`);
+    const removals = added.map((it) => ({ ...it, mode: '000000' }));
+    return added.length > 0 ? editTree(task.repository, tree, removals) : tree;
+  };
+  const commits: SelectedWork['commits'] = [];
+  for (const commit of work.commits) commits.push({ ...commit, tree: await without(commit.tree) });
+  const tree = await without(work.tree);
+  return { ...work, commits, tree, onDisk: work.onDisk === work.tree ? tree : await without(work.onDisk) };
 }
 
 /** Names the edits to files such as `.env`, which no commit carries. `tree` is the collected work. */

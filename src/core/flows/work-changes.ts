@@ -70,7 +70,7 @@ export async function withoutSecrets(
       task,
       leaks[0]?.kind === 'file'
         ? `${path} was left out, as it is a copy of your ${leaks[0].text}.`
-        : `The agent wrote a secret of yours into ${path}. It now reads [redacted] there.`,
+        : `The agent wrote a secret of yours, or its placeholder, into ${path}. It now reads [redacted] there.`,
     );
   }
   return withoutLeaks(repository, changes, examined, picks);
