@@ -167,7 +167,10 @@ describe('what is landed or pushed', () => {
     assert.match(stored, /Mend the answer/);
     assert.doesNotMatch(stored, new RegExp(`amended-away|${SECRET}`));
     assert.equal(jules.sessions.length, 1);
-    assert.equal((await world.ok('new', '--prompt', `Try ${SECRET} once`, '--no-run')).name, 'try-once');
+    assert.equal(
+      (await world.ok('new', '--prompt', `Try ${SECRET} once`, '--no-run')).name,
+      'agent/try-once',
+    );
   });
 
   it('lacks a commit that the user has rewritten, beneath the task or merged into it', async () => {
@@ -176,6 +179,7 @@ describe('what is landed or pushed', () => {
     world.commit({ 'key.txt': 'amended-away', 'kept.txt': 'kept' }, 'Work');
     onBranch('merged', () => world.git('merge', '-q', '--no-edit', 'main'));
     await Promise.all([world.ready('plain', SOLVE), world.ready('rival', `${SOLVE}; echo more >> key.txt`)]);
+    world.git('branch', 'backup');
     world.git('rm', '-q', 'key.txt');
     world.git('commit', '-q', '--amend', '--no-edit');
 
@@ -190,5 +194,13 @@ describe('what is landed or pushed', () => {
       ['kept', 'm\n', '42\n'],
     );
     assert.doesNotMatch(pushed() + objects('main'), /amended-away/);
+
+    await world.ok('new', 'side', '--prompt', 'Join it', '--no-run');
+    world.git('branch', 'feature');
+    onBranch('feature', () => world.commit({ 'side.txt': 'old' }));
+    onBranch('side', () => world.git('merge', '-q', '--no-edit', 'feature'));
+    onBranch('feature', () => world.git('commit', '-q', '--amend', '-m', 'Rewritten'));
+    const side = await world.refused(3, 'conflict', 'push', 'side', '--no-verify');
+    assert.match(side.error.message, /merge of feature as it was before you rewrote it/);
   });
 });

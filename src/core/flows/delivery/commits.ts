@@ -78,15 +78,8 @@ export async function commitToPush(
     return { commit: tip.id };
   };
   const mayGoAsItIs = isAhead && !destination.landsOn && (!rewrite || onto === tip.id);
-  const isClean = async () =>
-    (
-      await findOutgoing(
-        repository,
-        { commit: tip.id, remote: request.remote, there: [onto] },
-        { ...(await searchOf(task, onto)), keysIn },
-      )
-    ).length === 0;
-  if (mayGoAsItIs && (onto === tip.id || (keepsMerges(history, request.rules) && (await isClean()))))
+  if (mayGoAsItIs && onto === tip.id) return asItIs();
+  if (mayGoAsItIs && keepsMerges(history, request.rules) && (await isClean(task, tip.id, onto, request)))
     return asItIs();
   const candidate = await cleanCandidate(
     task,
@@ -137,6 +130,11 @@ function keepsMerges({ commits }: History, { isStrict, hooks, hasTaskFile }: Rul
   const isMerge = ({ parents, message }: Commit) =>
     parents.length > 1 || trailerOf(message, TRAILERS.conflicts);
   return !isStrict && !hooks && hasTaskFile && commits.some(isMerge);
+}
+
+async function isClean(task: Task, commit: string, onto: string, { remote }: Request): Promise<boolean> {
+  const search = { ...(await searchOf(task, onto)), keysIn };
+  return (await findOutgoing(task.repository, { commit, remote, there: [onto] }, search)).length === 0;
 }
 
 function isUnchanged({ start, commits }: History, onto: string, prepared: Change[], rules: Rules): boolean {

@@ -8,7 +8,7 @@ import { BENEATH_PREFIX, TRAILERS } from '../../task/format';
 import { commitBeneath, type History } from '../../task/history';
 import type { Task } from '../../task/task';
 import { clip } from '../../text';
-import { droppedMerges } from './rewritten';
+import { droppedMerges, refuseRewrittenMerges } from './rewritten';
 
 /** A task as it would stand on top of another commit. */
 export interface Candidate {
@@ -42,6 +42,7 @@ export async function replayTask(
 
   const own = withAmendedMessages([start, ...commits]);
   const missing = own.slice(own.findIndex(({ id }) => id === since) + 1);
+  await refuseRewrittenMerges(task, { ...history, commits: missing });
   // Commits that hold conflict markers would break a bisection.
   const hasMarkers = missing.some(({ message }) => trailerOf(message, TRAILERS.conflicts));
   // And a merge of a commit that the user has since rewritten would bring back what that held.

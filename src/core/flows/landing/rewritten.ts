@@ -1,6 +1,6 @@
 import { TaskyardError } from '../../errors';
 import { git } from '../../git/git';
-import { isAncestor, mergeBase, resolveRef } from '../../git/repository';
+import { isAncestor, mergeBase, resolveRef, type Repository } from '../../git/repository';
 import { findTasks } from '../../task/find';
 import { commitBeneath, type History } from '../../task/history';
 import { branchRef, type Task } from '../../task/task';
@@ -21,13 +21,12 @@ export async function findRewrite(task: Task, history: History): Promise<Rewrite
   const { repository, record } = task;
   // All beneath it came from the remote.
   if (record.isFetched) return undefined;
+  await refuseRewrittenMerges(task, history);
   const beneath = commitBeneath(history);
   const base = record.base && (await resolveRef(repository, `refs/heads/${record.base}`));
   const kept = base ? [base] : ['HEAD', ...(await branchesWithoutTask(task, history))];
-  const old = await git(repository.root, ['rev-list', '--stdin', beneath, '--not', '--remotes', '--'], {
-    input: kept.map((it) => `^${it}\n`).join(''),
-  });
-  const dropped = [...old.split('\n').filter(Boolean).slice(-1), ...(await droppedMerges(task, history))];
+  const old = await unpublished(repository, beneath, kept);
+  const dropped = [...old.slice(-1), ...(await droppedMerges(task, history))];
   if (dropped.length === 0) return undefined;
   // What is checked out may be other work, which must not go along.
   const onto = base || (await mergeBase(repository, 'HEAD', beneath));
@@ -56,48 +55,68 @@ async function branchesWithoutTask({ repository }: Task, history: History): Prom
   });
 }
 
-/**
- * The commits of the base branch that were merged into the task and that it no longer holds, as its reflog tells.
- * Refuses such a commit of any other branch, as the task would lose that branch's work without it.
- */
+/** The commits of the base branch that were merged into the task, and that the base branch no longer holds. */
 export async function droppedMerges(task: Task, history: History): Promise<string[]> {
+  const merges = await rewrittenMerges(task, history);
+  return merges.filter(({ branch }) => branch === task.record.base).map(({ commit }) => commit);
+}
+
+/** Such a commit of any other branch cannot be left out, as the task would lose that branch's work with it. */
+export async function refuseRewrittenMerges(task: Task, history: History): Promise<void> {
+  const { name, base } = task.record;
+  const other = (await rewrittenMerges(task, history)).find(({ branch }) => branch !== base);
+  if (!other) return;
+  const cause = `${name} holds a merge of ${other.branch} as it was before you rewrote it (${other.commit.slice(0, 10)}).`;
+  throw new TaskyardError(
+    'conflict',
+    `${cause} Undo that merge on the branch ${name}, and merge ${other.branch} again.`,
+  );
+}
+
+/** Only the reflog tells a rewritten branch from one that was merged and deleted. */
+async function rewrittenMerges(task: Task, { start, commits }: History) {
   const { repository, record } = task;
-  const merged = history.commits.flatMap(({ parents }) => parents.slice(1));
-  if (merged.length === 0) return [];
+  const merged = commits.flatMap(({ parents }) => parents.slice(1));
+  const rewritten: { commit: string; branch: string }[] = [];
+  if (merged.length === 0) return rewritten;
   const log = await git(repository.root, ['log', '--walk-reflogs', '--format=%H %gD', '--branches', '--']);
   const entries = [...log.matchAll(/^(\w+) (?:refs\/heads\/)?(.+)@\{/gm)];
-  const dropped: string[] = [];
   for (const commit of merged) {
-    const holders = entries.flatMap(([, id, branch]) =>
-      id === commit && branch && branch !== record.name ? [branch] : [],
+    const holders = entries.flatMap(([, id, name]) =>
+      id === commit && name && name !== record.name ? [name] : [],
     );
-    if (holders.length === 0 || (await isAncestor(repository, history.start.id, commit))) continue;
-    const kept = [...new Set([...holders, record.base ?? ''])]
-      .filter(Boolean)
-      .map((it) => `refs/heads/${it}`);
+    const branch = holders.find((name) => name === record.base) ?? holders[0];
+    if (!branch || (await isAncestor(repository, start.id, commit))) continue;
+    // A backup of the base branch does not make the old commit wanted.
+    const kept = branch === record.base ? [branch] : [...holders, record.base ?? branch];
     if (
-      !(await git(repository.root, [
-        'rev-list',
-        '-1',
-        '--ignore-missing',
-        commit,
-        '--not',
-        '--remotes',
-        ...kept,
-        '--',
-      ]))
+      (
+        await unpublished(
+          repository,
+          commit,
+          kept.map((name) => `refs/heads/${name}`),
+        )
+      ).length > 0
     )
-      continue;
-    if (!holders.includes(record.base ?? '')) {
-      const cause = `${record.name} holds a merge of ${holders[0]} as it was before you rewrote it (${commit.slice(0, 10)}).`;
-      throw new TaskyardError(
-        'conflict',
-        `${cause} Undo that merge on the branch ${record.name}, and merge ${holders[0]} again.`,
-      );
-    }
-    dropped.push(commit);
+      rewritten.push({ commit, branch });
   }
-  return dropped;
+  return rewritten;
+}
+
+/** `commit` and its ancestors, less those that one of `kept` or a remote holds. The oldest is last. */
+async function unpublished({ root }: Repository, commit: string, kept: string[]): Promise<string[]> {
+  const args = [
+    'rev-list',
+    '--topo-order',
+    '--ignore-missing',
+    '--stdin',
+    commit,
+    '--not',
+    '--remotes',
+    '--',
+  ];
+  const listed = await git(root, args, { input: kept.map((it) => `^${it}\n`).join('') });
+  return listed.split('\n').filter(Boolean);
 }
 
 export function rewriteConflict(task: Task, history: History, files: string[]): TaskyardError {
