@@ -32,7 +32,10 @@ for (const [agent, variable, folder] of [
       fs.rmSync(stored, { recursive: true });
 
       const { result, usage } = await world.json('follow-up', 'fix', '--prompt', 'Add a note', '--wait');
-      assert.deepEqual([result.state, result.runs.length, result.notes, usage.input_tokens], ['ready', 2, [], 4000]);
+      assert.deepEqual(
+        [result.state, result.runs.length, result.notes, usage.input_tokens],
+        ['ready', 2, [], 4000],
+      );
       assert.ok(/I note zebra.*Add a note/s.test(model.requests[2].text));
 
       world.git('clone', '-q', '.', '../other');
@@ -41,6 +44,11 @@ for (const [agent, variable, folder] of [
       assert.equal(code, 0, stderr);
       assert.equal(world.git('-C', other, 'show', 'look:found.txt'), '');
       assert.match(world.git('-C', other, 'show', 'look:all.txt'), /^sessions$/m);
+      // What an agent cannot rename over a mount, it must not leave beside it.
+      assert.deepEqual(
+        fs.readdirSync(login).filter((name) => name.includes('.json.')),
+        [],
+      );
     });
   });
 }

@@ -29,7 +29,9 @@ export const CONFINEMENT = {
       world.path('.git/marker'),
     ].map((file) => world.write(file, 'MARKER'));
     const records = `${world.state}/repositories/*/tasks/${other.name}*/task.json`;
-    assert.doesNotMatch(await attempt(world, `cat ${files.join(' ')} ${records}`), /MARKER/);
+    world.write('../home/.local/agent-environments/shell/projects/elsewhere.jsonl', 'MARKER');
+    const conversations = '"$TASKYARD_STATE_DIR"/projects/*';
+    assert.doesNotMatch(await attempt(world, `cat ${files.join(' ')} ${records} ${conversations}`), /MARKER/);
   },
 
   async 'lets nothing outside the workspace be written'(makeWorld) {
