@@ -19,7 +19,7 @@ export async function whileWritingObjects<T>(repository: Repository, action: () 
   }
 }
 
-/** Deletes the unreachable objects that `tips` lead to, or that the unreachable commits which are `picked` do. */
+/** Deletes the unreachable objects that `tips` lead to, or the unreachable commits that are `picked` or build on one. */
 export async function pruneCommits(
   repository: Repository,
   tips: string[],
@@ -36,7 +36,10 @@ export async function pruneCommits(
     repository,
     rows.flatMap(([id = '', type]) => (type === 'commit' ? id : [])),
   );
-  const roots = [...tips, ...commits.filter(picked).map(({ id }) => id)];
+  const roots = withDescendants(
+    [...tips.filter((id) => unreachable.has(id)), ...commits.filter(picked).map(({ id }) => id)],
+    commits,
+  );
   for (const id of (await objectsOf(repository, roots)).filter((it) => unreachable.has(it))) {
     const file = path.join(commonDir, 'objects', id.slice(0, 2), id.slice(2));
     // git touches an object that it is asked to write again.
@@ -51,6 +54,16 @@ async function cutoffTime(repository: Repository): Promise<number> {
   const writers = await liveHolders(writersFolder(repository));
   while ((await liveHolders(writersFolder(repository))).some((it) => writers.includes(it))) await sleep(50);
   return cutoff;
+}
+
+/** Such as an agent's commits as they came out of its workspace. */
+function withDescendants(ids: string[], commits: Commit[]): string[] {
+  const children = new Map<string, string[]>();
+  for (const { id, parents } of commits)
+    for (const parent of parents) children.set(parent, [...(children.get(parent) ?? []), id]);
+  const found = new Set(ids);
+  for (const id of found) for (const child of children.get(id) ?? []) found.add(child);
+  return [...found];
 }
 
 function commitsOf(repository: Repository, ids: string[]): Promise<Commit[]> {
