@@ -18,6 +18,8 @@ describe("run-agent.sh and the user's credentials", () => {
     const held = {
       ...Object.fromEntries(byName.map((name) => [name, 'x'])),
       DEPLOY: KEY,
+      SIGNER: '-----BEGIN PRIVATE KEY-----\nx',
+      DATABASE: 'host=db password=x',
       CACHE: 'redis://:x@a',
     };
     const passed = { ANTHROPIC_API_KEY: `sk-ant-api03-${PASSWORD}${PASSWORD}`, KEYBOARD: 'us' };

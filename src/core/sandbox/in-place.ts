@@ -19,11 +19,11 @@ const HOST_ONLY =
 /** The caller's variables that an agent in a sandbox gets: none that is named like a secret, or holds one. */
 export function passableVariables(): Record<string, string> {
   const entries = Object.entries(withoutSecrets(hostEnvironment()));
-  return Object.fromEntries(
-    entries.filter(
-      ([name, value]) => !HOST_ONLY.test(name) && !hasUrlLogin(value) && value.search(KNOWN_KEY) < 0,
-    ),
-  );
+  return Object.fromEntries(entries.filter(([name, value]) => !HOST_ONLY.test(name) && !holdsSecret(value)));
+}
+
+function holdsSecret(value: string): boolean {
+  return hasUrlLogin(value) || value.search(KNOWN_KEY) >= 0 || /PRIVATE KEY-----|\bpassword=/i.test(value);
 }
 
 /** Refuses to open `folders` for writing if that would undo the sandbox, or if an earlier agent has redirected a path. */
