@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { advanceCheckout, mergeIntoFiles } from '../../src/core/git/checkout';
 import { openRepository } from '../../src/core/git/repository';
@@ -85,7 +86,19 @@ describe("the user's git state", () => {
     assert.deepEqual([world.read('lib/b'), world.has('docs')], ['b\nedited\n', false]);
   });
 
-  it('follows a staged rename, keeps odd names, and refuses unresolved conflicts', async () => {
+  it('survives start-work, with a sparse index', async () => {
+    const world = makeWorld({}, { ...FOLDERS, '.agents/notes': 'tracked\n' });
+    world.git('sparse-checkout', 'set', '--sparse-index', 'app');
+    await world.ok('shims', `${world.dir}/bin`);
+    execFileSync('start-work', ['--task-description', 'Work', '--branch-name', 'job'], {
+      cwd: world.repo,
+      env: world.env,
+    });
+    assert.match(world.git('show', '--name-status', '--format='), /^A\t\.agents\/tasks\/\S+job$/);
+    assert.equal(world.git('status', '--short'), '');
+  });
+
+  it('follows a staged rename, keeps odd names, takes back a failed move, and refuses unresolved conflicts', async () => {
     const world = makeWorld();
     const odd = Buffer.from(`${world.repo}/caf\xe9`, 'latin1');
     fs.writeFileSync(odd, LINES);
@@ -108,12 +121,19 @@ describe("the user's git state", () => {
     assert.equal(fs.readFileSync(odd, 'utf8'), `mine\n${LINES}task\n`);
 
     world.git('reset', '-q', '--hard');
+    const advance = { branch: 'main', commits: { from: old, to: next }, trees: { from, to } };
+    fs.writeFileSync(odd, `mine\n${LINES}`);
+    const lock = world.write('.git/refs/heads/main.lock', '');
+    await assert.rejects(advanceCheckout(checkout, advance), /could not be updated\. Nothing was changed/);
+    assert.deepEqual([world.read('notes.txt'), fs.readFileSync(odd, 'utf8')], [LINES, `mine\n${LINES}`]);
+    fs.rmSync(lock);
+
+    world.git('reset', '-q', '--hard');
     world.write('answer.txt', 'stashed\n');
     world.git('stash');
     world.write('answer.txt', 'staged\n');
     world.git('add', 'answer.txt');
     stopping(world, 'stash', 'pop');
-    const advance = { branch: 'main', commits: { from: old, to: next }, trees: { from, to } };
     await assert.rejects(advanceCheckout(checkout, advance), /unresolved conflicts in:\n {2}- answer\.txt/);
   });
 });

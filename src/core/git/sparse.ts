@@ -30,7 +30,7 @@ export async function outsideSparsePatterns(checkout: Repository, files: string[
   });
 }
 
-export async function hasSparseIndex({ root }: Repository): Promise<boolean> {
+export async function hasSparseIndex({ root }: Pick<Repository, 'root'>): Promise<boolean> {
   // The last value is Taskyard's own.
   const values = await askGitList(root, ['config', '-z', '--type=bool', '--get-all', 'index.sparse']);
   return values.at(-2) === 'true';

@@ -2,6 +2,7 @@ import { TaskyardError } from '../errors';
 import { requireIdentity } from '../git/commits';
 import { git, runGit } from '../git/git';
 import { currentBranch, openRepository } from '../git/repository';
+import { hasSparseIndex } from '../git/sparse';
 import { refuseUnfinishedOperation } from '../git/worktrees';
 import { startingPoint } from '../task/start';
 import { enableAutopush } from './git-autopush';
@@ -121,7 +122,10 @@ async function sign(root: string, ref: string, parent: string, message: string):
 async function commitFile(head: Head, file: string, message: string, isNew: boolean): Promise<void> {
   const { root } = head;
   await refuseUnfinishedOperation(head);
-  if (isNew) await git(root, ['add', '--force', '--sparse', '--intent-to-add', '--', file]);
+  // The user's own sparse index stays one, and gets no intent-to-add entry, which git can corrupt it over.
+  const isSparse = isNew && (await hasSparseIndex(head));
+  const [config, intent] = isSparse ? [['-c', 'index.sparse=true'], []] : [[], ['--intent-to-add']];
+  if (isNew) await git(root, [...config, 'add', '--force', '--sparse', ...intent, '--', file]);
   try {
     await attend(root, [
       'git',
@@ -136,7 +140,7 @@ async function commitFile(head: Head, file: string, message: string, isNew: bool
       `:(literal)${file}`,
     ]);
   } catch (error) {
-    if (isNew) await runGit(root, ['update-index', '--force-remove', '--', file]);
+    if (isNew) await runGit(root, [...config, 'update-index', '--force-remove', '--', file]);
     throw error;
   }
 }
