@@ -29,13 +29,21 @@ export function isSecretName(name: string): boolean {
   );
 }
 
+/**
+ * A narrower test, for a variable that the user has listed or a devcontainer sets. That was done on purpose, and the
+ * likes of PGPASSWORD and DB_PASS are there for the tests' own database.
+ */
+export function isPlainlySecretName(name: string): boolean {
+  return /(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|KEY|APIKEY|CREDENTIALS|AUTH|HEADERS)(_|$)/i.test(name);
+}
+
 /** Whether the text holds a URL with a login, which is a password or a token in place of the user's name. */
 export function hasUrlLogin(text: string): boolean {
   return /:\/\/[^/\s]+@/.test(text);
 }
 
-export function withoutSecrets(env: Record<string, string>): Record<string, string> {
-  return Object.fromEntries(Object.entries(env).filter(([name]) => !isSecretName(name)));
+export function withoutSecrets(env: Record<string, string>, isSecret = isSecretName): Record<string, string> {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !isSecret(name)));
 }
 
 export function secretsIn(env: Record<string, string>): string[] {

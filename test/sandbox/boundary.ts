@@ -213,21 +213,21 @@ export function boundarySuite(makeWorld, slow?) {
     const world = makeWorld({
       hostPorts: [port],
       paths: { read: ['~/read'], write: ['~/write'] },
-      passEnv: ['MODE', 'MY_TOKEN'],
+      passEnv: ['MODE', 'MY_TOKEN', 'PGPASSWORD'],
     });
-    Object.assign(world.env, { MODE: 'test', MY_TOKEN: 'a-long-secret' });
+    Object.assign(world.env, { MODE: 'test', MY_TOKEN: 'a-long-secret', PGPASSWORD: 'local' });
     const [read, write] = ['read', 'write'].map((name) =>
       world.write(`../home/${name}/file`, `${name}\n`, 0o666),
     );
-    const uses = `${GET} http://localhost:${port}/; cat ${read}; echo "$MODE $MY_TOKEN"`;
+    const uses = `${GET} http://localhost:${port}/; cat ${read}; echo "$MODE $PGPASSWORD $MY_TOKEN"`;
     const task = await world.ready(
       'use',
       `${uses}; echo changed | tee ${read} ${write} > /dev/null; ${SOLVE}`,
       '--check',
       uses,
     );
-    assert.equal(output(world, task), 'the database\nread\ntest [redacted]\n');
-    assert.equal(task.checks.after[0].output, 'the database\nread\ntest');
+    assert.equal(output(world, task), 'the database\nread\ntest local [redacted]\n');
+    assert.equal(task.checks.after[0].output, 'the database\nread\ntest local');
     assert.deepEqual([world.read(read), world.read(write)], ['read\n', 'changed\n']);
   });
 

@@ -10,7 +10,7 @@ import { unapprovedRegistries } from '../network/credentials';
 import { HOST_PATTERN, isLocalAddress, matches } from '../network/hosts';
 import { hostEnvironment } from '../process/host';
 import { allowedEnvironment, toolchainPaths } from '../sandbox/toolchains';
-import { isSecretName } from '../secrets';
+import { isPlainlySecretName, isSecretName } from '../secrets';
 import type { Plan } from '../task/record';
 import { post, type Task } from '../task/task';
 import type { CheckResult, Report } from '../verdict/verdict';
@@ -61,7 +61,11 @@ async function contextOf(task: Task, results: CheckResult[]): Promise<HintContex
 function hiddenVariables({ sandbox, boundary: { passEnv, checkEnv = [] } }: Plan): string[] {
   const own = hostEnvironment();
   const inherited = Object.keys({ none: own, os: allowedEnvironment(), devcontainer: {} }[sandbox]);
-  const given = [...[...inherited, ...passEnv].filter((name) => !isSecretName(name)), ...checkEnv];
+  const given = [
+    ...inherited.filter((name) => !isSecretName(name)),
+    ...passEnv.filter((name) => !isPlainlySecretName(name)),
+    ...checkEnv,
+  ];
   return Object.keys(own).filter((name) => own[name] && !given.includes(name));
 }
 

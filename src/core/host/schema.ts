@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { fileName, variableName } from '../config/values';
-import { isSecretName } from '../secrets';
+import { isPlainlySecretName } from '../secrets';
 
 /** The name of this machine among the hosts. */
 export const LOCAL = 'local';
@@ -15,7 +15,10 @@ const word = z.string().regex(/^[^\s-]\S*$/, 'must be one word that does not sta
 
 // Others can read a command line or a job spec.
 const env = variables
-  .refine((given) => !Object.keys(given).some(isSecretName), 'must hold no secret; keep that on the host')
+  .refine(
+    (given) => !Object.keys(given).some(isPlainlySecretName),
+    'must hold no secret; keep that on the host',
+  )
   .optional()
   .describe('Variables for Taskyard there.');
 

@@ -7,7 +7,7 @@ import type { Repository } from '../git/repository';
 import type { Launcher } from '../launcher/launcher';
 import type { Gateway } from '../network/gateway';
 import { passedVariables } from '../process/host';
-import { withoutSecrets } from '../secrets';
+import { isPlainlySecretName, withoutSecrets } from '../secrets';
 import type { Workspace } from '../workspace/layout';
 
 /** A kind of sandbox. */
@@ -132,7 +132,7 @@ export function roleEnvironment(
   const search = [...tools, rest].filter(Boolean).join(path.delimiter);
   // A login shell, as some agents use for their tools, sets PATH anew. Its profile then takes this one.
   return {
-    ...(role === 'check' ? withoutSecrets(passed) : passed),
+    ...(role === 'check' ? withoutSecrets(passed, isPlainlySecretName) : passed),
     ...placeholders,
     ...passedVariables(boundary.checkEnv ?? []),
     ...own,

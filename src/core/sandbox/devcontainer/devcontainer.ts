@@ -5,7 +5,7 @@ import { asTaskyardError, TaskyardError } from '../../errors';
 import type { Launcher } from '../../launcher/launcher';
 import { endFamily } from '../../process/family';
 import { hold, letGo } from '../../process/holders';
-import { withoutSecrets } from '../../secrets';
+import { isPlainlySecretName, withoutSecrets } from '../../secrets';
 import { withLock } from '../../store/lock';
 import { readRecordIfWhole, writeRecord } from '../../store/records';
 import { LOGIN, workspaceMounts } from '../mounts';
@@ -129,7 +129,7 @@ function execCommand(
   { variables, placeholders }: Environment,
 ) {
   const env = {
-    ...(command.role === 'check' ? withoutSecrets(variables) : variables),
+    ...(command.role === 'check' ? withoutSecrets(variables, isPlainlySecretName) : variables),
     // Claude Code runs unattended as root only with this.
     IS_SANDBOX: '1',
     ...roleEnvironment(request, command, {
