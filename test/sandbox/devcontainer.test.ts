@@ -45,6 +45,22 @@ describe('a devcontainer on Docker', function () {
   this.timeout(400_000);
   const { engine, world: makeWorld, claude } = useContainerWorlds('docker');
 
+  it('goes on when the repository is renamed during a run, and has its history afterwards', async () => {
+    const world = makeWorld({ image: IMAGE, remoteUser: 'dev' });
+    const task = await world.paused('fix', SOLVE);
+    fs.renameSync(world.repo, (world.repo = world.path('../renamed')));
+    world.release(task);
+    assert.equal((await world.settled('fix')).state, 'ready');
+    await world.ok(
+      'follow-up',
+      'fix',
+      '--prompt',
+      script('git log --format=%s | tail -1 > notes.txt'),
+      '--wait',
+    );
+    assert.equal(world.git('show', 'fix:notes.txt'), 'First');
+  });
+
   it('does the main job with the real Claude Code, for two tasks at once, from one build', async function () {
     const look =
       'echo "seen: $(id -un) $GREETING $(cat /built-at ignored/created) $PWD"; echo "FACT: from inside" >> "$MESSAGE_BUS"';
