@@ -76,7 +76,7 @@ describe('collection after random actions of an agent', () => {
     );
     const first = `${files.join('\n')}\ngit add -A; git commit -qm Files; git config index.version 4; git update-index --index-version 4`;
     execFileSync('sh', ['-ec', first], { cwd: world.repo, env: world.env });
-    let [tasks, rounds] = [0, 0];
+    let [tasks, rounds, commits] = [0, 0, 0];
 
     async function round(name, command, actions) {
       const start = `ROUND=${++rounds} START=$(git branch --show-current) n=0`;
@@ -84,6 +84,7 @@ describe('collection after random actions of an agent', () => {
       const task = await world.ok(...command, name, '--prompt', script(commands), '--wait');
       const said = world.runFile(task, 'agent-stdout.txt');
       assert.equal(world.git('rev-parse', `${name}^{tree}`), /^tree (\w+)$/m.exec(said)[1]);
+      commits += said.match(/^made-/gm)?.length ?? 0;
       const reachable = world.git('log', '--all', '--format=%s');
       for (const [subject] of said.matchAll(/^made-.*/gm))
         assert.match(reachable, new RegExp(`${subject}$`, 'm'));
@@ -98,5 +99,6 @@ describe('collection after random actions of an agent', () => {
       }),
       { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 5), endOnFailure: true },
     );
+    assert.ok(commits > rounds, 'the agents made too few commits to prove anything');
   });
 });

@@ -145,6 +145,7 @@ describe('collection', () => {
     const task = await world.ready('t', agent, '--no-verify');
     assert.deepEqual(await changed(world, 't'), ['answer.txt', 'notes.txt']);
     noteWith(task, /25 MB.*: core\. /);
+    noteWith(await world.ok('remove', 't'), /deleted: core$/);
   });
 
   it("keeps edits on another branch that conflict with the user's, and does not call that nothing", async () => {

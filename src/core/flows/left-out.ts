@@ -1,5 +1,6 @@
 import { copyFile, lstat, mkdir, rename } from 'node:fs/promises';
 import path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { hasCode, unlessMissing } from '../errors';
 import { fsPath, readFolder } from '../file-names';
@@ -18,16 +19,18 @@ const leftOutRecord = z.object({
   /** Ignored files from before this time came with the copy, or from an install. */
   since: z.number(),
   files: z.array(z.string()),
+  /** Large files that were only in commits of the agent's. */
+  dropped: z.array(z.string()),
 });
 
 /** Tells the user of them, and gives those that are in the workspace. */
 export async function noteLeftOut(task: Task, workspace: Workspace, work: Work): Promise<string[]> {
-  const { since, files: known } = await readLeftOut(workspace);
+  const known = await readLeftOut(workspace);
   const { large, unreadable, ignored } = work.report;
-  const search = { files: workspace.files, ignored, tree: work.tree, since, known };
-  const sources = await findIgnoredSources(task.repository, search);
-  const isThere = await Promise.all(large.map((file) => isTaken(workspace.files, file)));
-  const [present, gone] = [large.filter((_, at) => isThere[at]), large.filter((_, at) => !isThere[at])];
+  const search = { files: workspace.files, ignored, tree: work.tree, since: known.since, known: known.files };
+  const sources = await presentAmong(workspace.files, await findIgnoredSources(task.repository, search));
+  const present = await presentAmong(workspace.files, large);
+  const gone = large.filter((file) => !present.includes(file));
   const limit = `New files over ${byteSize(MAX_UNTRACKED_FILE_BYTES)} stay out of git`;
   const notes: [files: string[], fact: string, advice: string][] = [
     [
@@ -54,19 +57,29 @@ export async function noteLeftOut(task: Task, workspace: Workspace, work: Work):
   for (const [files, fact, advice] of notes)
     if (files.length > 0) await addNote(task, `${fact}: ${listed(files)}. ${advice}`);
   const files = [...new Set([...sources, ...present, ...unreadable])];
-  if (files.join('\0') !== known.join('\0')) await writeRecord(recordOf(workspace), { since, files });
+  const now = { since: known.since, files, dropped: [...new Set([...known.dropped, ...gone])] };
+  if (!isDeepStrictEqual(now, known)) await writeRecord(recordOf(workspace), now);
   return files;
 }
 
 /** The ignored files that the workspace has now are not the agent's, apart from those known to be. */
 export async function markPrepared(workspace: Workspace, restored: string[] = []): Promise<void> {
-  const files = [...(await readLeftOut(workspace)).files, ...restored];
-  await writeRecord(recordOf(workspace), { since: Date.now(), files }, { canBeLost: true });
+  const { files, dropped } = await readLeftOut(workspace);
+  await writeRecord(
+    recordOf(workspace),
+    { since: Date.now(), files: [...files, ...restored], dropped },
+    { canBeLost: true },
+  );
 }
 
 /** Keeps those that the last collection found in a workspace which is about to be deleted. */
 export async function saveLeftOut(task: Task, workspace: Workspace): Promise<void> {
-  const { files } = await readLeftOut(workspace);
+  const { files, dropped } = await readLeftOut(workspace);
+  if (dropped.length > 0)
+    await addNote(
+      task,
+      `These large files were only in commits of the agent's, and are deleted: ${listed(dropped)}`,
+    );
   const saved: string[] = [];
   for (const file of files) if (await moveFile(file, workspace.files, savedFolder(task))) saved.push(file);
   if (saved.length > 0)
@@ -88,8 +101,7 @@ export async function restoreLeftOut(task: Task): Promise<string[]> {
 /** False where the file is gone or another user's, or a link on the way would lead out of either folder. */
 async function moveFile(file: string, from: string, to: string): Promise<boolean> {
   await mkdir(to, { recursive: true });
-  const isSafe = (await hasNoLinks(from, file)) && (await hasNoLinks(to, file));
-  if (!isSafe || !(await isTaken(from, file))) return false;
+  if (!(await isPresent(from, file)) || !(await hasNoLinks(to, file))) return false;
   await mkdir(fsPath(to, path.dirname(file)), { recursive: true });
   try {
     await rename(fsPath(from, file), fsPath(to, file));
@@ -100,6 +112,15 @@ async function moveFile(file: string, from: string, to: string): Promise<boolean
     await copyFile(fsPath(from, file), fsPath(to, file));
   }
   return true;
+}
+
+async function presentAmong(root: string, files: string[]): Promise<string[]> {
+  const found = await Promise.all(files.map((file) => isPresent(root, file)));
+  return files.filter((_file, index) => found[index]);
+}
+
+async function isPresent(root: string, file: string): Promise<boolean> {
+  return (await isTaken(root, file)) && hasNoLinks(root, file);
 }
 
 /** Whether each folder above `file` is a real one, or missing. */
@@ -135,7 +156,9 @@ function listed(files: string[]): string {
 }
 
 async function readLeftOut(workspace: Workspace): Promise<z.infer<typeof leftOutRecord>> {
-  return (await readRecordIfWhole(recordOf(workspace), leftOutRecord)) ?? { since: 0, files: [] };
+  return (
+    (await readRecordIfWhole(recordOf(workspace), leftOutRecord)) ?? { since: 0, files: [], dropped: [] }
+  );
 }
 
 function recordOf({ dir }: Workspace): string {
