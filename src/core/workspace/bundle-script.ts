@@ -1,31 +1,48 @@
 import { MAX_UNTRACKED_FILE_BYTES } from '../git/left-out';
 
-// A new file over that size stays out of git, unless Git LFS tracks it.
+// An image need have no more programs than `devcontainer/scripts.ts` asks for, so there is no xargs or awk here.
 
 const FILES = String.raw`
-# Leaves out, with an error, what cannot be read, and sets large new files apart before they are compressed.
+# It runs as a condition, where "set -e" does not hold. A new file stays out only if it was picked out for a reason.
 record_work() {
-  own add --update --sparse --ignore-errors || grep -q 'Permission denied' "$scratch/errors" || return
-  own ls-files -z --others --exclude-standard > "$scratch/untracked" || return
+  own add --update --sparse --ignore-errors || was_denied || return
+  own -c core.quotePath=false ls-files --others --exclude-standard > "$scratch/untracked" || return
   : > "$scratch/large"
   [ -s "$scratch/untracked" ] || return 0
-  xargs -0 sh -c '
-    for file; do
-      if [ -r "$file" ] || [ -h "$file" ]; then printf "./%s\0" "$file"; else echo "$file: Permission denied" >&2; fi
-    done' sh < "$scratch/untracked" > "$scratch/readable"
-  {
-    find_among "$scratch/readable" ! -size +${MAX_UNTRACKED_FILE_BYTES}c
-    find_among "$scratch/readable" -size +${MAX_UNTRACKED_FILE_BYTES}c > "$scratch/suspects"
-    # One that git has already was only moved or copied.
-    [ ! -s "$scratch/suspects" ] || GIT_DIR=$scratch GIT_WORK_TREE=$PWD xargs -0 -n 1 sh -c '
-      if git check-attr filter -- "$1" | grep -q ": lfs$" || git cat-file -e "$(git hash-object -- "$1")"
-      then printf "%s\0" "$1"; else printf "%s\0" "$1" >> "$GIT_DIR/large"; fi' sh < "$scratch/suspects"
-  } | own update-index -z --add --remove --replace --stdin
+  { echo /; pick_out < "$scratch/untracked"; } > "$scratch/picked" || return
+  grep -vxF -f "$scratch/picked" "$scratch/untracked" > "$scratch/wanted" || [ $? = 1 ] || return
+  add_listed < "$scratch/wanted"
 }
 
-find_among() {
-  list=$1; shift
-  [ ! -s "$list" ] || TESTS=$* xargs -0 sh -c 'find "$@" -prune $TESTS -print0' sh < "$list" || true
+add_listed() { own update-index --add --remove --replace --stdin; }
+was_denied() { grep -q 'Permission denied' "$scratch/errors"; }
+
+# Prints the names on stdin that cannot be read, those of large files, and those that git has quoted, which it adds.
+pick_out() {
+  set --
+  while IFS= read -r file; do
+    case $file in
+      \"*) printf '%s\n' "$file" | add_listed || was_denied || return ;;
+      *)
+        if [ -r "$file" ] || [ -h "$file" ]; then
+          set -- "$@" "./$file"
+          [ $# -lt 200 ] || { pick_large "$@"; set --; }
+          continue
+        fi
+        printf '%s: Permission denied\n' "$file" >&2 ;;
+    esac
+    printf '%s\n' "$file"
+  done
+  [ $# = 0 ] || pick_large "$@"
+}
+
+# This only saves compressing them. One that git has already was moved or copied.
+pick_large() {
+  find "$@" -prune -type f -size +${MAX_UNTRACKED_FILE_BYTES}c | sed 's|^\./||' | while IFS= read -r big; do
+    if own check-attr filter -- "$big" | grep -q ': lfs$' || own cat-file -e "$(own hash-object -- "$big")"; then continue; fi
+    printf '%s\0' "$big" >> "$scratch/large"
+    printf '%s\n' "$big"
+  done
 }
 
 record_all_work() {
@@ -42,11 +59,14 @@ const COMMITS = String.raw`
 # Prints "<id> <label>" for all that a ref, a worktree or a reflog points at. The first label of an id is its best.
 list_tips() {
   set +e
+  later=
   git for-each-ref --format='%(objectname) %(refname)' refs/heads
   git rev-list --walk-reflogs refs/stash -- | sed 's/$/ stash/'
   git worktree list --porcelain | sed -n 's/^HEAD \(.*\)/\1 detached/p'
-  git log --walk-reflogs --format='%H %gs' HEAD -- |
-    awk 'replaced { print $1, "rewritten" } { replaced = $3 == "(amend):" || /^[^ ]* (rebase|pull --rebase)/ }'
+  git log --walk-reflogs --format='%H %gs' HEAD -- | while read -r id action; do
+    case $later in 'commit (amend):'* | rebase* | 'pull --rebase'*) echo "$id rewritten" ;; esac
+    later=$action
+  done
   git rev-list --ignore-missing --no-walk --all --reflog | sed 's/$/ reflog/'
   true
 } 2> /dev/null
@@ -70,12 +90,13 @@ find_unseen() {
     git for-each-ref --format='%(objectname)' refs/remotes || true
     cat "$scratch/users" "$HOST_GIT/seen-commits" || true
   } 2> /dev/null | sed '/^$/d' > "$scratch/known"
-  cut -d ' ' -f 1 "$scratch/labels" | walk "$scratch/known" > "$scratch/unseen"
-  awk 'FILENAME == ARGV[1] { unseen[$1]; next } $1 in unseen' "$scratch/unseen" "$scratch/labels" > "$scratch/tips"
+  sed 's/ .*//' "$scratch/labels" | walk "$scratch/known" > "$scratch/unseen"
+  : > "$scratch/tips"
+  [ ! -s "$scratch/unseen" ] || grep -F -f "$scratch/unseen" "$scratch/labels" > "$scratch/tips"
 }
 
 is_users() {
-  (export GIT_OBJECT_DIRECTORY="$(echo "$OBJECTS" | head -n 1)"; own cat-file -e "$1") 2> /dev/null
+  (export GIT_OBJECT_DIRECTORY="$(echo "$OBJECTS" | sed 1q)"; own cat-file -e "$1") 2> /dev/null
 }
 
 # Rewrites the commits below $top without large new files. "renamed" is a sed script from their old ids to the new.
@@ -125,14 +146,14 @@ own read-tree --reset -i "$staged"
 [ ! -f "$scratch/info/sparse-checkout" ] || (export GIT_INDEX_FILE="$scratch/staged"; own ls-files -t) |
   sed -n 's/^H //p' | own update-index --no-skip-worktree --stdin || true
 record_all_work
-if [ -n "$IS_IDLE" ] && grep -q 'Permission denied' "$scratch/errors"; then make_readable; record_all_work; fi
+if [ -n "$IS_IDLE" ] && was_denied; then make_readable; record_all_work; fi
 tree=$(own write-tree)
 nested=$(fingerprint_nested)
 find_unseen
 
 top=
 if [ -s "$scratch/tips" ] || [ "$head $tree $nested" != "$COMMIT $(own rev-parse "$COMMIT^{tree}") $NESTED" ]; then
-  parents=$({ echo "$checked_out"; cut -d ' ' -f 1 "$scratch/tips"; } | sort -u | sed -e "/$head/d" -e '/^$/d' -e 's/^/-p /')
+  parents=$({ echo "$checked_out"; sed 's/ .*//' "$scratch/tips"; } | sort -u | sed -e "/$head/d" -e '/^$/d' -e 's/^/-p /')
   top=$(printf '%s\n' "$nested" | own -c user.name=Taskyard -c user.email=taskyard@localhost commit-tree "$tree" -p "$head" $parents)
   drop_large_files
 fi
@@ -140,7 +161,7 @@ fi
 section large; cat "$scratch/large"
 section errors; tr '\n' '\000' < "$scratch/errors"
 section ignored; [ -z "$IS_IDLE" ] || own ls-files -z --others --ignored --exclude-standard --directory
-section seen; cut -d ' ' -f 1 "$scratch/tips" | tr '\n' '\000'
+section seen; sed 's/ .*//' "$scratch/tips" | tr '\n' '\000'
 section branch; { git symbolic-ref --quiet HEAD || true; } | tr '\n' '\000'
 echo "$checked_out" | ids head
 ids unseen < "$scratch/unseen"
