@@ -55,10 +55,10 @@ describe('a devcontainer on Docker', function () {
       'follow-up',
       'fix',
       '--prompt',
-      script('git log --format=%s | tail -1 > notes.txt'),
+      script('git log --format=%s | tail -1 > log.txt'),
       '--wait',
     );
-    assert.equal(world.git('show', 'fix:notes.txt'), 'First');
+    assert.equal(world.git('show', 'fix:log.txt'), 'First');
   });
 
   it('does the main job with the real Claude Code, for two tasks at once, from one build', async function () {

@@ -66,7 +66,7 @@ async function withEditsCommitted({ repository }: Task, work: SelectedWork): Pro
   const commit = await readCommit(repository, id);
   return {
     ...work,
-    bundled: new Map(commit ? [...work.bundled, [id, commit]] : work.bundled),
+    bundled: commit ? new Map(work.bundled).set(id, commit) : work.bundled,
     report: { ...work.report, tips: [{ id, kind: 'edits', isInWindow: false }, ...tips] },
   };
 }
