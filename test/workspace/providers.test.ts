@@ -46,6 +46,7 @@ for (const { provider, kind, spare, isVolume, rounds = 4 } of SETUPS) {
       world.write('ignored/changed', 'new');
       world.write('ignored/added', 'new');
       world.write('.git/secret', '');
+      world.write('.env', 'API_KEY=genuine-key\n');
       for (const file of ['deleted', 'gone']) fs.rmSync(world.path(`ignored/${file}`), { recursive: true });
       const before = describeTree(world.repo);
       const work = `${SOLVE}; echo mine >> ignored/kept; touch ignored/installed; grep -r . ignored | sort`;
@@ -54,6 +55,7 @@ for (const { provider, kind, spare, isVolume, rounds = 4 } of SETUPS) {
       assert.equal(world.runFile(first, 'agent-stdout.txt'), seen);
       assert.deepEqual(describeTree(world.repo), before);
       assert.equal(world.has(`${first.workspace}/.git/secret`), false);
+      assert.match(world.read(`${first.workspace}/.env`), /^API_KEY=(?!genuine)\w{7}-\w{3}\n$/);
       if (provider === 'btrfs' || provider === 'zfs') assert.notDeepEqual(disk.snapshots(), []);
       if (provider === 'clone') assert.match(extentsOf(`${first.workspace}/notes.txt`), /shared/);
 
@@ -65,7 +67,7 @@ for (const { provider, kind, spare, isVolume, rounds = 4 } of SETUPS) {
         '--no-verify',
         '--wait',
       );
-      const leftOut = ['.git', '.agents', 'new', 'ignored/huge'];
+      const leftOut = ['.git', '.agents', '.env', 'new', 'ignored/huge'];
       assert.deepEqual(describeTree(second.workspace, leftOut), describeTree(world.repo, leftOut));
 
       for (const name of ['first', 'second']) await world.ok('remove', name);

@@ -5,15 +5,13 @@
  * - `sample`: a template, whose values count only if they have the form of a real key.
  * - `key`: a PEM file, one bare word, or a binary key.
  */
-export type Format = 'settings' | 'code' | 'sample' | 'key' | 'netrc' | 'pgpass';
+export type Format = 'settings' | 'code' | 'sample' | 'key';
 
 const DATA = 'json5?|jsonc|ya?ml|toml|ini|cfg|conf|properties|xml|txt|csv|env|sh|edn|plist|xcconfig';
 const CODE = '[cm]?[jt]s|py|rb|php|exs|h';
 
 /** Patterns for the end of a path in lower case, from a slash on. The first that matches decides. */
 const FILES: [Format, string[]][] = [
-  ['netrc', ['[._]netrc', '\\.authinfo']],
-  ['pgpass', ['\\.pgpass', 'pgpass\\.conf']],
   [
     'code',
     [
@@ -28,6 +26,7 @@ const FILES: [Format, string[]][] = [
       '\\.envrc(\\.[^/]+)?|\\.flaskenv|\\.dev\\.vars(\\.[^/]+)?|\\.?env\\.(json|ya?ml|sh|local)|\\.envs/([^/]+/)?[^/]+',
       '\\.npmrc|\\.yarnrc(\\.yml)?|\\.?bunfig\\.toml|\\.pypirc|pip\\.(conf|ini)|uv\\.toml|auth\\.(json|toml)',
       '\\.bundle/config|nuget\\.config|(gradle|local|key|keystore|signing|sentry)\\.properties|\\.m(2|vn)/settings\\.xml',
+      '[._]netrc|\\.authinfo|\\.pgpass|pgpass\\.conf',
       '\\.git-credentials|\\.my\\.cnf|\\.s3cfg|\\.boto|\\.htpasswd|\\.sentryclirc|\\.terraformrc|\\.vault[-_](token|pass(word)?)(\\.txt)?',
       `\\.?(secrets?|credentials)(([._-][^/]+)?\\.(${DATA}))?|[^/]+[._-](secrets?|credentials)\\.(${DATA})|[^/]+\\.secrets?`,
       `\\.?(secrets|credentials)/([^/]+/)*([^/.]+|[^/]+\\.(${DATA}))`,
