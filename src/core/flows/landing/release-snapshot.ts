@@ -5,7 +5,7 @@ import { moveRef } from '../../git/repository';
 import { copyCommits } from '../../task/branch';
 import { commitBeneath, readHistory } from '../../task/history';
 import { deleteRefs, kindOf, refsOf } from '../../task/refs';
-import { addNote, updateTask, type Task } from '../../task/task';
+import { addNote, updateTask, workRef, type Task } from '../../task/task';
 import { uncommittedOf } from '../../task/uncommitted';
 import type { Report } from '../../verdict/verdict';
 import { collect } from '../collect';
@@ -61,8 +61,8 @@ async function releaseRefs(task: Task, snapshot: Commit): Promise<void> {
     await moveRef(repository, name, await copyOffSnapshot(task, snapshot, commit), commit);
   const reviews = (await refsOf(task)).filter((it) => kindOf(it) === 'reviews');
   await deleteRefs(task, [...holding.filter((it) => kindOf(it) !== 'kept'), ...reviews]);
-  const rest = (await refsOf(task)).map(({ name }) => name);
-  await git(repository.root, ['reflog', 'expire', '--expire=all', ...rest]);
+  const moved = [workRef(task), ...holding.flatMap((it) => (kindOf(it) === 'kept' ? it.name : []))];
+  await git(repository.root, ['reflog', 'expire', '--expire=all', ...moved]);
 }
 
 async function copyOffSnapshot({ repository }: Task, { id, parents }: Commit, tip: string): Promise<string> {
