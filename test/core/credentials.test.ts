@@ -52,6 +52,15 @@ GIT_COMMIT=${HEX}
 STRIPE_PUBLISHABLE_KEY=pk_test_${RANDOM}
 HANDLER=com.example.AuthenticationFailureHandlerFactory
 MODEL=claude-sonnet-4-5-20250929
+TOKENIZER=cl100k_base
+JWT_EXPIRATION_MS=86400000
+CLIENT_SECRET_MS=«Ab8Q~x1.z»
+WEBHOOK_EVENTS=payment_intent.succeeded
+LOCAL_STORAGE_KEY=app-user-preferences
+AZURE_STORAGE_KEY=«k3y0fAzure»
+MAIL_KEY=«some-secret-words»
+STRIPE_PRO=price_1MoBy5LkdIwHu7ixZhnattbh
+TOKEN_CONTRACT=0x${HEX}1234abcd
 `,
   '.env.example': `API_KEY=fake-secret-0123456789\nGITHUB_TOKEN=«ghp_${RANDOM}abcd»\n`,
   '.npmrc':
@@ -75,6 +84,9 @@ MODEL=claude-sonnet-4-5-20250929
   'prod.tfvars': `region = "eu"\ndb_password = "«letmein»"\nextra = ["«${RANDOM}»"]\n`,
   'secrets.yaml': 'host: db\npassword: |\n  «letmein»\nport: 1\n',
   'secrets.py': 'TOKEN = read_token()\nSECRET_KEY = "«django-secret»"\n',
+  'src/credentials.ts':
+    "export function login() {\n  return { credentials: 'same-origin', password: 'Password is required', token: '«hunter2x»' };\n}\n",
+  'application-dev.yml': 'key-serializer: org.apache.kafka.StringSerializer\npassword: «letmein»\n',
   'config/master.key': `«${HEX}»`,
   'credentials.json': '«fake-secret»\n',
   'secrets/db_password.txt': '«letmein»\n',
@@ -117,7 +129,14 @@ describe('credential files', () => {
       'app.p12',
     ];
     for (const file of [...known, ...more]) assert.ok(formatOf(file), file);
-    for (const file of ['environment.ts', 'id_rsa.pub', 'keyboard.json', 'debug.keystore', 'docs/secrets.md'])
+    for (const file of [
+      'environment.ts',
+      'id_rsa.pub',
+      'keyboard.json',
+      'debug.keystore',
+      'docs/secrets.md',
+      'secrets.test.ts',
+    ])
       assert.equal(formatOf(file), undefined, file);
   });
 

@@ -14,7 +14,8 @@ describe('the search for secrets in commits', () => {
 
   it('takes no everyday word for a value', () => {
     const words = ['postgres', 'password123', 'test-secret', 'changeme', '12345678', '10.0.0.12', 'a1b2'];
-    assert.deepEqual(searchable([...words, 'Summer2024!', SECRET]), [SECRET, 'Summer2024!']);
+    const stock = ['test-api-key-12345', 'development-secret', 'Password123!', 'P@ssw0rd'];
+    assert.deepEqual(searchable([...words, ...stock, 'Summer2024!', SECRET]), [SECRET, 'Summer2024!']);
   });
 
   it('finds a value in bytes at any address, and in a title that cuts it off', () => {

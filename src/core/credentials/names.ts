@@ -47,8 +47,9 @@ const TABLE = FILES.map(([format, names]) => ({ format, pattern: new RegExp(`(^|
 const DEEP_FOLDER = /(secrets|credentials|\.envs)\//i;
 const BACKUP = /([._-](bak|backup|old|orig|save|copy|tmp)\d*|~| copy( \d+)?| \(\d+\))$/;
 const SAMPLE = /[._-](example|sample|template|tmpl|dist|defaults)(?=\.[^/]*$|$)/;
-/** Android's debug key has the same password for everyone, and a trust store holds only certificates. */
-const NOT_SECRET = /(^|\/)(debug\.keystore|[^/]*(truststore|cacerts)[^/]*)$/;
+/** Android's debug key has the same password for everyone, a trust store holds only certificates, and a test made-up values. */
+const NOT_SECRET =
+  /(^|\/)(debug\.keystore|[^/]*(truststore|cacerts)[^/]*|[^/.][^/]*\.(test|spec)\.[cm]?[jt]s)$/;
 
 /** Undefined for a path that is not that of a well-known credential file, or of a backup of one. */
 export function formatOf(file: string): Format | undefined {

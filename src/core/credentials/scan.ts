@@ -1,7 +1,14 @@
 import { isUtf8 } from 'node:buffer';
 import { formatOf, type Format } from './names';
 import { matches, settingsIn, type Setting, type Span } from './settings';
-import { isCredentialByName, isHarmless, isPublicName, KNOWN_KEY, looksRandom } from './values';
+import {
+  isCredentialByName,
+  isHarmless,
+  isPublicName,
+  KNOWN_KEY,
+  looksRandom,
+  readsLikeWords,
+} from './values';
 
 // Files are searched, not parsed: no parser gives positions for all these syntaxes, and a key in a comment counts too.
 
@@ -41,6 +48,8 @@ const WHITESPACE = Buffer.from('\t\n\f\r');
 const PUBLIC_BLOCK = /CERTIFICATE|PUBLIC|PARAMETERS|CRL|SIGNATURE/;
 /** One word in these is a command or a switch. */
 const SCRIPT = /(envrc|npmrc|yarnrc|\.sh)\b[^/]*$/i;
+/** Code that does more than set values, whose strings are mostly messages and names. */
+const PROGRAM = /^\s*((export|default|public|async) +)*(function|def|class|interface|enum) |\) *=>/m;
 /** A shorter value may be a word that has nothing to do with the credential. */
 const MIN_REPEATED_LENGTH = 8;
 /** Each takes a pass over the file. One with more is generated, and has its credentials under their own names. */
@@ -97,8 +106,11 @@ function findInText(file: string, format: Format, text: string): Found[] {
     ...namedCredentials(settings),
     ...(format === 'code' || SCRIPT.test(file) ? [] : bareWord(text)),
   ];
+  const isProgram = format === 'code' && PROGRAM.test(text);
+  const counts = ({ value }: Span) =>
+    format === 'sample' ? looksRandom(value) : !isProgram || !readsLikeWords(value);
   const values = [
-    ...byName.filter(({ value }) => format !== 'sample' || looksRandom(value)),
+    ...byName.filter(counts),
     ...[...text.matchAll(KNOWN_KEY)].map((it) => ({ value: it[0], start: it.index })),
     ...settings.filter(({ name }) => !isPublicName(name)).flatMap(randomWords),
   ].filter(({ value }) => !isHarmless(value));

@@ -28,10 +28,14 @@ export function prefixOf(value: string): string {
 
 const PASSWORD_WORD = /(^|_)(PASS|PW)(_|$)|PWD|SSHPASS|PASS(WORD|WD|PHRASE)/;
 const KEY_WORD =
-  /TOKEN|SECRET|(^|_|API)KEYS?(_|$)|(^|_)(PAT|SALT|PEPPER|MNEMONIC|CREDENTIALS?)(_|$)|(^|_)AUTH(ORIZATION|_IDENT)?$/;
+  /TOKEN(?!I[SZ])|SECRET|(^|_|API)KEYS?(_|$)|(^|_)(PAT|SALT|PEPPER|MNEMONIC|CREDENTIALS?)(_|$)|(^|_)AUTH(ORIZATION|_IDENT)?$/;
 /** A name that ends so is about a secret, as TOKEN_TTL is, and holds none. */
 const ABOUT_A_SECRET =
-  /_(UR[LI]|ENDPOINT|HOST|DOMAIN|PORT|PATH|FILE|DIR|ID|NAME|USER|USERNAME|EMAIL|ALIAS|TYPE|MODE|METHOD|PROVIDER|DRIVER|BACKEND|STRATEGY|SCHEME|ALG|ALGORITHM|PREFIX|HEADER|ISSUER|AUDIENCE|SCOPES?|REGION|TTL|TIMEOUT|LIFETIME|EXPIRY|EXPIRATION|EXPIRES(_IN|_AT)?|LENGTH|ROUNDS|ENABLED|REQUIRED|VERSION)S?$|(^|_)(SORT|CACHE|PARTITION|PRIMARY|ROUTING|HASH|RANGE)_KEY$|(^|_)ALLOW(ED)?_HEADERS$|^(OLD)?PWD$|(^|_)(DSN|CONN(ECTION)?_?STR(ING)?)S?(_|$)/;
+  /_(UR[LI]|ENDPOINT|HOST|DOMAIN|PORT|PATH|FILE|DIR|ID|NAME|USER|USERNAME|EMAIL|ALIAS|TYPE|MODE|METHOD|PROVIDER|DRIVER|BACKEND|STRATEGY|SCHEME|ALG|ALGORITHM|PREFIX|HEADER|ISSUER|AUDIENCE|SCOPES?|REGION|TTL|TIMEOUT|LIFETIME|EXPIRY|EXPIRATION|EXPIRES(_IN|_AT)?|LENGTH|ROUNDS|ENABLED|REQUIRED|VERSION|HASHER|(DE)?SERIALIZER)S?$|(^|_)(SORT|CACHE|PARTITION|PRIMARY|ROUTING|HASH|RANGE)_KEY$|(^|_)ALLOW(ED)?_HEADERS$|^(OLD)?PWD$|(^|_)(DSN|CONN(ECTION)?_?STR(ING)?)S?(_|$)/;
+/** The same where the value is plain too, as in WEBHOOK_EVENTS=invoice.paid or STORAGE_KEY=user-preferences. */
+const OFTEN_A_SETTING =
+  /_(EXPIRE|TIME|AGE|DURATION|VALIDITY|MS|MILLI|SECOND|MINUTE|HOUR|DAY|LIMIT|SIZE|MODEL|CLASS|TEMPLATE|LABEL|MESSAGE|FIELD|POLICY|USAGE|SPEC|EVENT|QUEUE|TOPIC|TABLE|PROJECT|VAULT|ENV|VAR)S?$|(STORAGE|PROJECT|OBJECT|TOKEN)_KEY$|(^|_)(CORS|WITH)_CREDENTIALS$/;
+const QUANTITY = /^\d+ ?[a-z]{0,7}$/;
 /** Values of these look random and are no secret. */
 const PUBLIC_NAME =
   /(^|_)(PUBLISHABLE|PUBLIC_?KEY|SITE_?KEY)(_|$)|(^|_)(ID|SHA\d*|COMMIT|REVISION|CHECKSUM|DIGEST|FINGERPRINT|VERSION|IMAGE|ADDRESS|BUCKET|HOST|ARN|CERT|CERTIFICATE(_AUTHORITY)?(_DATA)?)$/;
@@ -43,6 +47,8 @@ const SAMPLE_VALUE =
   /^(<.*>|\[.*\]|\.{3}|.*x{6}.*|x+|\*+|(your|insert|enter|replace)[-_ ].*|.*[-_ ]here|change[-_ ]?(me|it|this).*|todo|tbd|placeholder)$/is;
 const REFERENCE =
   /^(\$[A-Z_][A-Z0-9_]*|\$\{[^}]*\}|\$\(.*|%\w+%|\{\{.*|<%.*|!\w+ .*|env\(.*|(op|vault):\/\/.*|encrypted:.*|ENC\[.*)$/s;
+/** An Ethereum address, and a price or product at Stripe. They look random, and code and tests name them. */
+const PUBLIC_VALUE = /^(0x[\da-fA-F]{40}|price_1[A-Za-z\d]{15,}|prod_[A-Za-z\d]{14})$/;
 const PATH_OR_URL =
   /^((\.{1,2}|~)\/|\/[a-z.][a-z\d._-]*\/|[A-Za-z]:\\|[a-z][\w+.:-]*:\/\/)|^[\w./-]+\.(json|pem|key|p12)$/;
 
@@ -55,6 +61,7 @@ export function isCredentialByName(name: string, value: string): boolean {
   // As in AUTH_PASSWORD_BROKER=users.
   const last = words.slice(words.lastIndexOf('_') + 1);
   if (!isSecretName(last) && !KEY_WORD.test(last) && /^[a-z]{1,11}$/.test(value)) return false;
+  if (OFTEN_A_SETTING.test(words) && (readsLikeWords(value) || QUANTITY.test(value))) return false;
   if (PASSWORD_WORD.test(words)) return value.length >= 4;
   if (KEY_WORD.test(words)) return value.length >= 6 && !/^\d{1,7}$/.test(value);
   // Words such as COOKIE and JWT name many plain settings too.
@@ -67,9 +74,19 @@ export function isPublicName(name: string): boolean {
   return PUBLIC_NAME.test(wordsOf(name));
 }
 
-/** A well-known default, a sample, or a reference to where the real value is. */
+/** A well-known default, a sample, a public identifier, or a reference to where the real value is. */
 export function isHarmless(value: string): boolean {
-  return value === '' || [DEFAULT_VALUE, SAMPLE_VALUE, REFERENCE].some((pattern) => pattern.test(value));
+  return (
+    value === '' ||
+    [DEFAULT_VALUE, SAMPLE_VALUE, REFERENCE, PUBLIC_VALUE].some((pattern) => pattern.test(value))
+  );
+}
+
+/** As a sentence, an identifier, a path or a slug does. */
+export function readsLikeWords(value: string): boolean {
+  return value
+    .split(/[\s_./:,?!-]+/)
+    .every((word) => /^([A-Z]{0,12}|[A-Z]?[a-z]{1,15}([A-Z][a-z]{2,15})*)$/.test(word));
 }
 
 /** Whether `word` looks generated. Words that people write seldom change between letters and digits, or case. */

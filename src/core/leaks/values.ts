@@ -6,8 +6,13 @@ export function searchable(values: string[]): string[] {
   return [...new Set(lines)].filter(isDistinctive).sort((a, b) => b.length - a.length);
 }
 
+/** What anyone makes up for development or a test, and so an agent too: "test-api-key-12345" or "Password123!". */
+const STOCK_VALUE =
+  /^((a|my|the|very|super|top|not|for|only|dev|development|local|test|tests|testing|dummy|fake|mock|insecure|django|admin|app|api|auth|jwt|session|secret|key|token|p[a@]ssw[o0]rd|123(4|45|456)?)[-_ .!]?)+$/i;
+
 /** A short password such as "postgres", "test-secret" or "admin123" is also a word of ordinary code. */
 function isDistinctive(value: string): boolean {
+  if (STOCK_VALUE.test(value)) return false;
   const runs = value.match(/[A-Z]?[a-z]+|[A-Z]+|\d+|./g) ?? [];
   return (
     value.length >= 16 ||
