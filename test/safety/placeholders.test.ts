@@ -82,6 +82,22 @@ describe("the user's credentials", () => {
     assert.match(world.git('-C', 'lib', 'config', 'remote.origin.url'), new RegExp(REAL));
   });
 
+  it('that are staged or in an edit stay out of a task and a question, while other edits come along', async () => {
+    const look = `cat port.env; cut -d= -f1 staged.env; ${SEARCH}`;
+    const files = { ...SAMPLE, 'edited.env': 'API_KEY=\n', 'port.env': 'DB_PASSWORD=hunter22\nPORT=1\n' };
+    const world = makeWorld({ checks: [look] }, files);
+    for (const file of ['edited.env', 'staged.env']) world.write(file, `API_KEY=${KEY}\n`);
+    world.write('port.env', 'DB_PASSWORD=hunter22\nPORT=2\n');
+    world.git('add', 'staged.env', 'edited.env');
+    const wanted = 'DB_PASSWORD=hunter22\nPORT=2\nAPI_KEY';
+    assert.equal((await world.run(['ask', '--prompt', script(look)])).stdout.trim(), wanted);
+    const task = await world.ready('fix', `${look}; ${SOLVE}`);
+    assert.deepEqual([output(world, task).trim(), task.checks.after[0].output.trim()], [wanted, wanted]);
+    const clean = await world.ready('clean', SOLVE, '--clean', '--no-verify');
+    assert.doesNotMatch(clean.notes.join(), /placeholders/);
+    assert.match((await world.run(['allow', '--file', 'edited.env'])).stderr, /edited\.env is tracked/);
+  });
+
   it('are shared by the remedy of a hint, also with a workspace that exists, and can be taken back', async () => {
     const check = `cat .env; grep -q 'genuin[e]' .env || { echo 'API_KEY was refused'; exit 1; }`;
     const world = makeWorld({ checks: [check] });

@@ -38,6 +38,13 @@ export async function credentialFilesAmong(root: string, paths: string[]): Promi
   return named.filter((_, index) => holds[index]);
 }
 
+/** Those of the tracked `paths` that hold a credential which is not in one of them at HEAD. */
+export async function credentialEditsAmong(root: string, paths: string[]): Promise<string[]> {
+  const holding = await credentialFilesAmong(root, paths);
+  const files = await readLocalFiles(root, holding, holding);
+  return files.flatMap(({ file, found }) => (found.length > 0 ? file : []));
+}
+
 /** The credentials of the checkout that are in no commit: those in untracked and ignored files, and in edits. */
 export async function userSecrets({ root }: Pick<Repository, 'root'>): Promise<UserSecret[]> {
   const { tracked, untracked } = await findCandidates(root);

@@ -5,6 +5,7 @@ import { allow, approve, type Grant } from '../config/approval';
 import { loadConfig } from '../config/config';
 import { variableName } from '../config/values';
 import { asTaskyardError, TaskyardError } from '../errors';
+import { filesAmong } from '../git/listing';
 import type { Repository } from '../git/repository';
 import type { Hint } from '../hints/hint';
 import { parseEndpoint } from '../hints/hosts';
@@ -140,10 +141,15 @@ async function validate(
 }
 
 /** Why something that was just allowed will have no effect as things are. */
-export async function caveatsOf(repository: Repository, { variables = [], hosts = [] }: Grant) {
+export async function caveatsOf(repository: Repository, { variables = [], hosts = [], files = [] }: Grant) {
+  const committed = await filesAmong(repository.root, 'HEAD', files).catch(() => []);
   const isOffline = hosts.length > 0 && (await loadConfig(repository)).boundary.network === 'none';
   return [
     ...(isOffline ? ['The config says "network": "none", which overrides this.'] : []),
+    ...[...committed].map(
+      (file) =>
+        `${file} is tracked, so a task gets no credential that is only in your edits to it. Keep those in an ignored file, or allow them with --env.`,
+    ),
     ...variables
       .filter((name) => process.env[name] === undefined)
       .map(

@@ -2,17 +2,18 @@ import { randomUUID } from 'node:crypto';
 import path from 'node:path';
 import type * as z from 'zod';
 import { writeCommit } from '../git/commits';
-import type { Repository } from '../git/repository';
+import { treeOf, type Repository } from '../git/repository';
 import { captureWorkingTree } from '../git/working-tree';
 import { requireInstalled, type Launcher } from '../launcher/launcher';
 import { withSlot } from '../run/queue';
 import { canBeReadOnly } from '../run/read-only';
 import type { Sandbox } from '../sandbox/sandbox';
 import { removeFolder, withScratch } from '../store/files';
+import { takeSnapshot } from '../task/commit';
 import { checkPrompt, SNAPSHOT_MESSAGE, titleOf } from '../task/format';
 import { taskRecord, type Choices } from '../task/record';
 import { startingPoint } from '../task/start';
-import { beginStep, taskFolder, workspaceOf, type Task } from '../task/task';
+import { beginStep, taskFolder, updateTask, workspaceOf, type Task } from '../task/task';
 import { discardWorkspace } from '../workspace/discard';
 import { askFor, askForText } from './answer';
 import { prepareDevShell } from './furnish';
@@ -74,14 +75,19 @@ export async function withWorkingCopy<T>(
   { launcher, signal }: { launcher?: Launcher; signal: AbortSignal },
   action: (sandbox: Sandbox) => Promise<T>,
 ): Promise<T> {
-  const commit = await commitWorkingTree(task.repository);
+  const commit = await commitWorkingTree(task);
   await prepareDevShell(task, signal);
   return withNewWorkspace(task, { commit, launcher, signal }, action);
 }
 
 /** No ref leads to this commit, so git prunes it in time. */
-export async function commitWorkingTree(repository: Repository): Promise<string> {
+export async function commitWorkingTree(task: Task): Promise<string> {
+  const { repository } = task;
   const head = await startingPoint(repository);
-  const { tree } = await withScratch((scratch) => captureWorkingTree(repository, scratch));
+  const { seen: tree, uncommitted } = await withScratch(async (scratch) =>
+    takeSnapshot(repository, await captureWorkingTree(repository, scratch), await treeOf(repository, head)),
+  );
+  // Its workspaces go by what was left out.
+  await updateTask(task, { uncommitted });
   return writeCommit(repository, { tree, message: SNAPSHOT_MESSAGE }, [head]);
 }

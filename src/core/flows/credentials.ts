@@ -5,6 +5,7 @@ import { readBelow } from '../credentials/rewrite';
 import { scan } from '../credentials/scan';
 import { findCandidates, type Candidates } from '../credentials/search';
 import { isRegistryFile } from '../ecosystem/credentials';
+import { statOf } from '../git/left-out';
 import { filesAmong } from '../git/listing';
 import type { Repository } from '../git/repository';
 import { changedFiles, editTree } from '../git/trees';
@@ -72,10 +73,12 @@ export async function noteReplacements(task: Task, workspace: Workspace): Promis
   if (listed.length > 0) await addNote(task, note);
 }
 
-/** Those of a workspace that hold placeholders. */
+/** Those of a workspace that hold placeholders. The reset deletes an untracked one that the task does not take. */
 export async function hiddenFiles(workspace: Workspace): Promise<GivenFile[]> {
   const given = (await readGivenFiles(workspace)) ?? [];
-  return given.filter(({ isShared, replaced }) => !isShared && replaced.length > 0);
+  return given.filter(
+    ({ file, isShared, replaced }) => !isShared && replaced.length > 0 && statOf(workspace.files, file),
+  );
 }
 
 /** Also those of a file that is shared now, as the agent may have copied them before. */

@@ -57,9 +57,9 @@ export async function withNewWorkspace<T>(
       task,
       `You may not read these, so the workspace lacks them: ${clip(unreadable.join(', '), 500)}`,
     );
-  await noteReplacements(task, workspace);
   return withSandbox(task, options, async (sandbox) => {
     await resetWorkspace(workspace, sandbox, position, copied);
+    await noteReplacements(task, workspace);
     if (isOwn || isKept) await markPrepared(workspace, isOwn ? await restoreLeftOut(task) : []);
     if (wantsSpare) refillSpare(repository);
     return action(sandbox);

@@ -22,11 +22,15 @@ export function isLeftOut(leftOut: LeftOutFile[]): (file: string) => boolean {
 }
 
 /** Those of `files` whose content must not, or cannot, enter git. */
-export async function privateAmong(root: string, files: string[]): Promise<LeftOutFile[]> {
+export async function privateAmong(
+  root: string,
+  files: string[],
+  credentialsAmong = credentialFilesAmong,
+): Promise<LeftOutFile[]> {
   const unreadable = new Set(files.filter((file) => isUnreadable(root, file)));
   const readable = files.filter((file) => !unreadable.has(file));
   return [
-    ...(await credentialFilesAmong(root, readable)).map((path) => ({ path, reason: 'credentials' as const })),
+    ...(await credentialsAmong(root, readable)).map((path) => ({ path, reason: 'credentials' as const })),
     ...[...unreadable].map((path) => ({ path, reason: 'unreadable' as const })),
   ];
 }

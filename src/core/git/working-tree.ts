@@ -1,5 +1,6 @@
 import { cp } from 'node:fs/promises';
 import path from 'node:path';
+import { credentialEditsAmong } from '../credentials/files';
 import { unlessMissing } from '../errors';
 import { exists } from '../store/files';
 import { feedGit, git, gitList, runGit, type GitOptions } from './git';
@@ -62,7 +63,7 @@ async function addEdits(root: string, options: GitOptions): Promise<LeftOutFile[
   const listing = ['-z', '--name-only', '--no-renames', '--ignore-submodules=dirty'];
   const touched = await gitList(root, [...STRICT, 'diff-files', ...listing], options);
   if (touched.length === 0) return [];
-  const leftOut = await editedAmong(root, await privateAmong(root, touched), options);
+  const leftOut = await editedAmong(root, await privateAmong(root, touched, credentialEditsAmong), options);
   const pathspecs = ['.', ...leftOut.map((it) => `:(exclude,literal)${it.path}`)];
   const add = ['add', '--update', '--sparse', '--pathspec-from-file=-', '--pathspec-file-nul'];
   await feedGit(root, [...STRICT, ...add], pathspecs, {

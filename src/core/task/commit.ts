@@ -1,6 +1,6 @@
 import { cp } from 'node:fs/promises';
 import path from 'node:path';
-import { credentialFilesAmong } from '../credentials/files';
+import { credentialEditsAmong } from '../credentials/files';
 import { commitsBetween, withTrailers, writeCommit } from '../git/commits';
 import { whileWritingObjects } from '../git/prune';
 import { createRefs, currentBranch, publicRemoteUrl, treeOf, type Repository } from '../git/repository';
@@ -109,7 +109,7 @@ function withGround<T>(
 
 type Files = Pick<Ground, 'seen' | 'index' | 'isCaptured' | 'uncommitted'>;
 
-async function takeSnapshot(
+export async function takeSnapshot(
   repository: Repository,
   { tree, index, leftOut }: WorkingTree,
   headTree: string,
@@ -117,7 +117,7 @@ async function takeSnapshot(
 ): Promise<Files> {
   const undo = await changedFiles(repository, tree, headTree);
   // The user may have staged one.
-  const credentials = await credentialFilesAmong(
+  const credentials = await credentialEditsAmong(
     repository.root,
     undo.map(({ path }) => path),
   );

@@ -2,7 +2,8 @@ import { mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { WorkspaceSettings } from '../config/schema';
 import { findCandidates } from '../credentials/search';
-import { listCheckout, type CheckoutListing } from '../git/listing';
+import { feedGit } from '../git/git';
+import { filesAmong, listCheckout, type CheckoutListing } from '../git/listing';
 import { fetchMissingFiles } from '../git/partial-clone';
 import type { Repository } from '../git/repository';
 import { captureWorkingTree, isUntouched } from '../git/working-tree';
@@ -97,7 +98,7 @@ async function giveIndex(
   { commit }: Position,
   source: WorkspaceSource,
 ): Promise<Copied['index']> {
-  const { repository, from, seenIndex } = source;
+  const { repository, from, seenIndex, ignored = [] } = source;
   if (from) {
     await placeIndex(workspace, path.join(from.hostGit, 'index'));
     await replaceIndex(workspace.hostGit, await verifiedIndex(from, commit));
@@ -106,9 +107,15 @@ async function giveIndex(
   if (seenIndex && (await isUntouched(repository, seenIndex)))
     return placeIndex(workspace, seenIndex).then(() => 'exact');
   // The reset finds the untracked files, and so keeps those that no task took out of the user's object store.
-  await withScratch(async (scratch) =>
-    placeIndex(workspace, (await captureWorkingTree(repository, scratch, { withUntracked: false })).index),
-  );
+  await withScratch(async (scratch) => {
+    const { index } = await captureWorkingTree(repository, scratch, { withUntracked: false });
+    // The reset would delete one that the user has staged.
+    const committed = await filesAmong(repository.root, 'HEAD', ignored);
+    const beside = ignored.filter((file) => !committed.has(file));
+    const options = { env: { GIT_INDEX_FILE: index } };
+    await feedGit(repository.root, ['update-index', '-z', '--force-remove', '--stdin'], beside, options);
+    await placeIndex(workspace, index);
+  });
   return 'close';
 }
 

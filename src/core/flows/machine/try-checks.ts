@@ -19,7 +19,7 @@ export function tryChecks(repository: Repository, signal: AbortSignal): Promise<
   const task = newQuestion(repository, 'Run the checks', {});
   return withPassingTask(task, async () => {
     if ((await makePlan(task)).checks.length === 0) return { results: [], hints: [] };
-    const commit = await commitWorkingTree(repository);
+    const commit = await commitWorkingTree(task);
     const key = await baselineKey(task, commit);
     // The user may have started a server or installed something since, which no key tells of.
     await forgetBaseline(repository, key);
