@@ -65,6 +65,20 @@ describe('hints and the list of checks in VS Code', function () {
     assert.equal(await hints.count(), 0);
   });
 
+  it('says what a task took of the checkout, and shares a credential file from its hint', async () => {
+    world.write('.env', 'PORT=3000\nAPI_KEY=q8Zr4LwX0pT7vB2nK9sD\n');
+    world.write('draft.txt', 'draft\n');
+    checksAre(['. ./.env; echo "bad key $API_KEY"; [ "$(echo "$API_KEY" | cut -c 1-6)" = q8Zr4L ]']);
+    await finish('Keyed', 'echo more >> notes.txt');
+    await press('.env', 'Show Run');
+    await window.panel.getByText('starts from your uncommitted work in draft.txt').waitFor();
+    await window.panel.getByText('replaced by placeholders in .env (API_KEY)').waitFor();
+    await window.capture('hints file');
+    await window.panel.getByRole('group', { name: 'Hints' }).getByRole('button').click();
+    await window.shows(window.panel.getByRole('status'), 'Ready');
+    assert.doesNotMatch((await world.ok('show', 'Keyed')).notes.join(), /placeholders/);
+  });
+
   it('opens the list of checks, and lets a task with none become ready', async () => {
     checksAre(undefined);
     await finish('Unchecked', `${SOLVE}; touch new.txt`);
