@@ -31,7 +31,9 @@ describe("run-agent.sh and the user's credentials", () => {
 
   it('shows placeholders until a file is shared, commits none, and leaves the real files alone', async () => {
     const { world, call } = withRunner(makeWorld());
+    world.commit({ 'tracked.env': 'DB_PASSWORD=\n' });
     const files = {
+      'tracked.env': `DB_PASSWORD=${PASSWORD}\n`,
       '.env': `PORT=3000\nDB_PASSWORD=${PASSWORD}\n`,
       'test/credentials.json': `{"token":"${KEY}"}\n`,
       '../plain/.env': `GITHUB_TOKEN=${KEY}\n`,
@@ -40,7 +42,7 @@ describe("run-agent.sh and the user's credentials", () => {
     world.git('remote', 'add', 'origin', `https://me:${KEY}@example.com/a.git`);
     const prompt = world.write(
       '../prompt.md',
-      `cat .env ../.env credentials.json ../.git/config; echo x > credentials.json; rm -f .env
+      `cat .env ../.env credentials.json ../.git/config ../tracked.env; echo x > credentials.json; rm -f .env
       touch new; git add -A; git commit -qm New`,
     );
     const seenIn = async (folder) => {
@@ -54,13 +56,15 @@ describe("run-agent.sh and the user's credentials", () => {
     );
     assert.match(
       inCheckout,
-      /placeholders for the credentials in \.env, test\/credentials.json\. .*allow --file/,
+      /placeholders for the credentials in \.env, test\/credentials.json, tracked\.env\. .*allow --file/,
     );
     assert.match(inFolder, /GITHUB_TOKEN=ghp_\w{36}/);
     assert.doesNotMatch(inCheckout + inFolder, new RegExp(`${KEY}|${PASSWORD}`));
     assert.equal(world.git('show', '--name-only', '--format='), 'test/new');
     for (const [file, text] of Object.entries(files)) assert.equal(world.read(file), text);
     assert.ok(world.read('.git/config').includes(KEY));
+
+    assert.equal(world.git('status', '--short', 'tracked.env'), ' M tracked.env');
 
     await world.ok('allow', '--file', '.env');
     const shared = await seenIn('test');

@@ -148,7 +148,7 @@ export async function caveatsOf(repository: Repository, { variables = [], hosts 
     ...(isOffline ? ['The config says "network": "none", which overrides this.'] : []),
     ...[...committed].map(
       (file) =>
-        `${file} is tracked, so a task gets no credential that is only in your edits to it. Keep those in an ignored file, or allow them with --env.`,
+        `${file} is tracked, so a task's workspace gets no credential that is only in your edits to it. Keep those in an ignored file, or allow them with --env.`,
     ),
     ...variables
       .filter((name) => process.env[name] === undefined)

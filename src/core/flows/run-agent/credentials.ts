@@ -5,6 +5,7 @@ import { cleanConfig } from '../../credentials/git-folders';
 import { replacementsFor, withPlaceholders } from '../../credentials/placeholder';
 import { readBelow } from '../../credentials/rewrite';
 import { findCandidates, namesIn } from '../../credentials/search';
+import { NO_FETCH, runGit } from '../../git/git';
 import { listCheckout } from '../../git/listing';
 import { pathBelow } from '../../home';
 import type { Mount } from '../../sandbox/sandbox';
@@ -28,10 +29,18 @@ export async function placeholderCopies(root: string, shared: string[]): Promise
   for (const it of await readLocalFiles(root, [...untracked, ...tracked], tracked)) {
     const file = path.join(root, it.file);
     const isShared = shared.includes(it.file) || shared.includes(it.alias);
-    if (it.found.length > 0 && !isShared && entryAt(file)?.isFile())
-      copies.set(file, withPlaceholders(it, await replacementsFor(it)));
+    if (it.found.length === 0 || isShared || !entryAt(file)?.isFile()) continue;
+    // No ignore rule would keep `git add` from taking placeholders in a tracked file.
+    const committed = tracked.includes(it.file) ? await committedText(root, it.file) : undefined;
+    copies.set(file, committed ?? withPlaceholders(it, await replacementsFor(it)));
   }
   return copies;
+}
+
+/** Undefined also where a filter such as git-crypt has made it binary. */
+async function committedText(root: string, file: string): Promise<Buffer | undefined> {
+  const { exitCode, stdout } = await runGit(root, ['cat-file', 'blob', `HEAD:./${file}`], { env: NO_FETCH });
+  return exitCode === 0 && !stdout.includes(0) ? stdout : undefined;
 }
 
 /** For the config files among git's `controls` that hold a login, as in the address of a remote. */
