@@ -72,7 +72,7 @@ export function parseReport(text: string): Report {
   return {
     large: paths(section('large')),
     unreadable: paths(section('errors').flatMap((line) => DENIED.exec(line)?.slice(1).find(Boolean) ?? [])),
-    ignored: section('ignored').filter(isInside),
+    ignored: section('ignored').filter((it) => isInside(it.replace(/\/$/, ''))),
     head: ids('head')[0],
     branch: section('branch')[0]?.replace(/^refs\/heads\//, ''),
     unseen: ids('unseen'),
@@ -83,7 +83,8 @@ export function parseReport(text: string): Report {
 }
 
 function isInside(file: string): boolean {
-  return !file.split(/[/\\]/).some((part) => part === '..' || part.toLowerCase() === '.git');
+  const isPlain = file.split('/').every((part) => part !== '' && part !== '.');
+  return isPlain && !file.split(/[/\\]/).some((part) => part === '..' || part.toLowerCase() === '.git');
 }
 
 /** Each commit once, under its first label. */
