@@ -3,6 +3,8 @@ import { writeCommit, type Change, type Commit } from './commits';
 import { askGitList, runGit, succeeded } from './git';
 import { treeOf, type Repository } from './repository';
 
+const SIDE = 'side';
+
 export interface Merge {
   /** With conflict markers in the files that `conflicts` lists. */
   tree: string;
@@ -39,8 +41,18 @@ export async function mergeTrees(
   if (base === theirs) return { tree: ours, conflicts: [] };
   // Before git 2.40 merge-tree cannot be told the base, so it gets two commits that have no other.
   const root = await writeCommit(repository, { tree: base, message: 'base' }, []);
-  const side = (tree: string) => writeCommit(repository, { tree, message: 'side' }, [root]);
-  return mergeCommits(repository, ...(await Promise.all([side(ours), side(theirs)])));
+  const side = (tree: string) => writeCommit(repository, { tree, message: SIDE }, [root]);
+  const sides = await Promise.all([side(ours), side(theirs)]);
+  const merge = await mergeCommits(repository, ...sides);
+  // A purge finds objects by their commits, and the files with markers hold the text of both sides.
+  if (merge.conflicts.length > 0)
+    await writeCommit(repository, { tree: merge.tree, message: 'conflict' }, sides);
+  return merge;
+}
+
+/** Whether it is one that `mergeTrees` wrote for a tree. */
+export function isMergeSide({ message }: Commit): boolean {
+  return message.trim() === SIDE;
 }
 
 export async function mergeCommits(repository: Merging, ours: string, theirs: string): Promise<Merge> {

@@ -3,8 +3,10 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { unlessMissing } from '../errors';
 import { hold, letGo, liveHolders } from '../process/holders';
+import { exists } from '../store/files';
 import { readCommits, type Commit } from './commits';
 import { git } from './git';
+import { isMergeSide } from './merge';
 import type { Repository } from './repository';
 
 // `git prune` would also delete what the user may still want back, such as a dropped stash. This picks among its list.
@@ -36,11 +38,18 @@ export async function pruneCommits(
     repository,
     rows.flatMap(([id = '', type]) => (type === 'commit' ? id : [])),
   );
-  const roots = withDescendants(
+  const own = withDescendants(
     [...tips.filter((id) => unreachable.has(id)), ...commits.filter(picked).map(({ id }) => id)],
     commits,
   );
-  for (const id of (await objectsOf(repository, roots)).filter((it) => unreachable.has(it))) {
+  const trees = new Set(commits.flatMap(({ id, tree }) => (own.has(id) ? tree : [])));
+  const sides = commits.flatMap((it) => (isMergeSide(it) && trees.has(it.tree) ? it.id : []));
+  const roots = withDescendants([...own, ...sides], commits);
+  // A stash of the same edits has the same objects as a snapshot.
+  const stashes = commits.flatMap((it) => (isStash(it) && !roots.has(it.id) ? it.id : []));
+  for (const id of await objectsOf(repository, stashes)) unreachable.delete(id);
+  await renewCommitGraph(repository);
+  for (const id of (await objectsOf(repository, [...roots])).filter((it) => unreachable.has(it))) {
     const file = path.join(commonDir, 'objects', id.slice(0, 2), id.slice(2));
     // git touches an object that it is asked to write again.
     if (((await unlessMissing(stat(file)))?.mtimeMs ?? Infinity) < cutoff) await rm(file, { force: true });
@@ -57,13 +66,24 @@ async function cutoffTime(repository: Repository): Promise<number> {
 }
 
 /** Such as an agent's commits as they came out of its workspace. */
-function withDescendants(ids: string[], commits: Commit[]): string[] {
+function withDescendants(ids: string[], commits: Commit[]): Set<string> {
   const children = new Map<string, string[]>();
   for (const { id, parents } of commits)
     for (const parent of parents) children.set(parent, [...(children.get(parent) ?? []), id]);
   const found = new Set(ids);
   for (const id of found) for (const child of children.get(id) ?? []) found.add(child);
-  return [...found];
+  return found;
+}
+
+function isStash({ parents, message }: Commit): boolean {
+  return parents.length > 1 && /^(WIP on|On) /.test(message);
+}
+
+/** `git fsck` fails on a commit graph that lists a deleted commit. */
+async function renewCommitGraph({ root, commonDir }: Repository): Promise<void> {
+  const files = ['commit-graph', 'commit-graphs'].map((name) => path.join(commonDir, 'objects/info', name));
+  if ((await Promise.all(files.map(exists))).includes(true))
+    await git(root, ['commit-graph', 'write', '--reachable', '--no-progress']);
 }
 
 function commitsOf(repository: Repository, ids: string[]): Promise<Commit[]> {
