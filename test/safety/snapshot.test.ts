@@ -96,7 +96,9 @@ describe('the snapshot of uncommitted work', () => {
     assert.doesNotMatch(reachable(world, '--all'), /private/);
     const [kept] = world.git('for-each-ref', '--format=%(refname)', 'refs/taskyard/kept').split('\n');
     assert.equal(world.git('stash', 'show', '--name-only', kept), 'aside.txt');
-    assert.equal((await world.ok('show', 't')).verdict, 'pass');
+    const landed = await world.ok('show', 't');
+    assert.equal(landed.verdict, 'pass');
+    assert.doesNotMatch(landed.notes.join(), /still in git/);
 
     const job = `echo "FACT: top-secret" >> "$MESSAGE_BUS"; echo top-secret | tee doomed.txt; git add .; git commit -m top-secret`;
     const doomed = await world.ok('new', 'doomed', '--prompt', script(job, 'Do top-secret things'), '--wait');

@@ -251,7 +251,10 @@ export async function combine(task: Task, fork: string, other: string, work: str
     [TRAILERS.task, record.file],
     [TRAILERS.conflicts, conflicts.join(', ') || undefined],
   ]);
-  return writeCommit(repository, { tree, message }, [other, work]);
+  // Where one side was rebased, the other would bring its old start commit and snapshot to the branch.
+  const { start } = await readHistory(task, work);
+  const parents = (await isAncestor(repository, start.id, other)) ? [other, work] : [other];
+  return writeCommit(repository, { tree, message }, parents);
 }
 
 /** Notes the new tree in the record. A verdict on another tree no longer counts. */

@@ -85,14 +85,13 @@ export async function withSnapshot(task: Task, branch: string, known: Counterpar
   return withOmitted(task, ours.snapshot, known, tip);
 }
 
-/** The snapshot on `onto`. Where that has those edits already, or conflicts with them, it is `onto` itself. */
-async function moveSnapshot(repository: Repository, snapshot: Commit, onto: string): Promise<string> {
+/** The snapshot on `onto`, less the files that conflict there. With no edit left, it is `onto` itself. */
+export async function moveSnapshot(repository: Repository, snapshot: Commit, onto: string): Promise<string> {
   if (snapshot.parents[0] === onto) return snapshot.id;
   const [base, floor] = [await treeOf(repository, `${snapshot.id}^`), await treeOf(repository, onto)];
-  const { tree, conflicts } = await mergeTrees(repository, base, floor, snapshot.tree);
-  return tree === floor || conflicts.length > 0
-    ? onto
-    : writeCommit(repository, { ...snapshot, tree }, [onto]);
+  const merged = await mergeTrees(repository, base, floor, snapshot.tree);
+  const tree = await withFilesOf(repository, merged.tree, floor, merged.conflicts);
+  return tree === floor ? onto : writeCommit(repository, { ...snapshot, tree }, [onto]);
 }
 
 /** A branch that was rebased or amended by hand lacks the work that it omitted before. This adds that to `tip`. */

@@ -1,6 +1,9 @@
 import { TaskyardError } from '../../errors';
 import { writeCommits } from '../../git/commits';
 import { changedFiles } from '../../git/trees';
+import { moveSnapshot } from '../../task/branch';
+import { BENEATH_PREFIX } from '../../task/format';
+import { commitBeneath, readHistory, type History } from '../../task/history';
 import { whileOwning } from '../../task/owner';
 import { updateTask, type Task } from '../../task/task';
 import { bulleted } from '../../text';
@@ -22,7 +25,14 @@ export function handBack(task: Task, { repair }: LandRefused): Promise<void> {
       rewrite: async (tip) => {
         if (tip !== repair.tip)
           throw new TaskyardError('state', `${task.record.name} has changed since. Land it again.`);
-        return writeCommits(task.repository, onto, changes);
+        const { snapshot } = await readHistory(task, tip);
+        // Under --with-snapshot the user's edits come first. As a plain commit they would go to the branch.
+        const kept = changes.map((it, index) =>
+          snapshot && index === 0 && it.message.startsWith(BENEATH_PREFIX)
+            ? { ...snapshot, tree: it.tree }
+            : it,
+        );
+        return writeCommits(task.repository, onto, kept);
       },
     });
     await updateTask(task, ({ followUps }) => ({
@@ -75,13 +85,19 @@ async function conflictRefusal({ task, history }: Entrant, files: string[], afte
   }
   const place = rivals.length > 0 ? `${namesOf(rivals).join(', ')} (now on ${branch})` : branch;
   const message = `${task.record.name} conflicts with ${place} in:\n${bulleted(files)}\n${adviceFor(task, branch)}`;
-  // Handed back, the user's own edits would become part of the task, and land later without a question.
-  const candidate = await replayTask(task, history, commit, false);
+  const candidate = await replayTask(task, history, await groundFor(task, history, commit), false);
   return new LandRefused('conflict', message, {
     tip: history.tip.id,
     candidate,
     followUp: conflictFollowUp(branch, candidate.conflicts, namesOf(rivals)),
   });
+}
+
+/** Without a snapshot that it builds on, the user's edits would enter the task as conflicts, and land with no question. */
+async function groundFor(task: Task, history: History, commit: string): Promise<string> {
+  if (!history.snapshot) return commit;
+  const { conflicts } = await replayTask(task, history, commitBeneath(history), false);
+  return conflicts.length > 0 ? moveSnapshot(task.repository, history.snapshot, commit) : commit;
 }
 
 function together(branch: string, landed: Layer[]): string {

@@ -97,10 +97,9 @@ function landOn(branch: string, tasks: Task[], options: LandOptions, outcomes: O
       outcomes.set(task, await noted(task, outcome));
       if (rules.hasTaskFile && task.record.landed) await noteTaskTextLanded(repository);
     }
-    for (const { task, history } of entrants) {
+    for (const { task } of entrants) {
       const outcome = outcomes.get(task);
-      if (history.snapshot && outcome && 'report' in outcome)
-        await releaseSnapshot(task, { onto, report: outcome.report });
+      if (outcome && 'report' in outcome) await releaseSnapshot(task, { onto, report: outcome.report });
     }
   };
   return whileOwningAll(tasks, onBusy, (owned, signal) =>

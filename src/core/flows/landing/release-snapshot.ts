@@ -1,8 +1,9 @@
 import { asTaskyardError } from '../../errors';
-import { readCommits, writeCommits, type Commit } from '../../git/commits';
+import { readCommits, trailerOf, writeCommits, type Commit } from '../../git/commits';
 import { git } from '../../git/git';
 import { moveRef } from '../../git/repository';
 import { copyCommits } from '../../task/branch';
+import { TRAILERS } from '../../task/format';
 import { commitBeneath, readHistory } from '../../task/history';
 import { deleteRefs, kindOf, refsOf } from '../../task/refs';
 import { addNote, updateTask, workRef, type Task } from '../../task/task';
@@ -23,8 +24,12 @@ interface Landed {
 export async function releaseSnapshot(task: Task, landed: Landed = {}): Promise<void> {
   try {
     const { snapshot, tip } = await readHistory(task);
-    const moved = snapshot && (await moveOffSnapshot(task, tip.id, landed));
-    if (moved) await releaseRefs(task, snapshot);
+    if (!snapshot && !task.record.uncommitted?.count) return;
+    if (snapshot && !(await moveOffSnapshot(task, tip.id, landed))) return;
+    await releaseRefs(task);
+    await updateTask(task, ({ uncommitted }) => ({
+      uncommitted: uncommittedOf([], uncommitted?.leftOut ?? []),
+    }));
   } catch (error) {
     const advice = `To delete it, run "taskyard remove --purge ${task.record.name}".`;
     await addNote(
@@ -45,24 +50,39 @@ async function moveOffSnapshot(task: Task, tip: string, { onto, report }: Landed
     if ((await collect(task, { rewrite })).snapshot) return false;
     // So that the task is ready again if the user undoes the landing.
     if (report?.tree === tree && report.after.length > 0) await updateTask(task, { report, tree });
-    await updateTask(task, ({ uncommitted }) => ({
-      uncommitted: uncommittedOf([], uncommitted?.leftOut ?? []),
-    }));
     return true;
   }
   return false;
 }
 
 /** What the agent left on other branches stays, as copies. The trees that a review showed hold the snapshot's files. */
-async function releaseRefs(task: Task, snapshot: Commit): Promise<void> {
+async function releaseRefs(task: Task): Promise<void> {
   const { repository } = task;
-  const holding = await refsOf(task, ['--contains', snapshot.id]);
-  for (const { name, commit } of holding.filter((it) => kindOf(it) === 'kept'))
-    await moveRef(repository, name, await copyOffSnapshot(task, snapshot, commit), commit);
-  const reviews = (await refsOf(task)).filter((it) => kindOf(it) === 'reviews');
-  await deleteRefs(task, [...holding.filter((it) => kindOf(it) !== 'kept'), ...reviews]);
-  const moved = [workRef(task), ...holding.flatMap((it) => (kindOf(it) === 'kept' ? it.name : []))];
+  const moved = [workRef(task)];
+  for (const snapshot of await formerSnapshots(task)) {
+    const holding = await refsOf(task, ['--contains', snapshot.id]);
+    for (const { name, commit } of holding.filter((it) => kindOf(it) === 'kept')) {
+      await moveRef(repository, name, await copyOffSnapshot(task, snapshot, commit), commit);
+      moved.push(name);
+    }
+    await deleteRefs(
+      task,
+      holding.filter((it) => kindOf(it) !== 'kept'),
+    );
+  }
+  await deleteRefs(
+    task,
+    (await refsOf(task)).filter((it) => kindOf(it) === 'reviews'),
+  );
   await git(repository.root, ['reflog', 'expire', '--expire=all', ...moved]);
+}
+
+/** A rebase or a hand-back leaves the earlier snapshot beneath the task's other refs. */
+async function formerSnapshots(task: Task): Promise<Commit[]> {
+  const revisions = [...(await refsOf(task)).map(({ commit }) => commit), `^${workRef(task)}`];
+  const selection = ['--stdin', '--basic-regexp', `--grep=^${TRAILERS.snapshot}:`];
+  const found = await readCommits(task.repository, selection, `${revisions.join('\n')}\n`);
+  return found.filter(({ message }) => trailerOf(message, TRAILERS.snapshot) === task.record.name);
 }
 
 async function copyOffSnapshot({ repository }: Task, { id, parents }: Commit, tip: string): Promise<string> {
