@@ -152,6 +152,18 @@ describe("the user's credentials", () => {
     assert.deepEqual([world.read('.env'), world.read('copy.txt')], [ENV, '[redacted]\n']);
   });
 
+  it('do not include a settings file that Apply has written, until the user edits it', async () => {
+    const world = makeWorld({ checks: ['true'] });
+    const [file, text] = ['application-test.yml', 'password: h4rd-to-gu3ss\n'];
+    await world.ready('fix', `p=h4rd; echo "password: $p"-to-gu3ss > ${file}`);
+    await world.ok('apply', 'fix');
+    world.write(file, `${text}token: ${KEY}\n`);
+    await world.refused(3, 'secret', 'land', 'fix');
+    world.write(file, text);
+    await world.ok('land', 'fix');
+    assert.equal(world.git('show', `main:${file}`), text.trim());
+  });
+
   it('are replaced in a workspace that has the real ones, and no link of an agent leads the change elsewhere', async () => {
     const world = makeWorld({ checks: ['true'] });
     for (const file of ['.env', 'ignored/app/.env', '../home/app/.env']) world.write(file, ENV);

@@ -18,6 +18,7 @@ import { workspaceExists } from '../workspace/workspace';
 import { collect, readWork } from './collect';
 import { refuseUncollected } from './landing/fitness';
 import { withSandbox } from './sandbox';
+import { noteApplied } from './secrets';
 import { followUp } from './start';
 
 /** What was done for a task, as two trees in the user's repository. For a running task, so far. */
@@ -110,6 +111,7 @@ export function applyTask(task: Task, checkout: Repository): Promise<Applied & {
       throw new TaskyardError('empty_change', `${task.record.name} has no work to apply.`);
     const install = await installAdvice(checkout, history.start.id, history.tip.id);
     const applied = await mergeIntoFiles(checkout, step);
+    await noteApplied(task, step, applied.files);
     await post(task, 'FACT', `Applied to ${counted(applied.files.length, 'file')} of the checkout.`);
     return { ...applied, install };
   });

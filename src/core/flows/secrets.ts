@@ -1,7 +1,10 @@
 import { loadConfig } from '../config/config';
 import { userSecrets } from '../credentials/files';
+import { formatOf } from '../credentials/names';
+import { readBelow } from '../credentials/rewrite';
+import { readBlobs } from '../git/batch';
 import { resolveRef } from '../git/repository';
-import type { Step } from '../git/trees';
+import { changedFiles, type Step } from '../git/trees';
 import { listLaunchers } from '../launcher/launcher';
 import { launcherSecrets } from '../launcher/secrets';
 import { describeLeak, textsOf } from '../leaks/clean';
@@ -9,7 +12,7 @@ import { findInText, findLeaks, remaining, type Search } from '../leaks/find';
 import { keysIn } from '../leaks/formats';
 import { redactText, searchable } from '../leaks/values';
 import { commitBeneath, readHistory } from '../task/history';
-import { workspaceOf, type Task } from '../task/task';
+import { updateTask, workspaceOf, type Task } from '../task/task';
 import type { Flag } from '../verdict/flags';
 import { placeholdersIn } from './credentials';
 
@@ -32,7 +35,12 @@ export async function agentSecrets({ repository, record }: Task): Promise<string
  */
 export async function searchOf(task: Task, onto?: string, known?: string[]): Promise<Search> {
   const { repository, record } = task;
-  const [ofAgents, ofFiles] = await Promise.all([known ?? agentSecrets(task), userSecrets(repository)]);
+  const [ofAgents, inCheckout, taskFiles] = await Promise.all([
+    known ?? agentSecrets(task),
+    userSecrets(repository),
+    stillAsApplied(task),
+  ]);
+  const ofFiles = inCheckout.filter(({ file }) => !taskFiles.includes(file));
   const bases = async () => {
     const remote = record.plan?.delivery.remote ?? 'origin';
     const refs = record.base ? [`refs/heads/${record.base}`, `refs/remotes/${remote}/${record.base}`] : [];
@@ -43,8 +51,36 @@ export async function searchOf(task: Task, onto?: string, known?: string[]): Pro
   const placeholders = await placeholdersIn(workspaceOf(task));
   return {
     values: [...searchable([...ofAgents, ...ofFiles.map(({ value }) => value)]), ...placeholders],
+    taskFiles,
     bases,
   };
+}
+
+/** So that a settings file which the agent wrote does not pass for the user's own, once Apply has `written` it. */
+export async function noteApplied(task: Task, { from, to }: Step, written: string[]): Promise<void> {
+  const named = written.filter((file) => formatOf(file));
+  if (named.length === 0) return;
+  const files = (await changedFiles(task.repository, from, to))
+    .filter(({ path, status }) => status !== 'deleted' && named.includes(path))
+    .map(({ path, blob }) => ({ path, blob }));
+  await updateTask(task, ({ appliedFiles = [] }) => ({
+    appliedFiles: [...appliedFiles.filter(({ path }) => !named.includes(path)), ...files],
+  }));
+}
+
+/** One that the user has edited since may hold a real value. */
+async function stillAsApplied({ repository, record: { appliedFiles = [] } }: Task): Promise<string[]> {
+  const blobs = await readBlobs(
+    repository,
+    appliedFiles.map(({ blob }) => blob),
+  );
+  const textOf = (bytes?: Buffer) => bytes?.toString('latin1').replaceAll('\r\n', '\n');
+  const same: string[] = [];
+  for (const { path, blob } of appliedFiles) {
+    const text = textOf(await readBelow(repository.root, path));
+    if (text !== undefined && text === textOf(blobs.get(blob))) same.push(path);
+  }
+  return same;
 }
 
 /** The secrets that a task's change, between two trees, would bring into the repository. */

@@ -14,6 +14,8 @@ const MAX_FORMAT_BYTES = 2 * 1024 ** 2;
 export interface Search {
   /** The user's own secrets, as `searchable` gives them. */
   values: string[];
+  /** Files of the checkout that came from the task, and so are not the user's credential files. */
+  taskFiles?: string[];
   /** Finds known key formats. Without it they are not looked for. */
   keysIn?: (file: string, text: string) => Promise<string[]>;
   /** The user's commits. What one of them holds is in git by the user's choice. Asked only after a match. */
@@ -52,6 +54,7 @@ export async function findLeaks(
   const present = diffs.flat().filter(isPresent);
   const inBlobs = await searchBlobs(repository, present, search);
   const originals = await credentialOriginals(repository, present);
+  for (const file of search.taskFiles ?? []) originals.delete(file);
   const examined: Examined[] = [];
   for (const [index, diff] of diffs.entries()) {
     const files = diff.map((entry) => {

@@ -165,6 +165,8 @@ export const taskRecord = z.object({
   /** The uncommitted files of the checkout that its own commits hold, as they were there. */
   carried: z.array(treeEntry).optional(),
   uncommitted: uncommitted.optional(),
+  /** The files named like credential files that Apply wrote, as the task had them. */
+  appliedFiles: z.array(z.object({ path: z.string(), blob: z.string() })).optional(),
   attempt: attempt.optional(),
   plan: plan.optional(),
   /** Whether it came through git, and so may be someone else's. */
