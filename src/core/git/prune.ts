@@ -44,9 +44,9 @@ export async function pruneCommits(
   );
   const trees = new Set(commits.flatMap(({ id, tree }) => (own.has(id) ? tree : [])));
   const sides = commits.flatMap((it) => (isMergeSide(it) && trees.has(it.tree) ? it.id : []));
-  const roots = withDescendants([...own, ...sides], commits);
+  const roots = new Set([...withAncestors(own, commits), ...withDescendants(sides, commits)]);
   // A stash of the same edits has the same objects as a snapshot.
-  const stashes = commits.flatMap((it) => (isStash(it) && !roots.has(it.id) ? it.id : []));
+  const stashes = commits.flatMap((it) => (isStash(it) && !roots.has(it.id) ? [it.id, ...it.parents] : []));
   for (const id of await objectsOf(repository, stashes)) unreachable.delete(id);
   await renewCommitGraph(repository);
   for (const id of (await objectsOf(repository, [...roots])).filter((it) => unreachable.has(it))) {
@@ -75,6 +75,14 @@ function withDescendants(ids: string[], commits: Commit[]): Set<string> {
   return found;
 }
 
+function withAncestors(ids: Set<string>, commits: Commit[]): Set<string> {
+  const parents = new Map(commits.map((it) => [it.id, it.parents]));
+  const found = new Set(ids);
+  for (const id of found)
+    for (const parent of parents.get(id) ?? []) if (parents.has(parent)) found.add(parent);
+  return found;
+}
+
 function isStash({ parents, message }: Commit): boolean {
   return parents.length > 1 && /^(WIP on|On) /.test(message);
 }
@@ -91,13 +99,13 @@ function commitsOf(repository: Repository, ids: string[]): Promise<Commit[]> {
   return readCommits(repository, ['--no-walk', '--stdin'], `${ids.join('\n')}\n`);
 }
 
-/** It can list reachable ones too, as git compares trees only at the edge of the range. */
+/** With reachable ones too. It follows no parent, as an unreachable commit may have lost one. */
 async function objectsOf({ root }: Repository, commits: string[]): Promise<string[]> {
   if (commits.length === 0) return [];
   const list = ['rev-list', '--objects', '--no-object-names', '--ignore-missing', '--missing=allow-any'];
-  return (
-    await git(root, [...list, '--stdin', '--not', '--all'], { input: `${commits.join('\n')}\n` })
-  ).split('\n');
+  return (await git(root, [...list, '--no-walk', '--stdin'], { input: `${commits.join('\n')}\n` })).split(
+    '\n',
+  );
 }
 
 function writersFolder({ stateDir }: Repository): string {
