@@ -212,6 +212,9 @@ async function withBranch(task: Task, collected: string, known?: Counterparts) {
   if (collected === known?.work || (await isAncestor(repository, collected, work)))
     return { tip: work, found };
   const isKnown = known && (await isAncestor(repository, known.work, collected));
+  // Taskyard rebased the task while its branch was checked out, and the person has added to the old commits.
+  if (known && !isKnown && (await isAncestor(repository, known.work, work)))
+    return { tip: await combine(task, known.work, collected, work), found };
   const fork = isKnown ? known.work : ((await mergeBase(repository, collected, work)) ?? work);
   return { tip: await combine(task, fork, work, collected), found };
 }
