@@ -61,6 +61,34 @@ describe('the snapshot of a task whose commits are rewritten', () => {
     assert.match(world.git('show', 'main:draft.txt'), /^private-draft\nmore/);
   });
 
+  it('is not joined to the work by a union merge', async () => {
+    const world = makeWorld({}, { ...SAMPLE, '.gitattributes': 'LOG merge=union\n', LOG: 'old\n' });
+    world.write('LOG', 'old\nprivate\n');
+    await world.ready('t', `${SOLVE}; echo agent >> LOG`);
+    assert.doesNotMatch(onBranches(world), /private/);
+    await world.refused(3, 'needs_snapshot', 'land', 't');
+  });
+
+  it('stays released when the landing is undone and a person adds to the branch that they had checked out', async () => {
+    const world = dirtyWorld();
+    await world.ready('t', SOLVE);
+    world.git('worktree', 'add', '../review', 't');
+    world.commit({ 'upstream.txt': 'upstream\n' });
+    const before = world.git('rev-parse', 'main');
+    await world.ok('land', 't');
+    world.git('reset', '--keep', before);
+    world.write('../review/by-hand.txt', 'by hand\n');
+    world.git('-C', '../review', 'add', '.');
+    world.git('-C', '../review', 'commit', '-m', 'By hand');
+    assert.equal((await world.ok('check', 't')).diffstat.files, 2);
+    await world.ok('land', 't');
+    assert.equal(
+      world.git('diff', '--name-only', before, 'main', '--', ':!.agents'),
+      'answer.txt\nby-hand.txt',
+    );
+    assert.doesNotMatch(world.git('log', '--patch', '-m', '--all'), /private/);
+  });
+
   it('is purged from a repository with a commit graph, and from its conflicts, but not from a dropped stash', async () => {
     const world = dirtyWorld();
     world.write('notes.txt', SAMPLE['notes.txt'].replace('one', 'private-one'));

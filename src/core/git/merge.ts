@@ -18,10 +18,11 @@ interface Merging extends Repository {
 /**
  * For merges that nobody asked for. A merge driver is a program of the user's that runs in their checkout, and may
  * install packages there. In the repository that this gives, each is replaced by git's own merge of lines.
+ * So are those of `builtIn`.
  */
-export async function withoutMergeDrivers(repository: Repository): Promise<Merging> {
+export async function withoutMergeDrivers(repository: Repository, builtIn: string[] = []): Promise<Merging> {
   const args = ['config', '-z', '--name-only', '--get-regexp', '^merge\\..+\\.driver$'];
-  const keys = await askGitList(repository.root, args);
+  const keys = [...(await askGitList(repository.root, args)), ...builtIn.map((it) => `merge.${it}.driver`)];
   const mergeEnv: Record<string, string> = { GIT_CONFIG_COUNT: String(keys.length) };
   for (const [index, key] of keys.entries()) {
     mergeEnv[`GIT_CONFIG_KEY_${index}`] = key;

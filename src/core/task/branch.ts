@@ -11,6 +11,9 @@ import type { Task } from './task';
 // git pushes branches, so a task's branch never holds the snapshot of the user's uncommitted work. It holds copies of
 // the task's commits without that, and the commits themselves stay under refs/taskyard. With no snapshot they are one.
 
+/** This merge driver keeps both sides of a conflict, and so the user's lines next to the agent's. */
+const UNION = 'union';
+
 /** A commit of the task, and the commit that stands for it on the branch. */
 export interface Counterparts {
   work: string;
@@ -58,6 +61,18 @@ export async function withoutSnapshot(repository: Repository, history: History, 
 
 export async function omitsWork(repository: Repository, branch: string): Promise<boolean> {
   return trailerOf((await readCommit(repository, branch))?.message ?? '', TRAILERS.omitted) !== undefined;
+}
+
+/** The files in which a replay without the snapshot would have no conflict, and still hold lines of it. */
+export async function filesJoinedWithSnapshot(repository: Repository, { snapshot, tip }: History) {
+  if (!snapshot) return [];
+  const beneath = await treeOf(repository, `${snapshot.id}^`);
+  const conflictsWithout = async (builtIn: string[]) =>
+    (await mergeTrees(await withoutMergeDrivers(repository, builtIn), snapshot.tree, beneath, tip.tree))
+      .conflicts;
+  const all = await conflictsWithout([UNION]);
+  const usual = all.length > 0 ? await conflictsWithout([]) : [];
+  return all.filter((file) => !usual.includes(file));
 }
 
 /** The task's commit for `branch`, to which a person has moved the branch from `known`. */
@@ -122,7 +137,7 @@ interface Copying {
 export async function copyCommits(given: Repository, commits: Commit[], copying: Copying): Promise<string> {
   if (commits.length === 0) return copying.to;
   const [repository, base, floor] = await Promise.all([
-    withoutMergeDrivers(given),
+    withoutMergeDrivers(given, copying.conflicts === 'omit' ? [UNION] : []),
     treeOf(given, copying.from),
     treeOf(given, copying.to),
   ]);

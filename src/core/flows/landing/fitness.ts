@@ -1,6 +1,8 @@
 import { TaskyardError } from '../../errors';
+import { resolveRef } from '../../git/repository';
 import { changedFiles } from '../../git/trees';
 import { describeHint } from '../../hints/hint';
+import { filesJoinedWithSnapshot } from '../../task/branch';
 import { changeOf, type History } from '../../task/history';
 import { lacksChecks, needsNoChecks, settledState } from '../../task/record';
 import { newLogFolder, updateTask, type Task } from '../../task/task';
@@ -83,6 +85,31 @@ export async function refuseUnfit(
       `${name} is flagged:\n${reasons}\nReview it. To ${verb} it as it is, add --accept-flags.`,
     );
   }
+  if (!options.withSnapshot) await refuseJoinedEdits(task, history, verb);
+}
+
+async function refuseJoinedEdits({ repository, record }: Task, history: History, verb: Verb): Promise<void> {
+  const { snapshot } = history;
+  if (!snapshot) return;
+  for (const file of await filesJoinedWithSnapshot(repository, history)) {
+    const [edited, committed] = await Promise.all(
+      [snapshot.id, record.base ?? 'HEAD'].map((it) => resolveRef(repository, `${it}:${file}`)),
+    );
+    if (edited !== committed) throw await snapshotNeeded({ repository, record }, snapshot.id, verb);
+  }
+}
+
+async function snapshotNeeded(
+  { repository, record }: Pick<Task, 'repository' | 'record'>,
+  snapshot: string,
+  verb: Verb,
+) {
+  const files = await changedFiles(repository, `${snapshot}^`, snapshot);
+  return new SnapshotNeeded(
+    record.name,
+    files.map((change) => change.path),
+    verb,
+  );
 }
 
 function whyUnready({ record }: Task, verb: Verb): string {
@@ -110,12 +137,7 @@ export async function requireSnapshotConsent(
 ): Promise<void> {
   const { snapshot } = history;
   if (!snapshot || (await replayTask(task, history, onto, true, since)).conflicts.length > 0) return;
-  const files = await changedFiles(task.repository, `${snapshot.id}^`, snapshot.id);
-  throw new SnapshotNeeded(
-    task.record.name,
-    files.map((change) => change.path),
-    verb,
-  );
+  throw await snapshotNeeded(task, snapshot.id, verb);
 }
 
 /** The task as `commit` would have it, on top of `onto`. */
