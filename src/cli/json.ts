@@ -46,6 +46,11 @@ export function taskJson(task: TaskView) {
     },
     pull_request: task.pull && pullJson(task.pull),
     pull_request_problem: task.pullProblem,
+    uncommitted: task.uncommitted && {
+      files: task.uncommitted.files,
+      count: task.uncommitted.count,
+      left_out: task.uncommitted.leftOut,
+    },
     notes: task.notes,
     refused_hosts: task.refusedHosts,
     usage: task.usage && usageJson(task.usage),

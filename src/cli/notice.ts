@@ -3,7 +3,7 @@ import { TaskyardError } from '../core/errors';
 import { showNoticeIfPushed, showTaskTextNotice } from '../core/flows/landing/notice';
 import type { Choices } from '../core/task/record';
 import type { Task } from '../core/task/task';
-import { describeUncommitted } from '../core/task/uncommitted';
+import { describeLeftOut, describeSnapshot } from '../core/task/uncommitted';
 import type { Output } from './output';
 
 // Tells the user that a task's text is committed, before it first leaves its branch.
@@ -24,7 +24,9 @@ export async function announceTaskText(output: Output, [task]: Task[], verb: 'La
 
 /** For a command whose answer comes late, or has no room for a task's notes. */
 export function announceUncommitted(output: Output, [task]: Task[]): void {
-  for (const sentence of describeUncommitted(task?.record.uncommitted)) output.progress(sentence);
+  const { uncommitted } = task?.record ?? {};
+  for (const sentence of [...describeSnapshot(uncommitted), ...describeLeftOut(uncommitted)])
+    output.progress(sentence);
 }
 
 /** It asks nothing: the push comes after the agent's run, and reads the config as it is then. */

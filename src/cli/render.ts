@@ -5,6 +5,7 @@ import type { Hint } from '../core/hints/hint';
 import { awaitsPick } from '../core/task/attempts';
 import { describeConflict } from '../core/task/conflicts';
 import type { Attempt, TaskState } from '../core/task/record';
+import { describeSnapshot } from '../core/task/uncommitted';
 import { elapsedMs, type TaskView } from '../core/task/view';
 import { clip, counted, duration, lastLines, oneLine, plainText } from '../core/text';
 import { describeCall, makesNoChange, outcomeOf, shownNotes } from '../core/tool/outcome';
@@ -71,6 +72,7 @@ export function renderTask(task: TaskView): string {
     ['Launcher', task.launcher && `${task.launcher}${task.sandbox ? `, sandbox ${task.sandbox}` : ''}`],
     ['Host', task.host && oneLine([task.host.name, task.host.node ?? []].flat().join(', node '))],
     ['Attempt', task.attempt && renderAttempt(task.attempt)],
+    ['Snapshot', describeSnapshot(task.uncommitted).join()],
     ['Scope', task.scope && oneLine(task.scope)],
     ['Dev shell', task.devshell && oneLine(task.devshell)],
     ['Delivery', task.delivery && renderDelivery(task.delivery, awaitsPick(task))],

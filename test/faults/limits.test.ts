@@ -29,7 +29,10 @@ describe(`a stated limit, ${CAPS}`, () => {
     await world.refused(1, 'input', ...fromFile(world.write('../over', 'x'.repeat(4 * MIB + 1))));
     await world.refused(1, 'input', ...fromFile('/dev/zero'));
     sparse(world, 'huge.bin', 1024 * MIB + 1);
-    assert.match((await world.refused(1, 'input', 'new', '--prompt', 'Do it')).error.message, /huge\.bin/);
+    assert.match(
+      (await world.ok('new', '--prompt', 'Do it', '--no-run')).notes.join(),
+      /Left out.*huge\.bin/,
+    );
   });
 
   it('holds for a config, its instructions and a key', async () => {

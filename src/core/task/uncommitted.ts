@@ -8,10 +8,11 @@ import {
 import { byteSize, counted, oneLine } from '../text';
 
 const NAMED_FILES = 8;
+const RECORDED_FILES = 100;
 
 /** What became of the user's uncommitted work when a task was made. */
 export const uncommitted = z.object({
-  /** The first few files of its snapshot, and how many that has. */
+  /** The first files of its snapshot, and how many that has. */
   files: z.array(z.string()),
   count: z.int(),
   leftOut: z.array(leftOutFile),
@@ -20,19 +21,23 @@ export type Uncommitted = z.infer<typeof uncommitted>;
 
 export function uncommittedOf(files: string[], leftOut: LeftOutFile[]): Uncommitted | undefined {
   if (files.length + leftOut.length === 0) return undefined;
-  return { files: files.slice(0, NAMED_FILES), count: files.length, leftOut };
+  return { files: files.slice(0, RECORDED_FILES), count: files.length, leftOut };
 }
 
 export function pathsLeftOut(it: Uncommitted | undefined, reason: LeftOutFile['reason']): string[] {
   return it?.leftOut.flatMap((file) => (file.reason === reason ? file.path : [])) ?? [];
 }
 
-export function describeUncommitted(it: Uncommitted | undefined): string[] {
+/** One sentence, or none for a task with no snapshot. */
+export function describeSnapshot(it: Uncommitted | undefined): string[] {
+  return it?.count ? [`The task starts from your uncommitted work in ${fileList(it.files, it.count)}.`] : [];
+}
+
+export function describeLeftOut(it: Uncommitted | undefined): string[] {
   const limits = `${byteSize(MAX_UNTRACKED_FILE_BYTES)} each, ${byteSize(MAX_UNTRACKED_BYTES)} in all`;
-  const sentence = (files: string[], text: (list: string) => string, count = files.length) =>
-    count > 0 ? text(fileList(files, count)) : [];
+  const sentence = (files: string[], text: (list: string) => string) =>
+    files.length > 0 ? text(fileList(files)) : [];
   return [
-    sentence(it?.files ?? [], (list) => `The task starts from your uncommitted work in ${list}.`, it?.count),
     sentence(pathsLeftOut(it, 'credentials'), (list) => `Kept out of git for holding credentials: ${list}.`),
     sentence(
       pathsLeftOut(it, 'size'),
@@ -43,7 +48,7 @@ export function describeUncommitted(it: Uncommitted | undefined): string[] {
   ].flat();
 }
 
-export function fileList(files: string[], count = files.length): string {
+function fileList(files: string[], count = files.length): string {
   const named = files.slice(0, NAMED_FILES);
   const rest = count > named.length ? ` and ${counted(count - named.length, 'more file')}` : '';
   return oneLine(named.join(', ') + rest);

@@ -24,7 +24,7 @@ import {
   type TaskState,
 } from './record';
 import { branchRef, reloadTask, taskFolder, type Task } from './task';
-import { describeUncommitted } from './uncommitted';
+import { describeLeftOut, type Uncommitted } from './uncommitted';
 
 /** A task as the editor and the CLI show it. */
 export interface TaskView {
@@ -68,6 +68,8 @@ export interface TaskView {
   pullProblem?: string;
   /** That of its pull request, if that holds all of its work. What CI says of less is no word on the task. */
   pullState?: PullRecord['state'];
+  /** Absent once it has landed, or is removed. */
+  uncommitted?: Uncommitted;
   notes: string[];
   /** What its sandbox was asked for and refused, as `host:port`. */
   refusedHosts: string[];
@@ -135,7 +137,8 @@ export async function viewTask(task: Task, branches?: Map<string, Branch>): Prom
     pull: record.pull,
     pullProblem: record.pullProblem?.message,
     pullState: record.pull?.tip === tip ? record.pull?.state : undefined,
-    notes: [...(isOpen ? describeUncommitted(record.uncommitted) : []), ...record.notes],
+    uncommitted: isOpen ? record.uncommitted : undefined,
+    notes: [...(isOpen ? describeLeftOut(record.uncommitted) : []), ...record.notes],
     refusedHosts: record.refusedHosts,
     workspace: filesOf('workspace'),
     runs: record.runs,

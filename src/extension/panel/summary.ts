@@ -68,7 +68,7 @@ export async function summarize(
     team: view.team && stagesOf(view.team, runs, { root: project.root, taskId: view.id }),
     result: view.tool && { ...outcomeOf(view.tool), hasChange: !makesNoChange(view) },
     // The panel has buttons in place of that advice.
-    notes: [...shownNotes(view), ...troublesOf(view)]
+    notes: [...describeSnapshot(view.uncommitted), ...shownNotes(view), ...troublesOf(view)]
       .map((note) => forEditor(note.replace(NO_CHECKS_ADVICE, '').trim()))
       .filter(Boolean),
     hints: view.hints,
