@@ -61,6 +61,20 @@ describe('the snapshot of a task whose commits are rewritten', () => {
     assert.match(world.git('show', 'main:draft.txt'), /^private-draft\nmore/);
   });
 
+  it('puts no line on the branch that the base and the agent have both changed', async () => {
+    const world = dirtyWorld();
+    await world.ready('t', `${SOLVE}; sed -i s/^mine/mine-edited/ notes.txt`);
+    world.commit({ 'notes.txt': SAMPLE['notes.txt'].replace('one', 'final') });
+    await world.refused(3, 'needs_snapshot', 'land', '--hand-back', 't');
+    await world.refused(3, 'conflict', 'land', '--with-snapshot', 't');
+    world.git('worktree', 'add', '../review', 't');
+    world.git('-C', '../review', 'rebase', 'main');
+    world.git('worktree', 'remove', '../review');
+    const [, ref] = /git show (\S+):FILE/.exec((await world.ok('check', 't')).notes.join());
+    assert.match(world.git('show', `${ref}:notes.txt`), /^mine-edited/);
+    assert.doesNotMatch(onBranches(world), /mine/);
+  });
+
   it('is not joined to the work by a union merge', async () => {
     const world = makeWorld({}, { ...SAMPLE, '.gitattributes': 'LOG merge=union\n', LOG: 'old\n' });
     world.write('LOG', 'old\nprivate\n');

@@ -5,6 +5,7 @@ import { moveRef, treeOf } from '../git/repository';
 import { changedFiles, editTree } from '../git/trees';
 import { redact } from '../secrets';
 import { readHistory } from '../task/history';
+import { keptRefs } from '../task/refs';
 import { addNote, type Task } from '../task/task';
 import { counted, oneLine } from '../text';
 import type { Tip } from '../workspace/report';
@@ -84,10 +85,6 @@ export async function remindOfKept(task: Task): Promise<void> {
 
 function listingNote(task: Task): string {
   return `Commits beside the task's change are kept. To list them all: git for-each-ref ${keptRefs(task)}`;
-}
-
-function keptRefs({ id }: Pick<Task, 'id'>): string {
-  return `refs/taskyard/kept/${id}`;
 }
 
 /** Those with a name, and those without that no other leads to. */

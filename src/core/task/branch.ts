@@ -1,12 +1,13 @@
 import { readCommit, trailerOf, withTrailers, writeCommit, type Commit, type Trailer } from '../git/commits';
 import { mergeTrees, withoutMergeDrivers } from '../git/merge';
-import { isAncestor, treeOf, type Repository } from '../git/repository';
+import { isAncestor, moveRef, treeOf, type Repository } from '../git/repository';
 import { changedFiles, editTree } from '../git/trees';
-import { counted } from '../text';
+import { clip, counted, oneLine } from '../text';
 import { RESTORED_MESSAGE, TRAILERS, withoutTrailer } from './format';
 import { commitBeneath, readHistory, type History } from './history';
 import type { TaskRecord } from './record';
-import type { Task } from './task';
+import { keptRefs } from './refs';
+import { addNote, type Task } from './task';
 
 // git pushes branches, so a task's branch never holds the snapshot of the user's uncommitted work. It holds copies of
 // the task's commits without that, and the commits themselves stay under refs/taskyard. With no snapshot they are one.
@@ -110,18 +111,26 @@ export async function moveSnapshot(repository: Repository, snapshot: Commit, ont
 }
 
 /** A branch that was rebased or amended by hand lacks the work that it omitted before. This adds that to `tip`. */
-async function withOmitted({ repository, record }: Task, snapshot: Commit, known: Counterparts, tip: string) {
+async function withOmitted(task: Task, snapshot: Commit, known: Counterparts, tip: string) {
+  const { repository, record } = task;
   const [beneath = '', branch = '', work = '', now = ''] = await Promise.all(
     [`${snapshot.id}^`, known.branch, known.work, tip].map((id) => treeOf(repository, id)),
   );
   const shown = await mergeTrees(repository, beneath, snapshot.tree, branch);
   if (shown.conflicts.length > 0) return tip;
-  const { tree, conflicts } = await mergeTrees(repository, shown.tree, now, work);
-  const message = withTrailers(RESTORED_MESSAGE, [
-    [TRAILERS.task, record.file],
-    [TRAILERS.conflicts, conflicts.join(', ') || undefined],
-  ]);
+  const merged = await mergeTrees(repository, shown.tree, now, work);
+  // Conflict markers would bring the user's lines to the branch.
+  const tree = await withFilesOf(repository, merged.tree, now, merged.conflicts);
+  if (merged.conflicts.length > 0) await keepConflicting(task, known.work, merged.conflicts);
+  const message = withTrailers(RESTORED_MESSAGE, [[TRAILERS.task, record.file]]);
   return tree === now ? tip : writeCommit(repository, { tree, message }, [tip]);
+}
+
+async function keepConflicting(task: Task, work: string, files: string[]): Promise<void> {
+  const ref = `${keptRefs(task)}/before-rebase-${work.slice(0, 8)}`;
+  await moveRef(task.repository, ref, work);
+  const cause = `Its changes to your uncommitted work in ${clip(oneLine(files.join(', ')), 500)} conflict with the rebased branch`;
+  await addNote(task, `${cause}, and are left out. To see such a file: git show ${ref}:FILE`);
 }
 
 interface Copying {

@@ -14,6 +14,11 @@ export async function refsOf(task: Task, filter: string[] = []): Promise<Ref[]> 
   return lines.map((line) => line.split(' ')).map(([name = '', commit = '']) => ({ name, commit }));
 }
 
+/** The prefix of the refs for commits that are no part of the task's change. */
+export function keptRefs({ id }: Pick<Task, 'id'>): string {
+  return `refs/taskyard/kept/${id}`;
+}
+
 export function kindOf({ name }: Ref): string | undefined {
   return /^refs\/taskyard\/([^/]+)\//.exec(name)?.[1];
 }

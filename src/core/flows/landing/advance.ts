@@ -64,7 +64,7 @@ async function attempt(entrants: Entrant[], request: Site, trials: Trials) {
   if (commit !== base.commit) await moveBranch(request, base, { ...green, commit });
   const outcomes = new Map<Task, Outcome>([...landings].map(([task, it]) => [task, { ...it, install }]));
   for (const [entrant, setback] of setbacks) {
-    const refusal = refusalOf(entrant, setback, { branch, commit, landed: green.layers });
+    const refusal = refusalOf(entrant, setback, { ...request, commit, landed: green.layers });
     outcomes.set(entrant.task, await refusal.catch(asTaskyardError));
   }
   return outcomes;

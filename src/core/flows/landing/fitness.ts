@@ -99,7 +99,7 @@ async function refuseJoinedEdits({ repository, record }: Task, history: History,
   }
 }
 
-async function snapshotNeeded(
+export async function snapshotNeeded(
   { repository, record }: Pick<Task, 'repository' | 'record'>,
   snapshot: string,
   verb: Verb,

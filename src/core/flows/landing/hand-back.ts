@@ -1,5 +1,6 @@
 import { TaskyardError } from '../../errors';
 import { writeCommits } from '../../git/commits';
+import { treeOf } from '../../git/repository';
 import { changedFiles } from '../../git/trees';
 import { moveSnapshot } from '../../task/branch';
 import { BENEATH_PREFIX } from '../../task/format';
@@ -11,8 +12,8 @@ import { isBlocked } from '../../verdict/verdict';
 import { collect } from '../collect';
 import { conflictFollowUp, redFollowUp } from '../prompts';
 import { launch } from '../start';
-import { replayTask } from './candidate';
-import { redMessage } from './fitness';
+import { mergeSnapshot, replayTask } from './candidate';
+import { redMessage, snapshotNeeded } from './fitness';
 import { hookRefusal, LandRefused } from './refusal';
 import type { Setback } from './sift';
 import { namesOf, type Entrant, type Layer } from './stack';
@@ -48,6 +49,7 @@ interface Aftermath {
   branch: string;
   commit: string;
   landed: Layer[];
+  withSnapshot?: boolean;
 }
 
 export async function refusalOf(entrant: Entrant, setback: Setback, after: Aftermath) {
@@ -85,7 +87,7 @@ async function conflictRefusal({ task, history }: Entrant, files: string[], afte
   }
   const place = rivals.length > 0 ? `${namesOf(rivals).join(', ')} (now on ${branch})` : branch;
   const message = `${task.record.name} conflicts with ${place} in:\n${bulleted(files)}\n${adviceFor(task, branch)}`;
-  const candidate = await replayTask(task, history, await groundFor(task, history, commit), false);
+  const candidate = await replayTask(task, history, await groundFor(task, history, after), false);
   return new LandRefused('conflict', message, {
     tip: history.tip.id,
     candidate,
@@ -94,10 +96,16 @@ async function conflictRefusal({ task, history }: Entrant, files: string[], afte
 }
 
 /** Without a snapshot that it builds on, the user's edits would enter the task as conflicts, and land with no question. */
-async function groundFor(task: Task, history: History, commit: string): Promise<string> {
-  if (!history.snapshot) return commit;
-  const { conflicts } = await replayTask(task, history, commitBeneath(history), false);
-  return conflicts.length > 0 ? moveSnapshot(task.repository, history.snapshot, commit) : commit;
+async function groundFor(task: Task, history: History, { commit, withSnapshot }: Aftermath): Promise<string> {
+  const { snapshot } = history;
+  if (!snapshot) return commit;
+  const { conflicts: builtOn } = await replayTask(task, history, commitBeneath(history), false);
+  if (builtOn.length === 0) return commit;
+  // A file that conflicts with the branch too cannot stay in the snapshot, and its markers quote the user's lines.
+  const { conflicts } = await mergeSnapshot(task, snapshot, await treeOf(task.repository, commit));
+  if (!withSnapshot && conflicts.some((file) => builtOn.includes(file)))
+    throw await snapshotNeeded(task, snapshot.id, 'land');
+  return moveSnapshot(task.repository, snapshot, commit);
 }
 
 function together(branch: string, landed: Layer[]): string {
