@@ -39,8 +39,8 @@ describe('attempts', () => {
       group.reason,
       'terse is first: it has a smaller diff than wordy (3 lines against 22 lines).',
     );
-    for (const { name, task_file: file } of group.tasks) {
-      assert.equal(world.git('show', `${name}:mine.txt`), 'uncommitted');
+    for (const { name, task_file: file, workspace } of group.tasks) {
+      assert.equal(world.read(`${workspace}/mine.txt`), 'uncommitted\n');
       assert.equal(world.git('ls-tree', '-r', '--name-only', name, '.agents'), file);
     }
     assert.deepEqual([remoteBranches(), world.checkout()], [['main'], before]);

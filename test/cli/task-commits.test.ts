@@ -22,7 +22,10 @@ describe('task commits', () => {
       world.git('log', '-1', '--format=%B', 'topic/fix'),
       `Task: Mend it\n\n${trailers}\nAgent-Base-Branch: main`,
     );
-    assert.equal(world.git('show', 'topic/fix^:answer.txt'), 'edited');
+    assert.equal(world.git('rev-parse', 'topic/fix^'), world.git('rev-parse', 'main'));
+    const work = world.git('for-each-ref', '--format=%(refname)', 'refs/taskyard/topic-*');
+    assert.equal(world.git('show', `${work}^:answer.txt`), 'edited');
+    assert.deepEqual(task.uncommitted, { files: ['answer.txt'], count: 1, left_out: [] });
     await create(world, 'Mend it', 'clean', '--clean');
     assert.equal(world.git('rev-parse', 'clean^'), world.git('rev-parse', 'main'));
   });

@@ -258,7 +258,13 @@ describe('agent-task in git', () => {
 
     world.write('private.txt', 'uncommitted\n');
     await world.ok('new', 'agent/theirs', '--prompt', 'First', '--no-run');
-    world.git('switch', '-qf', 'agent/theirs');
+    // As an earlier release left it, with the snapshot on the branch.
+    world.git(
+      'switch',
+      '-qfC',
+      'agent/theirs',
+      world.git('for-each-ref', '--format=%(refname)', 'refs/taskyard/theirs-*'),
+    );
     const snapshot = /snapshot of uncommitted work \(Agent-Snapshot\)/;
     await fails(world.agentTask(['--prompt', script(SOLVE), '--push-to-remote=true']), 'stderr', snapshot);
     assert.match(
