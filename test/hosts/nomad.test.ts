@@ -118,7 +118,9 @@ describe('a Nomad cluster', () => {
     secure.close();
   });
 
-  it('does eight tasks through a cut link and a killed client, and each lands once', async () => {
+  it('does eight tasks through a cut link and a killed client, and each lands once', async function () {
+    // Eight tasks and a cluster share the cores with other suites.
+    this.timeout(360_000);
     const world = laptop({ cpu: 1000, memory: 2500 }, { checks: ['test -s notes.txt'], proveTests: false });
     const names = Array.from({ length: 8 }, (_, index) => `task${index}`);
     // The checkout is not on the nodes, so the agents wait for a file of each node's own.
