@@ -59,6 +59,8 @@ describe('a devcontainer on Docker', function () {
       '--wait',
     );
     assert.equal(world.git('show', 'fix:log.txt'), 'First');
+    await world.ok('remove', 'fix');
+    assert.deepEqual(engine.containers('--all'), []);
   });
 
   it('does the main job with the real Claude Code, for two tasks at once, from one build', async function () {
