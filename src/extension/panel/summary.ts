@@ -7,6 +7,7 @@ import { shownTitle } from '../../core/task/attempts';
 import { recordedTask } from '../../core/task/locate';
 import { isActive } from '../../core/task/record';
 import { definitionFolder, type Task } from '../../core/task/task';
+import { describeSnapshot } from '../../core/task/uncommitted';
 import { oneLine, plainText } from '../../core/text';
 import { makesNoChange, outcomeOf, shownNotes } from '../../core/tool/outcome';
 import { readFailingLines } from '../../core/verdict/failing';
