@@ -79,7 +79,7 @@ export async function refusalOf(entrant: Entrant, setback: Setback, after: After
 }
 
 async function conflictRefusal({ task, history }: Entrant, files: string[], after: Aftermath) {
-  const { branch, commit, landed } = after;
+  const { branch, landed } = after;
   const rivals: Layer[] = [];
   for (const layer of landed) {
     const changes = await changedFiles(task.repository, layer.candidate.floor, layer.candidate.tree);
