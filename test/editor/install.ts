@@ -26,11 +26,11 @@ export async function pack(folder, vsix) {
 }
 
 /** An extension with this id and this `main.js`. */
-export function packStandIn(world, id, source, activation = 'onStartupFinished') {
+export function packStandIn(world, id, source, activation = 'onStartupFinished', contributes = {}) {
   const [publisher, name] = id.split('.');
   const manifest = {
     ...{ publisher, name, version: '0.0.1', main: 'main.js', files: ['main.js'] },
-    ...{ engines: { vscode: '^1.99.0' }, activationEvents: [activation] },
+    ...{ engines: { vscode: '^1.99.0' }, activationEvents: [activation], contributes },
   };
   world.write('../stand-in/package.json', JSON.stringify(manifest));
   world.write('../stand-in/main.js', source);

@@ -1,5 +1,7 @@
 import * as vscode from 'vscode';
 
+const RETRY_MS = 1000;
+
 /** A row. A command from its menu gets the row itself, and finds its target in these fields. */
 export interface TreeNode extends vscode.TreeItem {
   root?: string;
@@ -40,6 +42,7 @@ export function createTree<T extends Group>(
 ): Tree {
   const changed = new vscode.EventEmitter<void>();
   let drawn: string | undefined;
+  let retry: NodeJS.Timeout | undefined;
   function topNodes(): TreeNode[] {
     if (source.all.length === 1) return source.all.flatMap(nodesOf);
     return source.all.flatMap((group) => {
@@ -50,6 +53,7 @@ export function createTree<T extends Group>(
   async function getChildren(node?: TreeNode): Promise<TreeNode[] | undefined> {
     if (node) return typeof node.children === 'function' ? node.children() : node.children;
     await source.firstRows;
+    clearTimeout(retry);
     const nodes = topNodes();
     drawn = JSON.stringify(nodes);
     return nodes;
@@ -57,14 +61,17 @@ export function createTree<T extends Group>(
   // Drawing closes tooltips and can swallow a click, so it is left out where it would change nothing.
   function redraw(): void {
     if (drawn === undefined || drawn === JSON.stringify(topNodes())) return;
-    drawn = undefined;
     changed.fire();
+    // The editor loses a change that arrives with its first rows, and then shows their groups empty.
+    clearTimeout(retry);
+    retry = setTimeout(() => view.visible && redraw(), RETRY_MS);
   }
   const view = vscode.window.createTreeView<TreeNode>(id, {
     ...options,
     treeDataProvider: { onDidChangeTreeData: changed.event, getTreeItem: (node) => node, getChildren },
   });
-  const parts = vscode.Disposable.from(source.onDidChange(redraw), view, changed);
+  const timer = { dispose: () => clearTimeout(retry) };
+  const parts = vscode.Disposable.from(source.onDidChange(redraw), timer, view, changed);
   return { view, redraw, dispose: () => void parts.dispose() };
 }
 
