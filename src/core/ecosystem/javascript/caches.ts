@@ -24,7 +24,7 @@ export async function caches(checkout: string): Promise<Cache[]> {
     { folder: firstPath(npmrc['cache-dir'], inCacheHome('pnpm')), homePath: '.cache/pnpm' },
     { folder: inDataHome('pnpm/.tools'), homePath: '.local/share/pnpm/.tools' },
     {
-      folder: firstPath(env.YARN_CACHE_FOLDER, classicCache, inCacheHome('yarn')),
+      folder: firstPath(env.YARN_CACHE_FOLDER, classicCache, defaultClassicCache()),
       homePath: '.cache/yarn',
       variables: env.YARN_CACHE_FOLDER ? ['YARN_CACHE_FOLDER'] : [],
     },
@@ -41,6 +41,12 @@ export async function caches(checkout: string): Promise<Cache[]> {
     },
     { folder: firstPath(env.PUPPETEER_CACHE_DIR, '.cache/puppeteer'), variables: ['PUPPETEER_CACHE_DIR'] },
   ];
+}
+
+/** For root, Yarn 1 takes /usr/local/share as the home folder. */
+function defaultClassicCache(): string {
+  const isShared = process.platform === 'linux' && process.getuid?.() === 0 && !process.env.XDG_CACHE_HOME;
+  return isShared ? '/usr/local/share/.cache/yarn' : inCacheHome('yarn');
 }
 
 /** pnpm refuses to work on packages that came from another store, and keeps one on each disk. */
